@@ -1,0 +1,1 @@
+"""The implementation of `./dev`. Standard library only: it runs before anything is installed."""

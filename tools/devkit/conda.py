@@ -1,0 +1,24 @@
+"""Programs from conda-forge, one environment each."""
+
+import shutil
+from pathlib import Path
+
+from devkit import cache
+from devkit.shell import CommandFailed, Unavailable, run, say
+
+
+def environment(name: str, *specs: str) -> Path:
+    """The prefix of the environment `name`, which holds `specs`. Raises Unavailable."""
+    wanted = " ".join(specs)
+
+    def install(prefix: Path) -> None:
+        client = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+        if client is None:
+            raise Unavailable(f"{wanted} comes from conda-forge, and none of micromamba, mamba and conda is on PATH")
+        say(f"Installing {wanted} from conda-forge")
+        try:
+            run([client, "create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", *specs])
+        except CommandFailed as error:
+            raise Unavailable(f"{Path(client).name} could not install {wanted} from conda-forge") from error
+
+    return cache.directory(name, wanted, install)

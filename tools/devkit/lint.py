@@ -1,0 +1,91 @@
+"""`./dev lint`: formatters, linters and the type checker."""
+
+import os
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from devkit import apt, cmake, tidy, venvs
+from devkit.paths import ROOT
+from devkit.shell import CommandFailed, DevError, run, say
+
+CPP_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".mm"}
+SHELL_SCRIPTS = {ROOT / "dev", ROOT / ".ci/run"}
+
+
+def project_files(within: Sequence[str]) -> list[Path]:
+    """The files that git tracks or would track, under the paths `within` if there are any."""
+    paths = [Path(path).resolve() for path in within]
+    for path in paths:
+        if not (path.exists() and path.is_relative_to(ROOT)):
+            raise DevError(f"{path} is not a file or directory of this checkout")
+    command: list[str | Path] = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths]
+    listing = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE)
+    if listing.returncode != 0:
+        raise CommandFailed(command, listing.returncode)
+    return sorted(path for name in listing.stdout.split(b"\0") if (path := ROOT / os.fsdecode(name)).is_file())
+
+
+def is_cpp(path: Path) -> bool:
+    return path.suffix in CPP_SUFFIXES
+
+
+def is_python(path: Path) -> bool:
+    return path.suffix in {".py", ".pyi"}
+
+
+def is_python_source(path: Path) -> bool:
+    return is_python(path) and "tests" not in path.relative_to(ROOT).parts
+
+
+def is_shell(path: Path) -> bool:
+    return path.suffix == ".sh" or path in SHELL_SCRIPTS
+
+
+def python_tool(*arguments: str | Path) -> None:
+    run([venvs.python("lint"), "-m", *arguments])
+
+
+def clang_format(files: list[Path], fix: bool) -> None:
+    run(["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *files])
+
+
+def ruff_check(files: list[Path], fix: bool) -> None:
+    python_tool("ruff", "check", "--quiet", *(["--fix"] if fix else []), *files)
+
+
+def ruff_format(files: list[Path], fix: bool) -> None:
+    python_tool("ruff", "format", "--quiet", *([] if fix else ["--check"]), *files)
+
+
+def clang_tidy(files: list[Path], _fix: bool) -> None:
+    # Always configured afresh: a stale compilation database would leave new files unchecked.
+    tidy.check(cmake.configure("dev", force=True) / "compile_commands.json", files, ROOT)
+
+
+# Name, the files it applies to, and how to run it. Quickest first.
+LINTERS: list[tuple[str, Callable[[Path], bool], Callable[[list[Path], bool], None]]] = [
+    ("clang-format", is_cpp, clang_format),
+    ("ruff format", is_python, ruff_format),
+    ("ruff check", is_python, ruff_check),
+    ("shellcheck", is_shell, lambda files, _fix: run(["shellcheck", *files])),
+    ("mypy", is_python_source, lambda files, _fix: python_tool("mypy", *files)),
+    ("clang-tidy", is_cpp, clang_tidy),
+]
+
+
+def main(within: Sequence[str], fix: bool) -> None:
+    apt.install("build", "test", "lint")
+    files = project_files(within)
+    failed = []
+    for name, applies, linter in LINTERS:
+        if chosen := list(filter(applies, files)):
+            say(f"{name}: {len(chosen)} files")
+            try:
+                linter(chosen, fix)
+            except CommandFailed as error:
+                failed.append(f"{name} (exit status {error.status})")
+            except DevError as error:
+                failed.append(f"{name} ({error})")
+    if failed:
+        raise DevError(f"lint failed: {', '.join(failed)}. `./dev lint --fix` mends formatting")

@@ -1,0 +1,29 @@
+"""`./dev setup`: installs ahead of time what the other verbs would install on first use."""
+
+from collections.abc import Callable
+from functools import partial
+
+from devkit import apt, engines, models, venvs
+from devkit.shell import Unavailable, say
+
+# What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
+SUBJECTS: list[Callable[[], object]] = [
+    *(partial(engines.llama, build) for build in engines.LLAMA_BUILDS),
+    engines.llama_cpp_python,
+    lambda: (engines.whisper(), models.whisper_tiny()),
+]
+
+
+def subjects() -> None:
+    for fetch in SUBJECTS:
+        try:
+            fetch()
+        except Unavailable as reason:
+            say(f"Some tests will be skipped: {reason}")
+
+
+def everything() -> None:
+    apt.install("build", "test", "lint", "bench")
+    for group in ("demo", "test", "lint"):
+        venvs.python(group)
+    subjects()

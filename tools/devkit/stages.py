@@ -1,0 +1,60 @@
+"""`./dev test`: the stages, and the choice among them."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+
+from devkit import apt, cmake, prepare, venvs
+from devkit.shell import DevError, run, say
+
+
+@dataclass(frozen=True)
+class Stage:
+    summary: str
+    run: Callable[[Sequence[str]], None]
+    by_default: bool = True
+
+
+def ctest(preset: str, arguments: Sequence[str]) -> None:
+    cmake.build(preset)
+    cmake.ctest(preset, arguments)
+
+
+def pytest(arguments: Sequence[str]) -> None:
+    python = venvs.python("test")
+    directory = cmake.build("dev")
+    # A filtered run leaves it to the fixtures to install only what the chosen tests need.
+    if not arguments:
+        prepare.subjects()
+    run([python, "-m", "pytest", *arguments], {"PERTOKEN_BUILD_DIR": str(directory), **cmake.CCACHE_ENV})
+
+
+STAGES = {
+    "unit": Stage("C++ tests (ctest)", partial(ctest, "dev")),
+    "e2e": Stage("the command on real engines, and these tools (pytest)", pytest),
+    "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
+    "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),
+}
+
+
+def choose(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Splits a command line into stage names and the arguments for their test runner."""
+    names = list(takewhile(STAGES.__contains__, words))
+    arguments = list(words[len(names) :])
+    if arguments and not names:
+        raise DevError(
+            f"'{arguments[0]}' is not a stage ({', '.join(STAGES)}). "
+            "Filters follow a stage: ./dev test unit -R Ledger, or ./dev test e2e -k server"
+        )
+    return names or [name for name, stage in STAGES.items() if stage.by_default], arguments
+
+
+def main(words: Sequence[str]) -> None:
+    names, arguments = choose(words)
+    apt.install("build", "test")
+    for name in names:
+        started = time.monotonic()
+        STAGES[name].run(arguments)
+        say(f"Stage {name} passed in {time.monotonic() - started:.0f} s")
