@@ -1,0 +1,87 @@
+"""Fixtures for the end-to-end tests. Engines and models are installed on first use; what cannot be had is a skip."""
+
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+from devkit import engines, models, paths
+from devkit.shell import Unavailable
+from support.command import Program
+from support.server import LlamaServer
+from support.whisper import Whisper, write_tone
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    try:
+        return (yield)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+# An engine can turn out to be missing in a test's body as well as in its fixtures.
+pytest_runtest_call = pytest_runtest_setup
+
+
+@pytest.fixture(scope="session")
+def build_dir() -> Path:
+    return Path(os.environ.get("PERTOKEN_BUILD_DIR") or paths.build_dir("dev")).resolve()
+
+
+@pytest.fixture
+def pertoken(build_dir, tmp_path) -> Program:
+    path = build_dir / "bin/pertoken"
+    if not path.is_file():
+        pytest.fail(f"{path} is missing: run ./dev build")
+    return Program(path, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def model():
+    """`model("small", "--layers", 2)` is the path of a GGUF with random weights."""
+    return lambda preset, *flags: models.generated(preset, *map(str, flags))
+
+
+@pytest.fixture(scope="session")
+def llama():
+    """`llama(6191)` is that build. `llama()` is the newest, or else whichever is on PATH."""
+
+    @functools.cache
+    def get(build: int | None = None) -> engines.Llama:
+        try:
+            return engines.llama(build or engines.LLAMA_BUILDS[0])
+        except Unavailable:
+            if build is None and (found := engines.llama_on_path()):
+                return found
+            raise
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def llama_cpp_python() -> Path:
+    """An interpreter that can import llama_cpp."""
+    return engines.llama_cpp_python()
+
+
+@pytest.fixture(scope="session")
+def whisper(tmp_path_factory) -> Whisper:
+    return Whisper(engines.whisper(), models.whisper_tiny(), write_tone(tmp_path_factory.mktemp("audio") / "tone.wav"))
+
+
+@pytest.fixture
+def llama_server(llama, tmp_path):
+    """`llama_server(model_path, *flags, prefix=[...])` is a healthy server, killed when the test ends."""
+    started = []
+
+    def start(model_path, *flags, prefix=(), build=None, env=None) -> LlamaServer:
+        server = LlamaServer([*prefix, llama(build).tool("llama-server"), "-m", model_path, *flags], tmp_path, env)
+        started.append(server)
+        server.wait_until_healthy()
+        return server
+
+    yield start
+    for server in started:
+        server.kill()

@@ -1,0 +1,1 @@
+"""Helpers behind the fixtures in conftest.py."""
