@@ -1,0 +1,82 @@
+# How the project's targets are made: compiler settings, the layering rule and the guest's restrictions.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# The build tree has the shape of an installation, so the command finds its probes the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(PERTOKEN_PROBE_DIR ${CMAKE_INSTALL_LIBDIR}/pertoken)
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PERTOKEN_WERROR}>:-Werror>)
+if(PERTOKEN_SANITIZE)
+    add_compile_options(-fsanitize=${PERTOKEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                        $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    add_link_options(-fsanitize=${PERTOKEN_SANITIZE})
+endif()
+
+# Lets `target` and whatever links it include this folder's headers as "<folder>/name.hpp". Each folder gets an
+# include root of its own, so including a layer that a target does not link fails to compile.
+function(pertoken_expose_folder target scope)
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+    set(root ${PROJECT_BINARY_DIR}/layers/${folder})
+    file(MAKE_DIRECTORY ${root})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+    target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# A static library of every source file under this folder, linked to the given targets.
+function(pertoken_add_layer target)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+    add_library(${target} STATIC ${sources})
+    pertoken_expose_folder(${target} PUBLIC)
+    target_link_libraries(${target} PUBLIC ${ARGN})
+endfunction()
+
+# Code that runs in the user's process needs only the C library, but lets the host's exceptions pass through.
+function(pertoken_compile_as_guest target)
+    target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics
+                           -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS)
+    if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+        target_compile_options(${target} PRIVATE -fno-plt)
+    endif()
+endfunction()
+
+# Linking with the C driver and no undefined symbols proves that nothing comes from the C++ library.
+function(pertoken_link_as_guest target)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+        target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed LINKER:-Bsymbolic-functions)
+        if(NOT PERTOKEN_SANITIZE)
+            target_link_options(${target} PRIVATE LINKER:-z,defs -nodefaultlibs)
+            target_link_libraries(${target} PRIVATE c gcc)
+            set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+        endif()
+    endif()
+endfunction()
+
+# libpertoken-<name>.so, from every source file in this folder.
+function(pertoken_add_probe name)
+    set(target pertoken_probe_${name})
+    file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+    add_library(${target} MODULE ${sources})
+    pertoken_expose_folder(${target} PRIVATE)
+    pertoken_compile_as_guest(${target})
+    pertoken_link_as_guest(${target})
+    target_link_libraries(${target} PRIVATE pertoken pertoken_runtime_headers pertoken_core)
+    set_target_properties(${target} PROPERTIES
+        OUTPUT_NAME pertoken-${name}
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${PERTOKEN_PROBE_DIR}
+        BUILD_WITH_INSTALL_RPATH ON
+        INSTALL_RPATH "$ORIGIN/..")
+    install(TARGETS ${target} LIBRARY DESTINATION ${PERTOKEN_PROBE_DIR})
+    message(STATUS "pertoken: the ${name} probe is in")
+endfunction()

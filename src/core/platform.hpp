@@ -1,0 +1,37 @@
+// Everything that differs between operating systems.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "core/ticks.hpp"
+
+namespace ptk::platform {
+
+/// An environment variable, or "" where it is unset or the process runs with raised privileges.
+const char* environment(const char* name);
+
+/// PERTOKEN_DIR, or else the system's shared-memory folder.
+const char* segment_folder();
+
+const char* program_name();
+uint64_t thread_id();
+
+/// A number that every copy of the runtime in this process computes alike, and no other process does.
+uint64_t process_key();
+
+/// The CPU's counter, where it runs at one rate and agrees across cores.
+ClockSource best_clock();
+
+/// The path of the running executable, or false.
+bool executable_path(std::span<char> out);
+
+/// Backs a page-aligned range of the mapped file `path` with memory, so that touching it cannot raise SIGBUS.
+bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes);
+
+/// Gives up the descriptor of a locked and mapped file, as far as the system can without dropping the lock. Returns
+/// the descriptor if it had to stay open, and otherwise -1.
+int release_descriptor(int fd);
+
+}  // namespace ptk::platform

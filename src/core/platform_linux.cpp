@@ -1,0 +1,103 @@
+#ifdef __linux__
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "core/hash.hpp"
+#include "core/platform.hpp"
+
+namespace ptk::platform {
+namespace {
+
+/// The start of a small file, ended by a NUL; empty if it cannot be read.
+std::string_view read_start(const char* path, std::span<char> buffer) {
+    ssize_t size = 0;
+    if (const int fd = open(path, O_RDONLY | O_CLOEXEC); fd >= 0) {
+        size = read(fd, buffer.data(), buffer.size() - 1);
+        close(fd);
+    }
+    const size_t length = size > 0 ? static_cast<size_t>(size) : 0;
+    buffer[length] = '\0';
+    return {buffer.data(), length};
+}
+
+}  // namespace
+
+const char* environment(const char* name) {
+    const char* value = secure_getenv(name);
+    return value != nullptr ? value : "";
+}
+
+const char* segment_folder() {
+    const char* chosen = environment("PERTOKEN_DIR");
+    return *chosen != '\0' ? chosen : "/dev/shm";
+}
+
+const char* program_name() { return program_invocation_short_name; }
+
+uint64_t thread_id() { return static_cast<uint64_t>(syscall(SYS_gettid)); }
+
+uint64_t process_key() {
+    uint64_t key = hash_word(1, static_cast<uint64_t>(getpid()));
+    // The pid namespace tells containers apart, and the start time (the 22nd field) a reused pid.
+    if (struct stat space{}; stat("/proc/self/ns/pid", &space) == 0) key = hash_word(key, space.st_ino);
+    std::array<char, 1024> buffer{};
+    const char* field = std::strrchr(read_start("/proc/self/stat", buffer).data(), ')');
+    for (int number = 2; field != nullptr && number < 22; ++number) field = std::strchr(field + 1, ' ');
+    if (field != nullptr) key = hash_word(key, std::strtoull(field, nullptr, 10));
+    // An exec keeps both but is another program, and gets its own stack.
+    return hash_word(key, getauxval(AT_RANDOM));
+}
+
+ClockSource best_clock() {
+#if defined(__x86_64__) || defined(__aarch64__)
+    // The kernel has tested the counter, and gives up on it if it drifts between cores.
+    std::array<char, 64> buffer{};
+    const std::string_view source =
+        read_start("/sys/devices/system/clocksource/clocksource0/current_clocksource", buffer);
+    if (source == "tsc\n" || source == "arch_sys_counter\n") return ClockSource::cpu_counter;
+#endif
+    return ClockSource::monotonic;
+}
+
+bool executable_path(std::span<char> out) {
+    const ssize_t length = readlink("/proc/self/exe", out.data(), out.size() - 1);
+    if (length <= 0) return false;
+    out[static_cast<size_t>(length)] = '\0';
+    return true;
+}
+
+bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes) {
+    constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
+    if (madvise(base + offset, bytes, populate_write) == 0) return true;
+    if (errno != EINVAL) {
+        errno = ENOSPC;
+        return false;
+    }
+    const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0) return false;
+    const int error = posix_fallocate(fd, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+    close(fd);
+    errno = error;
+    return error == 0;
+}
+
+int release_descriptor(int fd) {
+    // The mapping keeps the open file, and so its lock, even in a program that closes all descriptors.
+    close(fd);
+    return -1;
+}
+
+}  // namespace ptk::platform
+
+#endif

@@ -1,0 +1,90 @@
+// The words that the guest and the command share. The numbers are stored in segments and recordings: only append.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace ptk {
+
+/// The ledger's lines, in order of precedence.
+enum class Line : uint8_t { op, comm, read, transfer, gap, alloc, encode, sample, sync, host };
+inline constexpr std::array<std::string_view, 10> line_names{"op",    "comm",   "read",   "transfer", "gap",
+                                                             "alloc", "encode", "sample", "sync",     "host"};
+inline constexpr size_t line_count = line_names.size();
+
+enum class Phase : uint8_t { prefill, decode, mixed, other };
+inline constexpr std::array<std::string_view, 4> phase_names{"prefill", "decode", "mixed", "other"};
+inline constexpr size_t phase_count = phase_names.size();
+
+enum class Role : uint8_t { main, draft };
+inline constexpr std::array<std::string_view, 2> role_names{"main", "draft"};
+
+/// The fixed counts, by id. Id 0 is nobody's, and an engine's own counts follow these.
+inline constexpr std::array<std::string_view, 11> fixed_count_names{
+    "",           "dispatches",   "barriers", "commits",    "cold_allocs", "residency_flushes",
+    "sync_waits", "sync_wait_ns", "evals",    "item_reads", "blob_reads"};
+inline constexpr uint32_t max_counts = 64;
+
+/// The kinds of instant, each with the meaning of its values. A reader passes over kinds that it does not know.
+enum class MarkKind : uint8_t {
+    none,
+};
+
+/// Everything that can be lost on the way from an engine to a report.
+enum class Loss : uint8_t {
+    ring_overrun,       ///< ring records overwritten before a reader copied them
+    table_full,         ///< registrations past a limit on names, lanes, counts, series or open steps
+    segment_full,       ///< records or totals that found no room in shared memory
+    text_cut,           ///< names longer than the limit
+    invalid_argument,   ///< calls refused for an argument that is out of range
+    invalid_timestamp,  ///< events whose times cannot be right
+    late_event,         ///< events that came after their step was final
+    missed_node,        ///< graph nodes that ran unseen by the hooks
+    step_overflow,      ///< events past the limit for one step
+    corrupt_input,      ///< segments or records that could not be understood
+};
+inline constexpr auto loss_names = std::to_array<std::string_view>({
+    "ring_overrun",
+    "table_full",
+    "segment_full",
+    "text_cut",
+    "invalid_argument",
+    "invalid_timestamp",
+    "late_event",
+    "missed_node",
+    "step_overflow",
+    "corrupt_input",
+});
+inline constexpr size_t loss_count = loss_names.size();
+
+template <class Enum>
+constexpr size_t index_of(Enum value) {
+    return static_cast<size_t>(value);
+}
+
+/// The bit for a line or a count in a set of them.
+template <class Enum>
+constexpr uint64_t bit_of(Enum value) {
+    return uint64_t{1} << index_of(value);
+}
+
+constexpr std::string_view name_of(Line line) { return line_names[index_of(line)]; }
+constexpr std::string_view name_of(Phase phase) { return phase_names[index_of(phase)]; }
+constexpr std::string_view name_of(Role role) { return role_names[index_of(role)]; }
+constexpr std::string_view name_of(Loss loss) { return loss_names[index_of(loss)]; }
+
+/// Ops, collectives and copies belong whole to the step that launched them, and keep its window open.
+constexpr bool is_work(Line line) { return line == Line::op || line == Line::comm || line == Line::transfer; }
+
+/// What one execution of an op handled. Zero means unknown.
+struct Shape {
+    std::array<uint32_t, 4> extent{};  ///< of the result, contiguous dimension first
+    uint64_t bytes = 0;                ///< read and written
+    uint64_t flops = 0;
+
+    bool operator==(const Shape&) const = default;
+};
+
+}  // namespace ptk

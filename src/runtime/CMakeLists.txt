@@ -1,0 +1,25 @@
+add_library(pertoken_runtime_headers INTERFACE)
+pertoken_expose_folder(pertoken_runtime_headers INTERFACE)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(pertoken SHARED ${sources} $<TARGET_OBJECTS:pertoken_core_objects>)
+add_library(pertoken_static STATIC ${sources} $<TARGET_OBJECTS:pertoken_core_objects>)
+
+foreach(target pertoken pertoken_static)
+    add_library(pertoken::${target} ALIAS ${target})
+    pertoken_compile_as_guest(${target})
+    target_compile_definitions(${target} PRIVATE PERTOKEN_VERSION="${PROJECT_VERSION}")
+    target_include_directories(${target}
+        PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+        PRIVATE $<TARGET_PROPERTY:pertoken_core_objects,INTERFACE_INCLUDE_DIRECTORIES>
+                $<TARGET_PROPERTY:pertoken_runtime_headers,INTERFACE_INCLUDE_DIRECTORIES>)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME pertoken)
+endforeach()
+
+pertoken_link_as_guest(pertoken)
+# The ABI's number is apart from the release's, and stays 1 while old programs keep working.
+set_target_properties(pertoken PROPERTIES SOVERSION 1)
+
+# A static copy exports nothing, so that a probe's shared copy never binds to half of it.
+target_compile_definitions(pertoken_static PRIVATE PERTOKEN_DETAIL_VISIBILITY="hidden")
+target_link_libraries(pertoken_static PUBLIC Threads::Threads)

@@ -1,0 +1,51 @@
+// The memory under a segment: a sparse mapping, private or of a file.
+#pragma once
+
+#include <array>
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+
+namespace ptk::runtime {
+
+size_t round_to_pages(size_t bytes);
+
+/// Addresses are inaccessible until open(), so that a host under mlockall or strict overcommit pays only for what is
+/// used. It has no destructor: a mapping must outlast the host's exit handlers.
+class Mapping {
+public:
+    /// The address space to ask for: much less than a limit that the host runs under.
+    static size_t preferred_bytes();
+
+    /// These return 0 or an errno.
+    int map_private(size_t bytes);
+    int map_file(size_t bytes);
+    /// Gives the file the name that readers look for.
+    int publish();
+    /// Unmaps a file that was not published, and leaves a marker that says why.
+    void abandon(int error);
+    void unmap();
+
+    /// Makes a page-aligned range addressable. In a file, it must not be touched before back().
+    bool open(size_t offset, size_t bytes) const;
+    /// Backs an open range with memory. False if the folder is full.
+    bool back(size_t offset, size_t bytes) const;
+    /// Replaces an untouched range with private memory, which readers do not see.
+    bool make_private(size_t offset, size_t bytes) const;
+
+    std::byte* base() const { return base_; }
+    size_t bytes() const { return bytes_; }
+    bool is_file() const { return path_[0] != '\0'; }
+
+private:
+    using Path = std::array<char, PATH_MAX>;
+    Path path_with(const char* suffix, int number = -1) const;
+
+    std::byte* base_ = nullptr;
+    size_t bytes_ = 0;
+    int fd_ = -1;
+    Path path_{};
+    size_t stem_length_ = 0;
+};
+
+}  // namespace ptk::runtime

@@ -1,0 +1,81 @@
+// What probes need beyond the public API. It is private: probes are built and shipped with their runtime.
+#pragma once
+
+#include <pertoken/pertoken.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/ticks.hpp"
+#include "core/vocabulary.hpp"
+
+namespace ptk {
+
+struct SiteFields {
+    Line line = Line::op;
+    std::string_view name;
+    std::string_view tensor;
+    std::string_view weight;
+    std::string_view type;
+    int32_t layer = -1;
+};
+
+/// One of a series of ops that ran back to back on the calling thread.
+struct NodeSite {
+    pertoken_site site;
+    uint32_t shape;  ///< its index in NodeSeries::shapes plus one, or 0
+};
+
+struct NodeSeries {
+    const NodeSite* nodes;
+    const Ticks* begins;
+    size_t count;
+    Ticks end;
+    const Shape* shapes;  ///< fewer than max_shape_slots
+    size_t shape_count;
+};
+
+/// A stretch of the calling thread's time, reported after the fact.
+struct Interval {
+    pertoken_site site{};
+    pertoken_step step{};  ///< none means the calling thread's
+    Ticks begin{};
+    Ticks end{};
+    bool in_flight = false;  ///< work in the background, which by itself delays no step
+    uint64_t bytes = 0;
+    int64_t item = -1;
+};
+
+/// An instant with a few numbers.
+struct MarkFields {
+    MarkKind kind{};
+    pertoken_site site{};
+    pertoken_step step{};  ///< none means the calling thread's
+    std::array<int64_t, 3> values{};
+};
+
+inline Ticks ticks_now() { return Ticks{pertoken_now().value}; }
+
+}  // namespace ptk
+
+PERTOKEN_API pertoken_site pertoken_detail_site_register(const ptk::SiteFields* site);
+PERTOKEN_API void pertoken_detail_lane_restate(pertoken_lane lane, const char* model, ptk::Role role);
+
+PERTOKEN_API pertoken_step pertoken_detail_step_begin_at(pertoken_lane lane, ptk::Phase phase, uint32_t input_tokens,
+                                                         uint32_t output_tokens, ptk::Ticks time);
+PERTOKEN_API void pertoken_detail_step_end_at(pertoken_step step, ptk::Ticks time);
+/// Says that the step ends at `time` unless more is heard of it, for a probe that learns of an end only later.
+PERTOKEN_API void pertoken_detail_step_pause(pertoken_step step, ptk::Ticks time);
+/// Whether the calling thread's ops are to be timed now.
+PERTOKEN_API bool pertoken_detail_times_ops();
+
+PERTOKEN_API void pertoken_detail_record_nodes(const ptk::NodeSeries* series);
+PERTOKEN_API void pertoken_detail_record_interval(const ptk::Interval* interval);
+PERTOKEN_API void pertoken_detail_record_mark(const ptk::MarkFields* mark);
+
+/// Says that these lines and counts are watched, so that having none of them means zero.
+PERTOKEN_API void pertoken_detail_declare_measured(uint64_t lines, uint64_t counts);
+PERTOKEN_API void pertoken_detail_lose(ptk::Loss loss, uint64_t amount);
+/// Something that the report must tell the user. The same text is kept once.
+PERTOKEN_API void pertoken_detail_note(const char* text);

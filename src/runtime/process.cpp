@@ -1,0 +1,133 @@
+#include "runtime/process.hpp"
+
+#include <pertoken/pertoken.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "core/atomics.hpp"
+#include "core/platform.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/segment.hpp"
+#include "runtime/steps.hpp"
+#include "runtime/threads.hpp"
+
+int pertoken_detail_enabled = 0;
+
+namespace ptk::runtime {
+
+constinit Settings settings;
+constinit Mutex step_mutex;
+
+namespace {
+
+constinit Mutex registry_mutex;
+constinit std::array<uint64_t, loss_count> losses{};
+
+bool switched_on(const char* name) {
+    const char* value = platform::environment(name);
+    const auto is = [value](const char* word) { return strcasecmp(value, word) == 0; };
+    return !(is("") || is("0") || is("off") || is("false") || is("no"));
+}
+
+uint64_t number_from(const char* name, uint64_t otherwise, uint64_t least, uint64_t most) {
+    const uint64_t value = std::strtoull(platform::environment(name), nullptr, 10);
+    return value == 0 ? otherwise : std::clamp(value, least, most);
+}
+
+void before_fork() {
+    registry_mutex.lock();
+    step_mutex.lock();
+}
+
+void after_fork() {
+    step_mutex.unlock();
+    registry_mutex.unlock();
+}
+
+/// The child keeps the table, and so its handles, but none of the parent's totals or events.
+void after_fork_in_child() {
+    const int saved = errno;
+    losses = {};
+    forget_steps();
+    forget_threads();
+    forget_segment();
+    errno = saved;
+    after_fork();
+}
+
+void start() {
+    const int saved = errno;
+    settings.share = switched_on("PERTOKEN");
+    settings.every = static_cast<uint32_t>(number_from("PERTOKEN_EVERY", 1, 1, UINT32_MAX));
+    settings.ring_bytes = std::bit_ceil(number_from("PERTOKEN_RING_KB", 4096, 4, 256 << 10)) << 10;
+    start_clock();
+    start_threads();
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    if (settings.share) store_relaxed(pertoken_detail_enabled, 1);
+    errno = saved;
+}
+
+// Ahead of the host's own static constructors, so that they find the switch set.
+__attribute__((constructor(101))) void start_at_load() { ensure_started(); }
+
+}  // namespace
+
+void ensure_started() {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
+
+RegistryLock::RegistryLock() {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+    ensure_started();
+    registry_mutex.lock();
+}
+
+RegistryLock::~RegistryLock() {
+    registry_mutex.unlock();
+    pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+}
+
+void lose(Loss loss, uint64_t amount) {
+    const uint64_t total = __atomic_add_fetch(&losses[index_of(loss)], amount, __ATOMIC_SEQ_CST);
+    SegmentHeader* header = segment_if_made();
+    if (header == nullptr) return;
+    uint64_t& shown = header->losses[index_of(loss)];
+    uint64_t seen = load_relaxed(shown);
+    while (seen < total &&
+           !__atomic_compare_exchange_n(&shown, &seen, total, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+}
+
+uint64_t lost(Loss loss) { return load_relaxed(losses[index_of(loss)]); }
+
+}  // namespace ptk::runtime
+
+const char* pertoken_version() { return PERTOKEN_VERSION; }
+
+void pertoken_set_enabled(bool enabled) {
+    ptk::runtime::ensure_started();
+    ptk::store_relaxed(pertoken_detail_enabled, enabled ? 1 : 0);
+}
+
+bool pertoken_enabled() {
+    ptk::runtime::ensure_started();
+    return PERTOKEN_ON();
+}
+
+pertoken_status pertoken_share() {
+    int error = 0;
+    {
+        const ptk::runtime::RegistryLock lock;
+        error = ptk::runtime::share_segment(lock);
+        if (error == 0) ptk::runtime::move_threads_to_segment(lock);
+    }
+    if (error == 0) return PERTOKEN_OK;
+    errno = error;
+    return PERTOKEN_UNAVAILABLE;
+}

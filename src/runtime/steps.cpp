@@ -1,0 +1,201 @@
+#include "runtime/steps.hpp"
+
+#include <pertoken/pertoken.h>
+
+#include "runtime/clock.hpp"
+#include "runtime/probe_api.hpp"
+#include "runtime/table.hpp"
+#include "runtime/threads.hpp"
+
+namespace ptk::runtime {
+namespace {
+
+// All written under the step lock.
+constinit std::array<StepEntry, max_steps> entries{};
+constinit uint64_t last_id = 0;
+constinit uint32_t open_count = 0;
+constinit uint64_t open_ids_xor = 0;
+constinit uint64_t only_open = 0;
+constinit std::array<std::array<uint32_t, phase_count>, max_lanes + 1> steps_begun{};
+/// For lock-free readers: the id of the open step in each entry, doubled, plus one if it is timed.
+constinit std::array<uint64_t, max_steps> open_steps{};
+
+StepEntry* find(uint64_t id) {
+    StepEntry& entry = entries[id % max_steps];
+    return id != 0 && entry.id == id ? &entry : nullptr;
+}
+
+bool is_open(uint64_t id) { return id != 0 && load_relaxed(open_steps[id % max_steps]) >> 1 == id; }
+
+uint64_t step_of(const Thread* thread) {
+    const uint64_t own = thread != nullptr ? load_relaxed(thread->step) : 0;
+    return is_open(own) ? own : load_relaxed(only_open);
+}
+
+uint32_t counts_in_use() { return static_cast<uint32_t>(fixed_count_names.size()) + defined(DefinitionType::count); }
+
+/// Gives what a thread has counted since the last call to the step that it has been working for.
+void settle_counts(Thread& thread) {
+    StepEntry* entry = find(step_of(&thread));
+    const uint64_t* slots = load_acquire(thread.slots);
+    for (uint32_t id = 1, end = counts_in_use(); id < end; ++id) {
+        const uint64_t total = load_relaxed(slots[id]);
+        if (total == thread.counted[id]) continue;
+        if (entry != nullptr) entry->counts[id] += total - thread.counted[id];
+        thread.counted[id] = total;
+    }
+}
+
+/// Call before anything changes which step a thread works for.
+void settle_all_counts() {
+    for (Thread* thread : all_threads()) settle_counts(*thread);
+}
+
+void set_open(StepEntry& entry, bool open) {
+    entry.open = open;
+    open_count = open ? open_count + 1 : open_count - 1;
+    open_ids_xor ^= entry.id;
+    store_relaxed(open_steps[entry.id % max_steps], open ? entry.id << 1 | uint64_t{entry.timed} : 0);
+    store_relaxed(only_open, open_count == 1 ? open_ids_xor : 0);
+}
+
+void write_step(Thread* thread, const StepEntry& entry, StepState state, Ticks time) {
+    if (thread == nullptr) return;
+    RingWriter& ring = thread->ring;
+    ring.write(argument_tag(entry.id), raw(entry.begin));
+    ring.write(argument_tag(entry.input_tokens), entry.output_tokens);
+    uint8_t counts = 0;
+    if (state == StepState::paused || state == StepState::ended) {
+        for (uint32_t id = 1, end = counts_in_use(); id < end; ++id) {
+            if (entry.counts[id] == 0) continue;
+            ring.write(argument_tag(id), entry.counts[id]);
+            ++counts;
+        }
+    }
+    ring.write(make_tag(RecordType::step, entry.lane, StepAux{state, entry.phase, entry.timed, counts}.pack()),
+               raw(time));
+}
+
+void join(Thread& thread, uint64_t id, Ticks time) {
+    store_relaxed(thread.step, id);
+    if (!thread.ring.valid()) return;
+    thread.ring.write(argument_tag(id), 0);
+    thread.ring.write(make_tag(RecordType::join), raw(time));
+}
+
+/// `time` is null for now, which is read after a first use has made the ring.
+uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32_t output_tokens, const Ticks* time) {
+    if (!PERTOKEN_ON()) return 0;
+    Thread* recorder = recording_thread();
+    if (phase >= phase_count || lane > defined(DefinitionType::lane)) {
+        lose(Loss::invalid_argument);
+        return 0;
+    }
+    Thread* self = thread_local_state.self;
+    const Locked lock{step_mutex};
+    if (open_count == max_steps) {
+        lose(Loss::table_full);
+        return 0;
+    }
+    settle_all_counts();
+    while (entries[++last_id % max_steps].open) {
+    }
+    StepEntry& entry = entries[last_id % max_steps];
+    entry = {.id = last_id,
+             .interrupted = self != nullptr ? self->step : 0,
+             .begin = time != nullptr ? *time : now(),
+             .lane = lane,
+             .input_tokens = input_tokens,
+             .output_tokens = output_tokens,
+             .phase = static_cast<Phase>(phase),
+             .timed = steps_begun[lane][phase]++ % settings.every == 0};
+    set_open(entry, true);
+    if (self != nullptr) store_relaxed(self->step, entry.id);
+    write_step(recorder, entry, StepState::begun, entry.begin);
+    return entry.id;
+}
+
+void stop_step(uint64_t id, StepState state, Ticks time) {
+    if (!is_open(id)) return;
+    Thread* recorder = recording_thread();
+    Thread* self = thread_local_state.self;
+    const Locked lock{step_mutex};
+    StepEntry* entry = find(id);
+    if (entry == nullptr || !entry->open) return;
+    settle_all_counts();
+    write_step(recorder, *entry, state, time);
+    if (state != StepState::ended) return;
+    set_open(*entry, false);
+    if (self != nullptr && self->step == id && is_open(entry->interrupted)) join(*self, entry->interrupted, time);
+}
+
+}  // namespace
+
+bool times_ops(const Thread* thread) {
+    if (settings.every == 1) return true;
+    const uint64_t id = step_of(thread);
+    return id == 0 || (load_relaxed(open_steps[id % max_steps]) & 1) != 0;
+}
+
+void leave_steps(Thread& thread) {
+    const Locked lock{step_mutex};
+    settle_counts(thread);
+    store_relaxed(thread.step, 0);
+}
+
+void forget_steps() {
+    if (last_id == 0) return;
+    entries = {};
+    open_steps = {};
+    open_count = 0;
+    open_ids_xor = 0;
+    only_open = 0;
+}
+
+}  // namespace ptk::runtime
+
+using namespace ptk;
+using namespace ptk::runtime;
+
+pertoken_step pertoken_step_begin(pertoken_lane lane, pertoken_phase phase, uint32_t input_tokens,
+                                  uint32_t output_tokens) {
+    return {begin_step(lane.id, phase, input_tokens, output_tokens, nullptr)};
+}
+
+pertoken_step pertoken_detail_step_begin_at(pertoken_lane lane, Phase phase, uint32_t input_tokens,
+                                            uint32_t output_tokens, Ticks time) {
+    return {begin_step(lane.id, static_cast<uint32_t>(phase), input_tokens, output_tokens, &time)};
+}
+
+void pertoken_step_end(pertoken_step step) { stop_step(step.id, StepState::ended, now()); }
+void pertoken_detail_step_end_at(pertoken_step step, Ticks time) { stop_step(step.id, StepState::ended, time); }
+void pertoken_detail_step_pause(pertoken_step step, Ticks time) { stop_step(step.id, StepState::paused, time); }
+
+void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_t output_tokens) {
+    if (step.id == 0) return;
+    Thread* recorder = recording_thread();
+    const Locked lock{step_mutex};
+    StepEntry* entry = find(step.id);
+    if (entry == nullptr) {
+        lose(Loss::late_event);
+        return;
+    }
+    entry->input_tokens = input_tokens;
+    entry->output_tokens = output_tokens;
+    write_step(recorder, *entry, StepState::amended, now());
+}
+
+pertoken_step pertoken_step_join(pertoken_step step) {
+    if (step.id != 0) recording_thread();
+    Thread* self = thread_local_state.self;
+    if (self == nullptr) return {};
+    const Locked lock{step_mutex};
+    const uint64_t before = self->step;
+    settle_counts(*self);
+    join(*self, step.id, now());
+    return {before};
+}
+
+pertoken_step pertoken_step_current() { return {step_of(thread_local_state.self)}; }
+
+bool pertoken_detail_times_ops() { return PERTOKEN_ON() && times_ops(thread_local_state.self); }

@@ -1,0 +1,211 @@
+#include "runtime/threads.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+#include "core/platform.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/segment.hpp"
+#include "runtime/steps.hpp"
+
+__thread uint64_t* pertoken_detail_slots = nullptr;
+
+namespace ptk::runtime {
+
+__thread ThreadLocal thread_local_state{};
+
+namespace {
+
+/// The first threads to record are nearly always the ones that run steps. Later ones get a quarter.
+constexpr uint32_t full_size_rings = 4;
+constexpr size_t smallest_ring_bytes = 64 << 10;
+
+constinit std::array<Thread*, max_threads> threads{};
+constinit uint32_t thread_count = 0;
+constinit uint32_t slot_count = max_counts;
+constinit uint32_t ring_count = 0;
+constinit pthread_key_t exit_key{};
+constinit bool has_exit_key = false;
+
+Thread* make_thread(const RegistryLock& lock) {
+    SegmentHeader* header = segment(lock);
+    if (header == nullptr || thread_count == max_threads) return nullptr;
+    void* memory = std::aligned_alloc(alignof(Thread), sizeof(Thread));
+    if (memory == nullptr) return nullptr;
+    const uint64_t offset =
+        allocate_totals(lock, thread_count, max_slots * sizeof(uint64_t), slot_count * sizeof(uint64_t));
+    if (offset == 0) {
+        std::free(memory);
+        return nullptr;
+    }
+    auto* thread = new (memory) Thread{};
+    thread->index = thread_count;
+    thread->segment = header;
+    thread->slots = at_offset<uint64_t>(header, offset);
+    header->threads[thread_count].slots_offset = offset;
+    threads[thread_count] = thread;
+    store_release(thread_count, thread_count + 1);
+    store_release(header->slot_count, slot_count);
+    store_release(header->thread_count, thread_count);
+    return thread;
+}
+
+Thread* take_thread(const RegistryLock& lock) {
+    Thread* found = nullptr;
+    // A block that has a ring is taken first, so that short-lived threads keep to the same few.
+    for (Thread* thread : all_threads()) {
+        if (!thread->in_use && (found == nullptr || (thread->ring.valid() && !found->ring.valid()))) found = thread;
+    }
+    return found != nullptr ? found : make_thread(lock);
+}
+
+/// Only for the calling thread's own block, or one that has no owner.
+void follow_segment(const RegistryLock& lock, Thread& thread) {
+    SegmentHeader* header = segment(lock);
+    if (thread.segment == header) return;
+    copy_totals(lock, thread.index, thread.segment);
+    store_release(thread.segment, header);
+    store_release(thread.slots, at_offset<uint64_t>(header, header->threads[thread.index].slots_offset));
+    thread.ring = {};
+    thread.ring_refused = false;
+}
+
+void announce_owner(Thread& thread) {
+    const uint64_t tid = platform::thread_id();
+    store_relaxed(thread.segment->threads[thread.index].tid, tid);
+    if (!thread.ring.valid()) return;
+    thread.ring.write(make_tag(RecordType::thread_begin, static_cast<uint32_t>(tid)), raw(now()));
+}
+
+Thread* attach(const RegistryLock& lock) {
+    ThreadLocal& state = thread_local_state;
+    const bool is_new = state.self == nullptr;
+    if (is_new) state.self = take_thread(lock);
+    Thread* thread = state.self;
+    if (thread == nullptr) return nullptr;
+    follow_segment(lock, *thread);
+    if (is_new) {
+        thread->in_use = true;
+        announce_owner(*thread);
+        // Without a later call to detach(), the addresses of this thread's variables would dangle.
+        if (has_exit_key && pthread_setspecific(exit_key, thread) == 0 && !state.exiting) {
+            thread->owner_state = &state;
+            thread->owner_slots = &pertoken_detail_slots;
+        }
+    }
+    store_relaxed(pertoken_detail_slots, thread->slots);
+    return thread;
+}
+
+void make_ring(const RegistryLock& lock, Thread& thread) {
+    const size_t least = std::min<size_t>(settings.ring_bytes, smallest_ring_bytes);
+    size_t bytes =
+        ring_count < full_size_rings ? settings.ring_bytes : std::max<size_t>(settings.ring_bytes / 4, least);
+    uint64_t offset = 0;
+    while ((offset = allocate_events(lock, sizeof(RingHeader) + bytes)) == 0 && bytes > least) bytes /= 2;
+    if (offset == 0) {
+        thread.ring_refused = true;
+        return;
+    }
+    ++ring_count;
+    auto* ring = at_offset<RingHeader>(thread.segment, offset);
+    ring->capacity = bytes / sizeof(Record);
+    thread.ring = RingWriter{ring};
+    announce_owner(thread);
+    store_release(thread.segment->threads[thread.index].ring_offset, offset);
+}
+
+void detach(void* /*thread*/) {
+    const RegistryLock lock;
+    ThreadLocal& state = thread_local_state;
+    Thread* thread = state.self;
+    if (thread == nullptr) return;
+    follow_segment(lock, *thread);
+    leave_steps(*thread);
+    if (thread->ring.valid()) thread->ring.write(make_tag(RecordType::thread_end), raw(now()));
+    thread->sync_depth = 0;
+    thread->ring_refused = false;
+    thread->in_use = false;
+    thread->owner_state = nullptr;
+    thread->owner_slots = nullptr;
+    state = {nullptr, nullptr, true};
+    pertoken_detail_slots = nullptr;
+}
+
+}  // namespace
+
+Thread* attach_thread() {
+    const RegistryLock lock;
+    Thread* thread = attach(lock);
+    if (thread == nullptr) lose(Loss::segment_full);
+    return thread;
+}
+
+Thread* attach_ring() {
+    Thread* thread = this_thread();
+    if (thread == nullptr) return nullptr;
+    if (!thread->ring_refused) {
+        const RegistryLock lock;
+        attach(lock);
+        if (!thread->ring.valid()) make_ring(lock, *thread);
+        if (thread->ring.valid()) {
+            store_relaxed(thread_local_state.recording, thread);
+            return thread;
+        }
+    }
+    lose(Loss::segment_full);
+    return nullptr;
+}
+
+std::span<Thread* const> all_threads() { return {threads.data(), load_acquire(thread_count)}; }
+
+uint32_t allocate_slots(const RegistryLock& lock, uint32_t count) {
+    SegmentHeader* header = segment(lock);
+    bool fits = count <= max_slots - slot_count;
+    for (uint32_t i = 0; fits && i < thread_count; ++i) {
+        fits = use_more_totals(lock, header->threads[i].slots_offset, (slot_count + count) * sizeof(uint64_t));
+    }
+    if (!fits) {
+        lose(Loss::table_full);
+        return 0;
+    }
+    slot_count += count;
+    if (header != nullptr) store_release(header->slot_count, slot_count);
+    return slot_count - count;
+}
+
+uint64_t slot_total(uint32_t slot) {
+    uint64_t total = 0;
+    for (const Thread* thread : all_threads()) total += load_relaxed(load_acquire(thread->slots)[slot]);
+    return total;
+}
+
+void start_threads() { has_exit_key = pthread_key_create(&exit_key, detach) == 0; }
+
+void move_threads_to_segment(const RegistryLock& lock) {
+    for (Thread* thread : all_threads()) {
+        if (thread->segment == segment(lock)) continue;
+        ring_count = 0;
+        if (!thread->in_use) {
+            follow_segment(lock, *thread);
+        } else if (thread->owner_state != nullptr) {
+            store_relaxed(thread->owner_state->recording, nullptr);
+            store_relaxed(*thread->owner_slots, nullptr);
+        }
+    }
+}
+
+void forget_threads() {
+    for (Thread* thread : all_threads()) std::free(thread);
+    thread_count = 0;
+    ring_count = 0;
+    thread_local_state = {};
+    pertoken_detail_slots = nullptr;
+}
+
+}  // namespace ptk::runtime
+
+void pertoken_detail_slot_add(uint32_t slot, uint64_t amount) {
+    if (ptk::runtime::Thread* thread = ptk::runtime::this_thread()) ptk::add_owned(thread->slots[slot], amount);
+}

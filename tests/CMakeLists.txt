@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# One executable for all the *.cpp under tests/<folder>. Each test runs in a process of its own.
+function(pertoken_add_tests folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    if(NOT sources)
+        return()
+    endif()
+    add_executable(${folder}_tests ${sources})
+    target_include_directories(${folder}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock rapidcheck ${ARGN})
+    # Tests take longer to optimise than to run.
+    target_compile_options(${folder}_tests PRIVATE -O0)
+    set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+pertoken_add_tests(core pertoken_core)
+pertoken_add_tests(runtime pertoken pertoken_runtime_headers pertoken_core)
+if(PERTOKEN_BUILD_COMMAND)
+    pertoken_add_tests(trace pertoken_trace pertoken pertoken_runtime_headers)
+    pertoken_add_tests(analysis pertoken_analysis)
+    pertoken_add_tests(output pertoken_output nlohmann_json::nlohmann_json)
+endif()
