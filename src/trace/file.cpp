@@ -1,0 +1,102 @@
+#include "trace/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "trace/error.hpp"
+
+namespace ptk {
+namespace {
+
+constexpr int write_flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+constexpr mode_t write_mode = 0666;
+
+[[noreturn]] void fail(std::string_view action, const std::string& path) {
+    throw Error(fmt::format("cannot {} {}: {}", action, path, std::strerror(errno)));
+}
+
+}  // namespace
+
+File File::open_to_read(const std::string& path) {
+    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (fd < 0) fail("read", path);
+    return {fd, path};
+}
+
+File File::replace(const std::string& path) {
+    const int fd = open(path.c_str(), write_flags | O_TRUNC, write_mode);
+    if (fd < 0) fail("write", path);
+    return {fd, path};
+}
+
+std::optional<File> File::create_new(const std::string& path) {
+    const int fd = open(path.c_str(), write_flags | O_EXCL, write_mode);
+    if (fd >= 0) return File{fd, path};
+    if (errno != EEXIST) fail("write", path);
+    return std::nullopt;
+}
+
+File::File(File&& other) noexcept { *this = std::move(other); }
+
+File& File::operator=(File&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    path_.swap(other.path_);
+    peeked_.swap(other.peeked_);
+    std::swap(position_, other.position_);
+    return *this;
+}
+
+File::~File() {
+    if (fd_ >= 0) close(fd_);
+}
+
+size_t File::read_unbuffered(std::span<char> out) {
+    size_t filled = 0;
+    while (filled < out.size()) {
+        const ssize_t count = ::read(fd_, out.data() + filled, out.size() - filled);
+        if (count == 0) break;
+        if (count < 0 && errno != EINTR) fail("read", path_);
+        if (count > 0) filled += static_cast<size_t>(count);
+    }
+    return filled;
+}
+
+size_t File::read(std::span<char> out) {
+    size_t filled = peeked_.copy(out.data(), out.size());
+    peeked_.erase(0, filled);
+    filled += read_unbuffered(out.subspan(filled));
+    position_ += filled;
+    return filled;
+}
+
+std::string_view File::peek(size_t size) {
+    if (const size_t held = peeked_.size(); held < size) {
+        peeked_.resize(size);
+        peeked_.resize(held + read_unbuffered(std::span{peeked_}.subspan(held)));
+    }
+    return std::string_view{peeked_}.substr(0, size);
+}
+
+void File::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(fd_, bytes.data(), bytes.size());
+        if (count < 0 && errno == EINTR) continue;
+        if (count < 0) fail("write", path_);
+        bytes.remove_prefix(static_cast<size_t>(count));
+        position_ += static_cast<size_t>(count);
+    }
+}
+
+std::optional<uint64_t> File::size() const {
+    struct stat status {};
+    if (fstat(fd_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+    return status.st_size;
+}
+
+}  // namespace ptk
