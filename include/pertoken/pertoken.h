@@ -7,6 +7,9 @@
 
 #include <pertoken/abi/base.h>
 #include <pertoken/abi/counts.h>
+#include <pertoken/abi/metrics.h>
+#include <pertoken/abi/reads.h>
+#include <pertoken/abi/snapshots.h>
 #include <pertoken/abi/spans.h>
 #include <pertoken/abi/steps.h>
 

@@ -6,5 +6,8 @@
 
 #include <pertoken/api/base.hpp>
 #include <pertoken/api/counts.hpp>
+#include <pertoken/api/metrics.hpp>
+#include <pertoken/api/reads.hpp>
+#include <pertoken/api/snapshots.hpp>
 #include <pertoken/api/spans.hpp>
 #include <pertoken/api/steps.hpp>

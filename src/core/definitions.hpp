@@ -13,13 +13,18 @@
 namespace ptk {
 
 enum class DefinitionType : uint16_t {
-    site = 1,  ///< numbers: line, layer or -1; texts: name, tensor, weight, data type
-    lane,      ///< numbers: role; texts: model. Stated again when the role changes
-    group,     ///< id: a lane; numbers: rank; texts: group
-    setting,   ///< id: a lane; texts: name, value. The last one stands
-    count,     ///< texts: name. Its count id follows the fixed ones
-    queue,     ///< texts: device, queue
-    note,      ///< texts: something that the report must tell the user
+    site = 1,      ///< numbers: line, layer or -1; texts: name, tensor, weight, data type
+    lane,          ///< numbers: role; texts: model. Stated again when the role changes
+    group,         ///< id: a lane; numbers: rank; texts: group
+    setting,       ///< id: a lane; texts: name, value. The last one stands
+    count,         ///< texts: name. Its count id follows the fixed ones
+    queue,         ///< texts: device, queue
+    note,          ///< texts: something that the report must tell the user
+    family,        ///< numbers: MetricKind, then any bounds; texts: name, help, unit
+    series,        ///< numbers: family, slot or gauge index, handle; texts: each label's name and value, sorted by name
+    decision,      ///< numbers: the pid that made it, whether it has a score, the score's bits; texts: pass, subject,
+                   ///< choice
+    read_tracker,  ///< numbers: slot, layers; texts: name, then each kind's
 };
 inline constexpr size_t max_definition_types = 32;
 inline constexpr size_t max_text_bytes = 1024;

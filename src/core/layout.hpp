@@ -7,6 +7,7 @@
 //
 //   table   Names and descriptions, append-only (definitions.hpp).
 //   slots   A thread's totals, as 64-bit words. Slot 0 takes what has nowhere to go, the next are the counts.
+//   blocks  A thread's part of a histogram or a read tracker, found through a slot; and the gauges (totals.hpp).
 //   ring    A thread's events (ring.hpp, records.hpp).
 //
 // The engine is the only writer, and knows nothing of readers. A reader trusts no offset, size or index in here.
@@ -33,6 +34,10 @@ inline constexpr std::string_view segment_failed_suffix = ".failed-";
 
 inline constexpr uint32_t max_threads = 2048;
 inline constexpr uint32_t max_slots = 32768;
+inline constexpr uint32_t max_gauges = 16384;
+inline constexpr uint32_t max_histograms = 4096;
+/// Later lanes share one series of each step metric, so that they cannot use up the engine's own.
+inline constexpr uint32_t max_metric_lanes = 255;
 inline constexpr uint32_t max_losses = 32;
 static_assert(loss_count <= max_losses);
 
@@ -59,7 +64,9 @@ struct SegmentHeader {
     // Written under the runtime's registry lock, and release-stored after what they cover.
     uint64_t table_bytes;
     uint64_t thread_count;
-    uint64_t slot_count;       ///< slots that are backed by memory in every thread's block
+    uint64_t slot_count;  ///< slots that are backed by memory in every thread's block
+    uint64_t gauges_offset;
+    uint64_t gauge_count;
     uint64_t measured_lines;   ///< lines that a probe watches, so that no span means no time
     uint64_t measured_counts;  ///< likewise, by count id
 
@@ -69,6 +76,6 @@ struct SegmentHeader {
     std::array<ThreadEntry, max_threads> threads;
 };
 static_assert(sizeof(ThreadEntry) == 24);
-static_assert(sizeof(SegmentHeader) == 424 + sizeof(ThreadEntry) * max_threads);
+static_assert(sizeof(SegmentHeader) == 440 + sizeof(ThreadEntry) * max_threads);
 
 }  // namespace ptk

@@ -30,6 +30,10 @@ bool executable_path(std::span<char> out);
 /// Backs a page-aligned range of the mapped file `path` with memory, so that touching it cannot raise SIGBUS.
 bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes);
 
+/// Sleeps while `word` is `value`, for at most `timeout_ns`. It may return early, and keeps errno.
+void wait_on_word(const uint32_t& word, uint32_t value, uint64_t timeout_ns);
+void wake_word(const uint32_t& word);
+
 /// Gives up the descriptor of a locked and mapped file, as far as the system can without dropping the lock. Returns
 /// the descriptor if it had to stay open, and otherwise -1.
 int release_descriptor(int fd);

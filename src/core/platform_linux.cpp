@@ -1,6 +1,7 @@
 #ifdef __linux__
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -91,6 +92,16 @@ bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t b
     errno = error;
     return error == 0;
 }
+
+void wait_on_word(const uint32_t& word, uint32_t value, uint64_t timeout_ns) {
+    const int saved = errno;
+    constexpr uint64_t second = 1'000'000'000;
+    const timespec timeout{static_cast<time_t>(timeout_ns / second), static_cast<long>(timeout_ns % second)};
+    syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &timeout, nullptr, 0);
+    errno = saved;
+}
+
+void wake_word(const uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT32_MAX, nullptr, nullptr, 0); }
 
 int release_descriptor(int fd) {
     // The mapping keeps the open file, and so its lock, even in a program that closes all descriptors.

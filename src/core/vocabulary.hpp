@@ -27,9 +27,13 @@ inline constexpr std::array<std::string_view, 11> fixed_count_names{
     "sync_waits", "sync_wait_ns", "evals",    "item_reads", "blob_reads"};
 inline constexpr uint32_t max_counts = 64;
 
+enum class MetricKind : uint8_t { counter, gauge, histogram };
+inline constexpr std::array<std::string_view, 3> metric_kind_names{"counter", "gauge", "histogram"};
+
 /// The kinds of instant, each with the meaning of its values. A reader passes over kinds that it does not know.
 enum class MarkKind : uint8_t {
     none,
+    item_used,  ///< values: the item, 1 for a hit or 0 for a miss. Its site is a read tracker's (reads.hpp)
 };
 
 /// Everything that can be lost on the way from an engine to a report.
@@ -73,6 +77,7 @@ constexpr uint64_t bit_of(Enum value) {
 constexpr std::string_view name_of(Line line) { return line_names[index_of(line)]; }
 constexpr std::string_view name_of(Phase phase) { return phase_names[index_of(phase)]; }
 constexpr std::string_view name_of(Role role) { return role_names[index_of(role)]; }
+constexpr std::string_view name_of(MetricKind kind) { return metric_kind_names[index_of(kind)]; }
 constexpr std::string_view name_of(Loss loss) { return loss_names[index_of(loss)]; }
 
 /// Ops, collectives and copies belong whole to the step that launched them, and keep its window open.

@@ -59,6 +59,12 @@ uint64_t elapsed_ns(Ticks begin, Ticks end) {
     return ns < 0x1p63 ? static_cast<uint64_t>(static_cast<int64_t>(ns)) : INT64_MAX;
 }
 
+uint64_t elapsed_ns_since(pertoken_ticks start) {
+    if (start.value != 0) return elapsed_ns(Ticks{start.value}, now());
+    lose(Loss::invalid_timestamp);
+    return 0;
+}
+
 }  // namespace ptk::runtime
 
 pertoken_ticks pertoken_now() {

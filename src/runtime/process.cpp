@@ -11,6 +11,8 @@
 #include "core/atomics.hpp"
 #include "core/platform.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/counters.hpp"
+#include "runtime/gauges.hpp"
 #include "runtime/segment.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/threads.hpp"
@@ -25,6 +27,7 @@ constinit Mutex step_mutex;
 namespace {
 
 constinit Mutex registry_mutex;
+constinit bool ever_enabled = false;
 constinit std::array<uint64_t, loss_count> losses{};
 
 bool switched_on(const char* name) {
@@ -53,6 +56,8 @@ void after_fork_in_child() {
     const int saved = errno;
     losses = {};
     forget_steps();
+    forget_resets();
+    forget_gauges();
     forget_threads();
     forget_segment();
     errno = saved;
@@ -68,6 +73,7 @@ void start() {
     start_threads();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
     if (settings.share) store_relaxed(pertoken_detail_enabled, 1);
+    store_relaxed(ever_enabled, settings.share);
     errno = saved;
 }
 
@@ -79,6 +85,11 @@ __attribute__((constructor(101))) void start_at_load() { ensure_started(); }
 void ensure_started() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
+}
+
+bool was_ever_enabled() {
+    ensure_started();
+    return load_relaxed(ever_enabled);
 }
 
 RegistryLock::RegistryLock() {
@@ -110,8 +121,20 @@ uint64_t lost(Loss loss) { return load_relaxed(losses[index_of(loss)]); }
 
 const char* pertoken_version() { return PERTOKEN_VERSION; }
 
+const char* pertoken_status_text(pertoken_status status) {
+    constexpr std::array texts{"ok",
+                               "an argument is invalid or out of range",
+                               "not available",
+                               "the name is taken by something of another kind",
+                               "a limit was reached",
+                               "pertoken was never enabled"};
+    static_assert(texts.size() == PERTOKEN_NEVER_ENABLED + 1);
+    return static_cast<size_t>(status) < texts.size() ? texts[status] : "unknown status";
+}
+
 void pertoken_set_enabled(bool enabled) {
     ptk::runtime::ensure_started();
+    if (enabled) ptk::store_relaxed(ptk::runtime::ever_enabled, true);
     ptk::store_relaxed(pertoken_detail_enabled, enabled ? 1 : 0);
 }
 
@@ -125,7 +148,10 @@ pertoken_status pertoken_share() {
     {
         const ptk::runtime::RegistryLock lock;
         error = ptk::runtime::share_segment(lock);
-        if (error == 0) ptk::runtime::move_threads_to_segment(lock);
+        if (error == 0) {
+            ptk::runtime::move_threads_to_segment(lock);
+            ptk::runtime::move_gauges_to_segment(lock);
+        }
     }
     if (error == 0) return PERTOKEN_OK;
     errno = error;

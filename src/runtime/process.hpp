@@ -24,6 +24,8 @@ extern Settings settings;
 /// Reads the environment, picks the clock and prepares for fork. Cheap after the first call.
 void ensure_started();
 
+bool was_ever_enabled();
+
 /// Holds the registry lock, which guards the table, the segment and the list of threads. It also keeps the host's
 /// errno, and holds off thread cancellation, across the system calls of a first use.
 class RegistryLock {

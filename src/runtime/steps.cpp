@@ -2,8 +2,11 @@
 
 #include <pertoken/pertoken.h>
 
+#include <algorithm>
+
 #include "runtime/clock.hpp"
 #include "runtime/probe_api.hpp"
+#include "runtime/step_metrics.hpp"
 #include "runtime/table.hpp"
 #include "runtime/threads.hpp"
 
@@ -25,14 +28,10 @@ StepEntry* find(uint64_t id) {
     return id != 0 && entry.id == id ? &entry : nullptr;
 }
 
-bool is_open(uint64_t id) { return id != 0 && load_relaxed(open_steps[id % max_steps]) >> 1 == id; }
-
 uint64_t step_of(const Thread* thread) {
     const uint64_t own = thread != nullptr ? load_relaxed(thread->step) : 0;
-    return is_open(own) ? own : load_relaxed(only_open);
+    return step_is_open(own) ? own : load_relaxed(only_open);
 }
-
-uint32_t counts_in_use() { return static_cast<uint32_t>(fixed_count_names.size()) + defined(DefinitionType::count); }
 
 /// Gives what a thread has counted since the last call to the step that it has been working for.
 void settle_counts(Thread& thread) {
@@ -91,6 +90,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
         lose(Loss::invalid_argument);
         return 0;
     }
+    prepare_step_metrics(lane, static_cast<Phase>(phase));
     Thread* self = thread_local_state.self;
     const Locked lock{step_mutex};
     if (open_count == max_steps) {
@@ -116,20 +116,44 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
 }
 
 void stop_step(uint64_t id, StepState state, Ticks time) {
-    if (!is_open(id)) return;
+    if (!step_is_open(id)) return;
     Thread* recorder = recording_thread();
     Thread* self = thread_local_state.self;
-    const Locked lock{step_mutex};
-    StepEntry* entry = find(id);
-    if (entry == nullptr || !entry->open) return;
-    settle_all_counts();
-    write_step(recorder, *entry, state, time);
-    if (state != StepState::ended) return;
-    set_open(*entry, false);
-    if (self != nullptr && self->step == id && is_open(entry->interrupted)) join(*self, entry->interrupted, time);
+    uint32_t lane = 0;
+    Phase phase{};
+    Ticks begin{};
+    {
+        const Locked lock{step_mutex};
+        StepEntry* entry = find(id);
+        if (entry == nullptr || !entry->open) return;
+        settle_all_counts();
+        write_step(recorder, *entry, state, time);
+        if (self != nullptr) publish_step(*self, *entry);
+        if (state != StepState::ended) return;
+        set_open(*entry, false);
+        if (self != nullptr && self->step == id && step_is_open(entry->interrupted))
+            join(*self, entry->interrupted, time);
+        lane = entry->lane;
+        phase = entry->phase;
+        begin = entry->begin;
+    }
+    publish_duration(lane, phase, begin, time);
 }
 
 }  // namespace
+
+bool step_is_open(uint64_t id) { return id != 0 && load_relaxed(open_steps[id % max_steps]) >> 1 == id; }
+
+uint32_t counts_in_use() { return static_cast<uint32_t>(fixed_count_names.size()) + defined(DefinitionType::count); }
+
+bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out) {
+    const Locked lock{step_mutex};
+    const StepEntry* entry = find(id);
+    if (entry == nullptr) return false;
+    if (entry->open) settle_all_counts();
+    std::ranges::copy(entry->counts, out.begin());
+    return true;
+}
 
 bool times_ops(const Thread* thread) {
     if (settings.every == 1) return true;
@@ -145,6 +169,7 @@ void leave_steps(Thread& thread) {
 
 void forget_steps() {
     if (last_id == 0) return;
+    forget_step_metrics();
     entries = {};
     open_steps = {};
     open_count = 0;
@@ -182,6 +207,7 @@ void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_
     }
     entry->input_tokens = input_tokens;
     entry->output_tokens = output_tokens;
+    if (Thread* self = thread_local_state.self) publish_tokens(*self, *entry);
     write_step(recorder, *entry, StepState::amended, now());
 }
 

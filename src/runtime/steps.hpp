@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "core/ticks.hpp"
 #include "core/vocabulary.hpp"
@@ -22,6 +23,9 @@ struct StepEntry {
     uint32_t lane;
     uint32_t input_tokens;
     uint32_t output_tokens;
+    uint32_t published_input;  ///< the tokens that the step metrics have been told of
+    uint32_t published_output;
+    bool is_published;
     Phase phase;
     bool timed;
     bool open;
@@ -30,6 +34,13 @@ struct StepEntry {
 
 /// Whether ops are timed in the step that `thread` (which may be null) works for. It takes no lock.
 bool times_ops(const Thread* thread);
+
+/// These take no lock.
+bool step_is_open(uint64_t id);
+uint32_t counts_in_use();
+
+/// False if the step is not remembered.
+bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out);
 
 /// For a thread that ends.
 void leave_steps(Thread& thread);

@@ -158,6 +158,20 @@ Thread* attach_ring() {
     return nullptr;
 }
 
+void* attach_block(uint32_t slot, size_t bytes) {
+    const RegistryLock lock;
+    Thread* thread = attach(lock);
+    if (thread != nullptr && thread->slots[slot] == 0) {
+        // A block is made after its thread's slots, and so lies beyond them.
+        const uint64_t offset = allocate_totals(lock, thread->index, bytes, bytes);
+        if (offset != 0)
+            store_release(thread->slots[slot], at_offset<uint64_t>(thread->segment, offset) - thread->slots);
+    }
+    if (thread != nullptr && thread->slots[slot] != 0) return thread->slots + thread->slots[slot];
+    lose(Loss::segment_full);
+    return nullptr;
+}
+
 std::span<Thread* const> all_threads() { return {threads.data(), load_acquire(thread_count)}; }
 
 uint32_t allocate_slots(const RegistryLock& lock, uint32_t count) {
@@ -192,6 +206,8 @@ void move_threads_to_segment(const RegistryLock& lock) {
         } else if (thread->owner_state != nullptr) {
             store_relaxed(thread->owner_state->recording, nullptr);
             store_relaxed(*thread->owner_slots, nullptr);
+            // What it recorded during the move must not wait until it next records, which may be never.
+            copy_totals(lock, thread->index, thread->segment);
         }
     }
 }

@@ -31,6 +31,8 @@ struct alignas(64) Thread {
     uint32_t sync_depth;
     Ticks sync_begin;
     bool ring_refused;
+    uint32_t spare_ticket_count;
+    pertoken_ticket* spare_tickets;
 
     // Written under the registry lock. Others may load them atomically.
     uint64_t* slots;
@@ -64,6 +66,25 @@ inline Thread* recording_thread() {
         return thread;
     }
     return attach_ring();
+}
+
+/// The calling thread's block of totals that `slot` leads to (core/totals.hpp), or null if the slow path is due.
+template <class T>
+T* block_if_made(uint32_t slot) {
+    uint64_t* slots = load_relaxed(pertoken_detail_slots);
+    const uint64_t distance = slots != nullptr ? slots[slot] : 0;
+    return distance != 0 ? reinterpret_cast<T*>(slots + distance) : nullptr;
+}
+
+void* attach_block(uint32_t slot, size_t bytes);
+
+/// That block, of `count` items that start zeroed. Null if there is no room for it, which is counted.
+template <class T>
+T* this_thread_block(uint32_t slot, size_t count) {
+    if (T* block = block_if_made<T>(slot)) [[likely]] {
+        return block;
+    }
+    return static_cast<T*>(attach_block(slot, count * sizeof(T)));
 }
 
 /// Every thread so far, living or not. It takes no lock.

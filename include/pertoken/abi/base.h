@@ -39,7 +39,10 @@ PERTOKEN_API void pertoken_detail_slot_add(uint32_t slot, uint64_t amount);
 typedef enum pertoken_status {
     PERTOKEN_OK = 0,
     PERTOKEN_INVALID_ARGUMENT = 1,
-    PERTOKEN_UNAVAILABLE = 2 /* the system refused, or what was asked for is no longer kept */
+    PERTOKEN_UNAVAILABLE = 2, /* the system refused, or what was asked for is no longer kept */
+    PERTOKEN_NAME_CLASH = 3,
+    PERTOKEN_LIMIT_REACHED = 4,
+    PERTOKEN_NEVER_ENABLED = 5
 } pertoken_status;
 
 /* A reading of pertoken's clock. It means something only to calls of the same process. */
@@ -49,6 +52,12 @@ typedef struct pertoken_ticks {
 
 /* The library's release, such as "0.1.0". */
 PERTOKEN_API const char* pertoken_version(void);
+
+/* A few words that say what a status means. */
+PERTOKEN_API const char* pertoken_status_text(pertoken_status status);
+
+/* Frees text that a call returned. Such a call returns null if memory ran out. */
+PERTOKEN_API void pertoken_text_free(char* text);
 
 /* Turns steps, spans and counts on or off. They start off, unless the environment has PERTOKEN=1. */
 PERTOKEN_API void pertoken_set_enabled(bool enabled);

@@ -14,6 +14,20 @@ namespace pertoken {
 
 using Ticks = pertoken_ticks;
 
+enum class Status : uint8_t {
+    ok = PERTOKEN_OK,
+    invalid_argument = PERTOKEN_INVALID_ARGUMENT,
+    unavailable = PERTOKEN_UNAVAILABLE,
+    name_clash = PERTOKEN_NAME_CLASH,
+    limit_reached = PERTOKEN_LIMIT_REACHED,
+    never_enabled = PERTOKEN_NEVER_ENABLED,
+};
+
+/// A few words that say what a status means.
+inline const char* describe(Status status) noexcept {
+    return pertoken_status_text(static_cast<pertoken_status>(status));
+}
+
 /// Reads the clock.
 inline Ticks now() noexcept { return pertoken_now(); }
 

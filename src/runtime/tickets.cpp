@@ -1,0 +1,192 @@
+#include <pertoken/pertoken.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/platform.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/probe_api.hpp"
+#include "runtime/steps.hpp"
+#include "runtime/threads.hpp"
+#include "runtime/trackers.hpp"
+
+using namespace ptk;
+using namespace ptk::runtime;
+
+/// A cache line of its own, since a waiter may poll it while its neighbours are being written.
+struct alignas(64) pertoken_ticket {
+    uint32_t references;
+    uint32_t flags;
+    uint32_t state;  ///< a pertoken_read_state, release-stored once the totals hold the read
+    uint32_t cell;
+    const Tracker* tracker;  ///< null if it counts nothing
+    uint64_t bytes;
+    int64_t item;
+    uint64_t step;
+    uint64_t begin;
+    pertoken_ticket* next_spare;
+};
+
+namespace {
+
+static_assert(PERTOKEN_READ_PREFETCH + 1 == read_source_count && sizeof(pertoken_ticket) == 64);
+
+// Both flags are set by read-modify-writes of one word, so either the finisher sees the waiter or the waiter sees it.
+constexpr uint32_t finishing = 1;
+constexpr uint32_t awaited = 2;
+
+constexpr uint32_t max_spare_tickets = 1024;
+constexpr uint64_t longest_sleep_ns = 1'000'000'000;
+
+pertoken_ticket* take_ticket() {
+    Thread* self = thread_local_state.self;
+    pertoken_ticket* ticket = self != nullptr ? self->spare_tickets : nullptr;
+    if (ticket == nullptr) [[unlikely]] {
+        ensure_started();
+        return static_cast<pertoken_ticket*>(std::aligned_alloc(alignof(pertoken_ticket), sizeof(pertoken_ticket)));
+    }
+    self->spare_tickets = ticket->next_spare;
+    --self->spare_ticket_count;
+    return ticket;
+}
+
+void give_back(pertoken_ticket* ticket) {
+    Thread* self = thread_local_state.self;
+    if (self == nullptr || self->spare_ticket_count == max_spare_tickets) [[unlikely]] {
+        return std::free(ticket);
+    }
+    ticket->next_spare = self->spare_tickets;
+    self->spare_tickets = ticket;
+    ++self->spare_ticket_count;
+}
+
+/// The calling thread's part of a cell, or null if there is no memory for one.
+inline ReadCell* own_cell(const Tracker& tracker, uint32_t cell) {
+    auto* cells = this_thread_block<ReadCell>(tracker.slot, tracker.shape.cell_count());
+    return cells != nullptr ? cells + cell : nullptr;
+}
+
+[[gnu::noinline]] void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t bytes) {
+    const Interval interval{.site = site_of(*ticket.tracker, ticket.cell, ReadEvent::read),
+                            .step = {step_is_open(ticket.step) ? ticket.step : 0},
+                            .begin = begin,
+                            .end = end,
+                            .in_flight = true,
+                            .bytes = bytes,
+                            .item = ticket.item};
+    pertoken_detail_record_interval(&interval);
+}
+
+void record_wait(const pertoken_ticket& ticket, Ticks begin) {
+    const Ticks end = now();
+    const pertoken_site site = ticket.tracker != nullptr ? site_of(*ticket.tracker, ticket.cell, ReadEvent::wait)
+                                                         : pertoken_site_register(PERTOKEN_LINE_READ, "wait", -1);
+    const Interval interval{.site = site, .begin = begin, .end = end, .item = ticket.item};
+    pertoken_detail_record_interval(&interval);
+}
+
+pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
+    const bool will_be_woken = (__atomic_fetch_or(&ticket.flags, awaited, __ATOMIC_RELAXED) & finishing) == 0;
+    const int64_t start_ns = monotonic_ns();
+    pertoken_read_state state{};
+    while ((state = pertoken_ticket_state(&ticket)) == PERTOKEN_READ_PENDING) {
+        const auto waited_ns = static_cast<uint64_t>(monotonic_ns() - start_ns);
+        if (waited_ns >= timeout_ns) break;
+        // A finisher that came first is a few stores from done, unless it has lost its core.
+        const uint64_t nap_ns = will_be_woken ? longest_sleep_ns : waited_ns > 2'000 ? 50'000 : 0;
+        if (nap_ns != 0) platform::wait_on_word(ticket.state, state, std::min(nap_ns, timeout_ns - waited_ns));
+    }
+    return state;
+}
+
+}  // namespace
+
+pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t layer, uint32_t kind,
+                                        pertoken_read_source source, uint64_t bytes, int64_t item) {
+    const Tracker* found = find_tracker(tracker);
+    uint32_t index = 0;
+    if (found != nullptr && layer < found->shape.layers && kind < found->shape.kinds.size() &&
+        static_cast<uint32_t>(source) < read_source_count) [[likely]] {
+        index = static_cast<uint32_t>(found->shape.index(layer, kind, source));
+        if (ReadCell* cell = own_cell(*found, index)) {
+            add_owned(cell->requested_reads, 1);
+            add_owned(cell->requested_bytes, bytes);
+        }
+    } else {
+        found = nullptr;
+        if (tracker.id != 0) lose(Loss::invalid_argument);
+    }
+    pertoken_ticket* ticket = take_ticket();
+    if (ticket == nullptr) [[unlikely]] {
+        lose(Loss::table_full);
+        return nullptr;
+    }
+    *ticket = {.references = 1, .cell = index, .tracker = found, .bytes = bytes, .item = item < 0 ? -1 : item};
+    if (PERTOKEN_ON()) ticket->step = pertoken_step_current().id;
+    return ticket;
+}
+
+pertoken_status pertoken_ticket_status(const pertoken_ticket* ticket) {
+    if (ticket == nullptr) return PERTOKEN_UNAVAILABLE;
+    return ticket->tracker != nullptr ? PERTOKEN_OK : PERTOKEN_INVALID_ARGUMENT;
+}
+
+void pertoken_ticket_retain(pertoken_ticket* ticket) {
+    if (ticket != nullptr) __atomic_add_fetch(&ticket->references, 1, __ATOMIC_RELAXED);
+}
+
+void pertoken_ticket_release(pertoken_ticket* ticket) {
+    if (ticket == nullptr) return;
+    // No other thread can reach a ticket through its last reference.
+    if (load_acquire(ticket->references) == 1 || __atomic_sub_fetch(&ticket->references, 1, __ATOMIC_ACQ_REL) == 0) {
+        give_back(ticket);
+    }
+}
+
+void pertoken_ticket_begin(pertoken_ticket* ticket) {
+    if (ticket != nullptr) store_relaxed(ticket->begin, raw(now()));
+}
+
+void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t bytes_read) {
+    if (ticket == nullptr) return;
+    const Ticks end = now();
+    const uint32_t flags = __atomic_exchange_n(&ticket->flags, finishing, __ATOMIC_RELAXED);
+    if ((flags & finishing) != 0) return;
+    const auto bytes = static_cast<uint64_t>(std::max<int64_t>(bytes_read, 0));
+    const bool is_whole = bytes_read >= 0 && bytes == ticket->bytes;
+    if (ticket->tracker != nullptr) [[likely]] {
+        const uint64_t begun = load_relaxed(ticket->begin);
+        const Ticks begin = begun != 0 && ticks_between(Ticks{begun}, end) > 0 ? Ticks{begun} : end;
+        if (ReadCell* cell = own_cell(*ticket->tracker, ticket->cell)) {
+            const uint64_t ns = elapsed_ns(begin, end);
+            add_owned(is_whole ? cell->completed_reads : cell->failed_reads, 1);
+            add_owned(cell->bytes_read, bytes);
+            add_owned(cell->read_ns, ns);
+            if (ns > cell->longest_read_ns) store_relaxed(cell->longest_read_ns, ns);
+        }
+        if (PERTOKEN_ON()) record_read(*ticket, begin, end, bytes);
+    }
+    store_release(ticket->state, is_whole ? PERTOKEN_READ_COMPLETED : PERTOKEN_READ_FAILED);
+    // A waiter may have freed the ticket by now, but waking only uses the address.
+    if ((flags & awaited) != 0) platform::wake_word(ticket->state);
+}
+
+int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context) {
+    pertoken_ticket_begin(ticket);
+    const int64_t bytes_read = read != nullptr ? read(context) : -1;
+    pertoken_ticket_finish(ticket, bytes_read);
+    return bytes_read;
+}
+
+pertoken_read_state pertoken_ticket_state(const pertoken_ticket* ticket) {
+    return ticket != nullptr ? static_cast<pertoken_read_state>(load_acquire(ticket->state)) : PERTOKEN_READ_FAILED;
+}
+
+pertoken_read_state pertoken_ticket_wait(pertoken_ticket* ticket, uint64_t timeout_ns) {
+    pertoken_read_state state = pertoken_ticket_state(ticket);
+    if (state != PERTOKEN_READ_PENDING || timeout_ns == 0) return state;
+    const Ticks begin = now();
+    state = block_on(*ticket, timeout_ns);
+    if (PERTOKEN_ON()) record_wait(*ticket, begin);
+    return state;
+}
