@@ -12,6 +12,8 @@ endmacro()
 pertoken_require(CLI11 libcli11-dev)
 pertoken_require(fmt libfmt-dev)
 pertoken_require(nlohmann_json nlohmann-json3-dev)
+pertoken_require(simdjson libsimdjson-dev)
+pertoken_require(ZLIB zlib1g-dev)
 pertoken_require(zstd libzstd-dev)
 
 if(TARGET zstd::libzstd_shared)

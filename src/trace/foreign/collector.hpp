@@ -1,0 +1,52 @@
+// Turns the events of a file into a Timeline. An impossible event is skipped and counted.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "trace/foreign/interner.hpp"
+#include "trace/foreign/json_fields.hpp"
+#include "trace/foreign/pairing.hpp"
+#include "trace/foreign/timeline.hpp"
+
+namespace ptk::foreign {
+
+class Collector {
+public:
+    /// Events whose name contains `step_on` are kept as marks too, unless it is empty.
+    explicit Collector(std::string step_on) : step_on_(std::move(step_on)) {}
+
+    void add(const JsonEvent& event);
+    /// Whether there were entries, and not one of them was a trace event.
+    bool saw_only_strangers() const { return !saw_event_ && !timeline_.losses.empty(); }
+    Timeline finish() &&;
+
+private:
+    void add_name(const JsonEvent& event);
+    void add_complete(const JsonEvent& event);
+    void add_edge(const JsonEvent& event);
+    Kind kind_for(const JsonEvent& event);
+    Span span_for(Kind kind, const JsonEvent& event);
+    uint32_t label_for(Kind kind, const JsonEvent& event);
+    uint32_t row_for(const JsonEvent& event, bool on_device);
+    uint32_t id_for(Kind kind, const JsonEvent& event);
+    uint32_t shape_for(const Shape& shape);
+    void keep(const Span& span);
+
+    std::string step_on_;
+    Timeline timeline_;
+    bool saw_event_ = false;
+    Interner<1> kinds_;
+    Interner<1> names_;
+    Interner<5> labels_;
+    Interner<2> threads_;
+    Interner<3> queues_;
+    std::map<Row, uint32_t> rows_;
+    std::map<std::pair<std::array<uint32_t, 4>, uint64_t>, uint32_t> shapes_;
+    std::map<uint32_t, std::deque<Edge>> edges_;  ///< by row
+};
+
+}  // namespace ptk::foreign

@@ -1,0 +1,39 @@
+#include "trace/foreign/foreign.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "trace/error.hpp"
+#include "trace/foreign/chrome_json.hpp"
+#include "trace/foreign/collector.hpp"
+#include "trace/foreign/delivery.hpp"
+
+namespace ptk {
+
+bool looks_foreign(File& file) {
+    constexpr std::array<std::string_view, 10> starts{
+        "{", "[", " ", "\t", "\r", "\n", "\x1f\x8b", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"};
+    const std::string_view head = file.peek(3);
+    return std::ranges::any_of(starts, [&](std::string_view start) { return head.starts_with(start); });
+}
+
+void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) {
+    foreign::Collector collector{step_on};
+    const auto size = static_cast<double>(file.size().value_or(0));
+    const auto chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
+        for (const foreign::JsonEvent& event : events) collector.add(event);
+        if (!on_progress) return;
+        on_progress("Reading", size > 0 ? std::optional{static_cast<double>(file.position()) / size} : std::nullopt);
+    });
+    if (collector.saw_only_strangers()) {
+        throw Error(
+            fmt::format("cannot read {}: it is JSON, but not a trace: no entry of the array at byte {} has \"ph\"",
+                        file.path(), chrome.events_at));
+    }
+    foreign::deliver(std::move(collector).finish(), chrome, step_on, sink, [&](double share) {
+        if (on_progress) on_progress("Working through", share);
+    });
+}
+
+}  // namespace ptk

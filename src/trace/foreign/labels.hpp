@@ -1,0 +1,17 @@
+// What the categories and names in foreign traces mean: which ledger line each event is on.
+#pragma once
+
+#include <string_view>
+
+#include "trace/foreign/json_fields.hpp"
+#include "trace/foreign/timeline.hpp"
+
+namespace ptk::foreign {
+
+/// Knows the categories of every generation of Kineto, and those of ONNX Runtime.
+Kind kind_of(std::string_view category);
+
+/// The label depends only on the event's category, name, `op_name`, `provider` and result type.
+Label label_of(Kind kind, const JsonEvent& event);
+
+}  // namespace ptk::foreign
