@@ -13,6 +13,9 @@ foreach(target pertoken pertoken_static)
         PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
         PRIVATE $<TARGET_PROPERTY:pertoken_core_objects,INTERFACE_INCLUDE_DIRECTORIES>
                 $<TARGET_PROPERTY:pertoken_runtime_headers,INTERFACE_INCLUDE_DIRECTORIES>)
+    # A hot path of a few instructions runs measurably slower where it straddles a cache line.
+    target_compile_options(${target} PRIVATE -falign-functions=64)
+    target_compile_features(${target} INTERFACE cxx_std_20)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME pertoken)
 endforeach()
 

@@ -13,6 +13,7 @@
 namespace ptk::runtime {
 
 constinit ClockSource clock_source = ClockSource::monotonic;
+constinit Calibration calibration{};
 
 namespace {
 
@@ -21,42 +22,26 @@ constexpr uint64_t longest_refresh_ticks = uint64_t{1} << 34;
 
 constinit bool started = false;
 constinit ClockPair first_pair;
-constinit uint64_t rate_bits = 0;
-constinit uint64_t refresh_at = 0;
+
+}  // namespace
 
 /// Threads may race here: each stores a rate that is good enough.
-[[gnu::noinline]] void calibrate() {
+void calibrate() {
     ClockPair pair = take_clock_pair(clock_source);
     while (clock_source != ClockSource::monotonic && pair.ns - first_pair.ns < shortest_baseline_ns) {
         pair = take_clock_pair(clock_source);
     }
-    store_relaxed(rate_bits, std::bit_cast<uint64_t>(ns_per_tick(first_pair, pair)));
+    store_relaxed(calibration.ns_per_tick_bits, std::bit_cast<uint64_t>(ns_per_tick(first_pair, pair)));
     // The rate is worth measuring again once its baseline has doubled.
     const uint64_t baseline = raw(pair.ticks) - raw(first_pair.ticks);
-    store_release(refresh_at, raw(pair.ticks) + std::min(baseline, longest_refresh_ticks));
+    store_release(calibration.refresh_at, raw(pair.ticks) + std::min(baseline, longest_refresh_ticks));
 }
-
-}  // namespace
 
 void start_clock() {
     const bool forced = std::string_view{platform::environment("PERTOKEN_CLOCK")} == "monotonic";
     clock_source = forced ? ClockSource::monotonic : platform::best_clock();
     first_pair = take_clock_pair(clock_source);
     store_release(started, true);
-}
-
-double current_ns_per_tick(Ticks recent) {
-    if (raw(recent) >= load_acquire(refresh_at)) [[unlikely]] {
-        calibrate();
-    }
-    return std::bit_cast<double>(load_relaxed(rate_bits));
-}
-
-uint64_t elapsed_ns(Ticks begin, Ticks end) {
-    const int64_t ticks = ticks_between(begin, end);
-    if (ticks <= 0) return 0;
-    const double ns = static_cast<double>(ticks) * current_ns_per_tick(end);
-    return ns < 0x1p63 ? static_cast<uint64_t>(static_cast<int64_t>(ns)) : INT64_MAX;
 }
 
 uint64_t elapsed_ns_since(pertoken_ticks start) {

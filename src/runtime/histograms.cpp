@@ -15,16 +15,39 @@ namespace {
 
 static_assert(max_slots <= 1U << histogram_slot_bits);
 
-constinit std::array<std::span<const uint64_t>, max_histograms + 1> all_bounds{};
+/// Histograms with the same bounds share one.
+struct Bounds {
+    size_t count;
+    std::array<uint64_t, max_bounds + 1> values;  ///< then UINT64_MAX, which ends every search
+    std::array<uint8_t, bucket_count> below;      ///< how many are below each bucket
+
+    std::span<const uint64_t> span() const { return {values.data(), count}; }
+    size_t count_below(uint64_t value) const {
+        size_t index = below[bucket_of(value)];
+        while (values[index] < value) ++index;
+        return index;
+    }
+};
+
+constinit std::array<const Bounds*, max_histograms + 1> all_bounds{};
+constinit uint32_t bounds_count = 0;
 constinit uint32_t histogram_count = 0;
 
-/// How many bounds are below `value`, with no branch that depends on it.
-size_t bounds_below(std::span<const uint64_t> bounds, uint64_t value) {
-    size_t first = 0;
-    for (size_t size = bounds.size(); size > 1; size -= size / 2) {
-        first += (size / 2) & -size_t{bounds[first + size / 2 - 1] < value};
+/// Their index in all_bounds, or 0 if memory ran out.
+uint32_t intern_bounds(std::span<const uint64_t> values) {
+    for (uint32_t index = 1; index <= bounds_count; ++index) {
+        if (std::ranges::equal(all_bounds[index]->span(), values)) return index;
     }
-    return first + size_t{bounds[first] < value};
+    auto* bounds = static_cast<Bounds*>(std::malloc(sizeof(Bounds)));
+    if (bounds == nullptr) return 0;
+    bounds->count = values.size();
+    *std::ranges::copy(values, bounds->values.begin()).out = UINT64_MAX;
+    for (uint32_t bucket = 0, below = 0; bucket < bucket_count; ++bucket) {
+        while (bounds->values[below] < bucket_lowest(bucket)) ++below;
+        bounds->below[bucket] = static_cast<uint8_t>(below);
+    }
+    all_bounds[++bounds_count] = bounds;
+    return bounds_count;
 }
 
 inline void add_value(HistogramBlock& block, uint64_t value) {
@@ -46,8 +69,8 @@ inline void add_value(HistogramBlock& block, uint64_t value) {
 [[gnu::noinline]] void record_any(uint32_t handle, uint64_t value) {
     auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
     if (block == nullptr) return;
-    if (const std::span<const uint64_t> bounds = histogram_bounds(handle); !bounds.empty()) {
-        add_owned(block->between_bounds[bounds_below(bounds, value)], 1);
+    if (const Bounds* bounds = all_bounds[handle >> histogram_slot_bits]) {
+        add_owned(block->between_bounds[bounds->count_below(value)], 1);
     }
     add_value(*block, value);
 }
@@ -55,23 +78,22 @@ inline void add_value(HistogramBlock& block, uint64_t value) {
 }  // namespace
 
 uint32_t allocate_histogram(const RegistryLock& lock, std::span<const uint64_t> bounds) {
-    const bool fits = histogram_count < max_histograms;
-    auto* copy = static_cast<uint64_t*>(fits && !bounds.empty() ? std::malloc(bounds.size_bytes()) : nullptr);
-    if (!fits || (copy == nullptr && !bounds.empty())) {
+    const bool fits = histogram_count < max_histograms && bounds_count < max_histograms;
+    const uint32_t index = fits && !bounds.empty() ? intern_bounds(bounds) : 0;
+    if (!fits || (index == 0 && !bounds.empty())) {
         lose(Loss::table_full);
         return 0;
     }
     const uint32_t slot = allocate_slots(lock, 1);
-    if (slot == 0) {
-        std::free(copy);
-        return 0;
-    }
-    std::ranges::copy(bounds, copy);
-    all_bounds[++histogram_count] = {copy, bounds.size()};
-    return bounds.empty() ? slot : histogram_count << histogram_slot_bits | slot;
+    if (slot == 0) return 0;
+    ++histogram_count;
+    return index << histogram_slot_bits | slot;
 }
 
-std::span<const uint64_t> histogram_bounds(uint32_t handle) { return all_bounds[handle >> histogram_slot_bits]; }
+std::span<const uint64_t> histogram_bounds(uint32_t handle) {
+    const Bounds* bounds = all_bounds[handle >> histogram_slot_bits];
+    return bounds != nullptr ? bounds->span() : std::span<const uint64_t>{};
+}
 
 }  // namespace ptk::runtime
 
@@ -80,8 +102,7 @@ using namespace ptk::runtime;
 
 void pertoken_histogram_record(pertoken_histogram histogram, uint64_t value) {
     // One comparison rules out both the zeroed handle and declared bounds.
-    const bool is_plain = histogram.id - 1 < max_slots;
-    auto* block = is_plain ? block_if_made<HistogramBlock>(histogram.id) : nullptr;
+    auto* block = histogram.id - 1 < max_slots ? block_if_made<HistogramBlock>(histogram.id) : nullptr;
     if (block == nullptr) [[unlikely]] {
         return record_any(histogram.id, value);
     }

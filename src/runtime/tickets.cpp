@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <new>
 
 #include "core/platform.hpp"
 #include "runtime/clock.hpp"
@@ -38,15 +39,10 @@ constexpr uint32_t awaited = 2;
 constexpr uint32_t max_spare_tickets = 1024;
 constexpr uint64_t longest_sleep_ns = 1'000'000'000;
 
-pertoken_ticket* take_ticket() {
-    Thread* self = thread_local_state.self;
-    pertoken_ticket* ticket = self != nullptr ? self->spare_tickets : nullptr;
-    if (ticket == nullptr) [[unlikely]] {
-        ensure_started();
-        return static_cast<pertoken_ticket*>(std::aligned_alloc(alignof(pertoken_ticket), sizeof(pertoken_ticket)));
-    }
-    self->spare_tickets = ticket->next_spare;
-    --self->spare_ticket_count;
+pertoken_ticket* take_spare(Thread& self) {
+    pertoken_ticket* ticket = self.spare_tickets;
+    self.spare_tickets = ticket->next_spare;
+    --self.spare_ticket_count;
     return ticket;
 }
 
@@ -61,19 +57,54 @@ void give_back(pertoken_ticket* ticket) {
 }
 
 /// The calling thread's part of a cell, or null if there is no memory for one.
-inline ReadCell* own_cell(const Tracker& tracker, uint32_t cell) {
+ReadCell* own_cell(const Tracker& tracker, uint32_t cell) {
     auto* cells = this_thread_block<ReadCell>(tracker.slot, tracker.shape.cell_count());
     return cells != nullptr ? cells + cell : nullptr;
 }
 
-[[gnu::noinline]] void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t bytes) {
+inline void count_request(ReadCell& cell, uint64_t bytes) {
+    add_owned(cell.requested_reads, 1);
+    add_owned(cell.requested_bytes, bytes);
+}
+
+inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t ns) {
+    add_owned(is_whole ? cell.completed_reads : cell.failed_reads, 1);
+    add_owned(cell.bytes_read, bytes);
+    add_owned(cell.read_ns, ns);
+    if (ns > cell.longest_read_ns) store_relaxed(cell.longest_read_ns, ns);
+}
+
+/// Every case of making a ticket. `tracker` is null for one that counts nothing.
+[[gnu::noinline]] pertoken_ticket* create_any(const Tracker* tracker, uint32_t index, uint64_t bytes, int64_t item) {
+    if (ReadCell* cell = tracker != nullptr ? own_cell(*tracker, index) : nullptr) count_request(*cell, bytes);
+    Thread* self = thread_local_state.self;
+    void* memory = self != nullptr && self->spare_tickets != nullptr
+                       ? take_spare(*self)
+                       : std::aligned_alloc(alignof(pertoken_ticket), sizeof(pertoken_ticket));
+    if (memory == nullptr) {
+        lose(Loss::table_full);
+        return nullptr;
+    }
+    const uint64_t step = PERTOKEN_ON() ? pertoken_step_current().id : 0;
+    return new (memory) pertoken_ticket{1, 0, PERTOKEN_READ_PENDING, index, tracker, bytes, item, step};
+}
+
+[[gnu::noinline, gnu::cold]] pertoken_ticket* create_uncounted(pertoken_read_tracker tracker, uint64_t bytes,
+                                                               int64_t item) {
+    ensure_started();
+    // The loss of a tracker that could not be made was counted then.
+    if (tracker.id != 0) lose(Loss::invalid_argument);
+    return create_any(nullptr, 0, bytes, item);
+}
+
+void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t bytes) {
     const Interval interval{.site = site_of(*ticket.tracker, ticket.cell, ReadEvent::read),
                             .step = {step_is_open(ticket.step) ? ticket.step : 0},
                             .begin = begin,
                             .end = end,
                             .in_flight = true,
                             .bytes = bytes,
-                            .item = ticket.item};
+                            .item = std::max<int64_t>(ticket.item, -1)};
     pertoken_detail_record_interval(&interval);
 }
 
@@ -81,8 +112,30 @@ void record_wait(const pertoken_ticket& ticket, Ticks begin) {
     const Ticks end = now();
     const pertoken_site site = ticket.tracker != nullptr ? site_of(*ticket.tracker, ticket.cell, ReadEvent::wait)
                                                          : pertoken_site_register(PERTOKEN_LINE_READ, "wait", -1);
-    const Interval interval{.site = site, .begin = begin, .end = end, .item = ticket.item};
+    const Interval interval{.site = site, .begin = begin, .end = end, .item = std::max<int64_t>(ticket.item, -1)};
     pertoken_detail_record_interval(&interval);
+}
+
+/// Every case of finishing.
+[[gnu::noinline]] void finish_any(pertoken_ticket& ticket, int64_t bytes_read, Ticks end) {
+    const uint32_t flags = __atomic_fetch_or(&ticket.flags, finishing, __ATOMIC_RELAXED);
+    if ((flags & finishing) != 0) return;
+    const auto bytes = static_cast<uint64_t>(std::max<int64_t>(bytes_read, 0));
+    const bool is_whole = bytes_read >= 0 && bytes == ticket.bytes;
+    if (ticket.tracker != nullptr) {
+        const uint64_t begun = load_relaxed(ticket.begin);
+        const Ticks begin = begun != 0 && ticks_between(Ticks{begun}, end) > 0 ? Ticks{begun} : end;
+        if (ReadCell* cell = own_cell(*ticket.tracker, ticket.cell))
+            count_read(*cell, is_whole, bytes, elapsed_ns(begin, end));
+        if (PERTOKEN_ON()) record_read(ticket, begin, end, bytes);
+    }
+    store_release(ticket.state, is_whole ? PERTOKEN_READ_COMPLETED : PERTOKEN_READ_FAILED);
+    // A waiter may have freed the ticket by now, but waking only uses the address.
+    if ((flags & awaited) != 0) platform::wake_word(ticket.state);
+}
+
+[[gnu::noinline]] void finish_now(pertoken_ticket& ticket, int64_t bytes_read) {
+    finish_any(ticket, bytes_read, now());
 }
 
 pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
@@ -104,26 +157,18 @@ pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
 pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t layer, uint32_t kind,
                                         pertoken_read_source source, uint64_t bytes, int64_t item) {
     const Tracker* found = find_tracker(tracker);
-    uint32_t index = 0;
-    if (found != nullptr && layer < found->shape.layers && kind < found->shape.kinds.size() &&
-        static_cast<uint32_t>(source) < read_source_count) [[likely]] {
-        index = static_cast<uint32_t>(found->shape.index(layer, kind, source));
-        if (ReadCell* cell = own_cell(*found, index)) {
-            add_owned(cell->requested_reads, 1);
-            add_owned(cell->requested_bytes, bytes);
-        }
-    } else {
-        found = nullptr;
-        if (tracker.id != 0) lose(Loss::invalid_argument);
+    if (found == nullptr || layer >= found->shape.layers || kind >= found->shape.kinds.size() ||
+        static_cast<uint32_t>(source) >= read_source_count) {
+        return create_uncounted(tracker, bytes, item);
     }
-    pertoken_ticket* ticket = take_ticket();
-    if (ticket == nullptr) [[unlikely]] {
-        lose(Loss::table_full);
-        return nullptr;
+    const auto index = static_cast<uint32_t>(found->shape.index(layer, kind, source));
+    auto* cells = block_if_made<ReadCell>(found->slot);
+    Thread* self = thread_local_state.self;
+    if (cells == nullptr || self->spare_tickets == nullptr || PERTOKEN_ON()) [[unlikely]] {
+        return create_any(found, index, bytes, item);
     }
-    *ticket = {.references = 1, .cell = index, .tracker = found, .bytes = bytes, .item = item < 0 ? -1 : item};
-    if (PERTOKEN_ON()) ticket->step = pertoken_step_current().id;
-    return ticket;
+    count_request(cells[index], bytes);
+    return new (take_spare(*self)) pertoken_ticket{1, 0, PERTOKEN_READ_PENDING, index, found, bytes, item};
 }
 
 pertoken_status pertoken_ticket_status(const pertoken_ticket* ticket) {
@@ -149,26 +194,26 @@ void pertoken_ticket_begin(pertoken_ticket* ticket) {
 
 void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t bytes_read) {
     if (ticket == nullptr) return;
-    const Ticks end = now();
-    const uint32_t flags = __atomic_exchange_n(&ticket->flags, finishing, __ATOMIC_RELAXED);
-    if ((flags & finishing) != 0) return;
-    const auto bytes = static_cast<uint64_t>(std::max<int64_t>(bytes_read, 0));
-    const bool is_whole = bytes_read >= 0 && bytes == ticket->bytes;
-    if (ticket->tracker != nullptr) [[likely]] {
-        const uint64_t begun = load_relaxed(ticket->begin);
-        const Ticks begin = begun != 0 && ticks_between(Ticks{begun}, end) > 0 ? Ticks{begun} : end;
-        if (ReadCell* cell = own_cell(*ticket->tracker, ticket->cell)) {
-            const uint64_t ns = elapsed_ns(begin, end);
-            add_owned(is_whole ? cell->completed_reads : cell->failed_reads, 1);
-            add_owned(cell->bytes_read, bytes);
-            add_owned(cell->read_ns, ns);
-            if (ns > cell->longest_read_ns) store_relaxed(cell->longest_read_ns, ns);
-        }
-        if (PERTOKEN_ON()) record_read(*ticket, begin, end, bytes);
+    // The usual case makes no call and so needs no stack frame: a whole read, with no waiter and no event.
+    const bool is_usual = clock_source == ClockSource::cpu_counter && !PERTOKEN_ON() && ticket->tracker != nullptr &&
+                          bytes_read >= 0 && static_cast<uint64_t>(bytes_read) == ticket->bytes;
+    auto* cells = is_usual ? block_if_made<ReadCell>(ticket->tracker->slot) : nullptr;
+    const uint64_t begun = load_relaxed(ticket->begin);
+    if (cells == nullptr || begun == 0) [[unlikely]] {
+        return finish_now(*ticket, bytes_read);
     }
-    store_release(ticket->state, is_whole ? PERTOKEN_READ_COMPLETED : PERTOKEN_READ_FAILED);
-    // A waiter may have freed the ticket by now, but waking only uses the address.
-    if ((flags & awaited) != 0) platform::wake_word(ticket->state);
+    ReadCell& cell = cells[ticket->cell];
+    const Ticks end = read_cpu_counter();
+    const int64_t ticks = ticks_between(Ticks{begun}, end);
+    uint32_t none = 0;
+    if (ticks < 0 || !is_calibrated(end) ||
+        !__atomic_compare_exchange_n(&ticket->flags, &none, finishing, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        [[unlikely]] {
+        return finish_any(*ticket, bytes_read, end);
+    }
+    const auto ns = static_cast<int64_t>(static_cast<double>(ticks) * last_ns_per_tick());
+    count_read(cell, true, static_cast<uint64_t>(bytes_read), static_cast<uint64_t>(ns));
+    store_release(ticket->state, PERTOKEN_READ_COMPLETED);
 }
 
 int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context) {
