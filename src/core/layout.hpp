@@ -31,6 +31,9 @@ inline constexpr uint32_t segment_version = 1;
 inline constexpr std::string_view segment_prefix = "pertoken-";
 inline constexpr std::string_view segment_suffix = ".segment";
 inline constexpr std::string_view segment_failed_suffix = ".failed-";
+/// Under `pertoken run`, each program that loads the ggml probe leaves a link to its executable, named
+/// <prefix><run>-<hash><program suffix>, so that an empty report can be explained.
+inline constexpr std::string_view segment_program_suffix = ".program";
 
 inline constexpr uint32_t max_threads = 2048;
 inline constexpr uint32_t max_slots = 32768;

@@ -18,6 +18,9 @@ const char* segment_folder();
 const char* program_name();
 uint64_t thread_id();
 
+/// What ps and pkill call this process, where the system lets that be changed. Not for the guest.
+void set_process_name(const char* name);
+
 /// A number that every copy of the runtime in this process computes alike, and no other process does.
 uint64_t process_key();
 

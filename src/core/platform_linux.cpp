@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -47,6 +48,8 @@ const char* segment_folder() {
 const char* program_name() { return program_invocation_short_name; }
 
 uint64_t thread_id() { return static_cast<uint64_t>(syscall(SYS_gettid)); }
+
+void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 
 uint64_t process_key() {
     uint64_t key = hash_word(1, static_cast<uint64_t>(getpid()));

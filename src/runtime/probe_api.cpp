@@ -22,6 +22,13 @@ void write_shape(RingWriter& ring, uint32_t slot, const Shape& shape) {
 
 }  // namespace
 
+ClockSource pertoken_detail_clock_source() {
+    ensure_started();
+    return clock_source;
+}
+
+void pertoken_detail_prepare_thread() { recording_thread(); }
+
 void pertoken_detail_record_nodes(const NodeSeries* series) {
     Thread* thread = recording_thread();
     if (thread == nullptr) return;

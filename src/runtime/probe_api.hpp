@@ -59,6 +59,10 @@ inline Ticks ticks_now() { return Ticks{pertoken_now().value}; }
 
 }  // namespace ptk
 
+PERTOKEN_API ptk::ClockSource pertoken_detail_clock_source();
+/// Makes the calling thread's ring now, so that its first step does not pay for it.
+PERTOKEN_API void pertoken_detail_prepare_thread();
+
 PERTOKEN_API pertoken_site pertoken_detail_site_register(const ptk::SiteFields* site);
 PERTOKEN_API void pertoken_detail_lane_restate(pertoken_lane lane, const char* model, ptk::Role role);
 
@@ -67,6 +71,8 @@ PERTOKEN_API pertoken_step pertoken_detail_step_begin_at(pertoken_lane lane, ptk
 PERTOKEN_API void pertoken_detail_step_end_at(pertoken_step step, ptk::Ticks time);
 /// Says that the step ends at `time` unless more is heard of it, for a probe that learns of an end only later.
 PERTOKEN_API void pertoken_detail_step_pause(pertoken_step step, ptk::Ticks time);
+/// The open step that the calling thread began or joined, if any.
+PERTOKEN_API pertoken_step pertoken_detail_own_step();
 /// Whether the calling thread's ops are to be timed now.
 PERTOKEN_API bool pertoken_detail_times_ops();
 

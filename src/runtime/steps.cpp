@@ -224,4 +224,9 @@ pertoken_step pertoken_step_join(pertoken_step step) {
 
 pertoken_step pertoken_step_current() { return {step_of(thread_local_state.self)}; }
 
+pertoken_step pertoken_detail_own_step() {
+    const Thread* self = thread_local_state.self;
+    return {self != nullptr && step_is_open(self->step) ? self->step : 0};
+}
+
 bool pertoken_detail_times_ops() { return PERTOKEN_ON() && times_ops(thread_local_state.self); }

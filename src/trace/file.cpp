@@ -29,6 +29,12 @@ File File::open_to_read(const std::string& path) {
     return {fd, path};
 }
 
+File File::open_plain(const std::string& path) {
+    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0) fail("read", path);
+    return {fd, path};
+}
+
 File File::replace(const std::string& path) {
     const int fd = open(path.c_str(), write_flags | O_TRUNC, write_mode);
     if (fd < 0) fail("write", path);

@@ -13,6 +13,8 @@ namespace ptk {
 class File {
 public:
     static File open_to_read(const std::string& path);
+    /// For a path that someone else chose: it follows no link, and never waits for a pipe's writer.
+    static File open_plain(const std::string& path);
     /// Empties the file if it exists.
     static File replace(const std::string& path);
     /// Nothing if the file exists.

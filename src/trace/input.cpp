@@ -1,0 +1,18 @@
+#include "trace/input.hpp"
+
+#include <fmt/core.h>
+
+#include "trace/error.hpp"
+#include "trace/file.hpp"
+#include "trace/recording/reader.hpp"
+
+namespace ptk {
+
+void read_input(const std::string& path, const InputOptions& /*options*/, Sink& sink) {
+    File file = File::open_to_read(path);
+    if (is_recording(file)) return read_recording(file, sink);
+    if (file.peek(1).empty()) throw Error(fmt::format("{} is empty", path));
+    throw Error(fmt::format("{} is not a pertoken recording. Make one with: pertoken run -- PROGRAM", path));
+}
+
+}  // namespace ptk

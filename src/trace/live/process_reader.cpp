@@ -1,0 +1,131 @@
+#include "trace/live/process_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+
+namespace ptk {
+namespace {
+
+constexpr size_t max_segments = 256;
+/// How far ahead of the reader's clock a core's counter may be.
+constexpr int64_t clock_slack_ns = 100'000'000;
+
+}  // namespace
+
+ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& catalog, TickClocks& clocks, Sink& sink,
+                             const LiveOptions& options)
+    : catalog_(catalog),
+      clocks_(clocks),
+      joined_late_(options.joined_late),
+      process_(static_cast<uint32_t>(catalog.processes.size())),
+      assembler_(catalog, sink, options.assembly) {
+    catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
+    if (catalog.unix_offset_ns == no_time) catalog.unix_offset_ns = unix_ns() - monotonic_ns();
+    add_segment(std::move(first));
+}
+
+void ProcessReader::add_segment(std::unique_ptr<SegmentFile> file) {
+    if (segments_.size() == max_segments) return assembler_.lose(Loss::corrupt_input);
+    segments_.push_back({std::move(file), SegmentNames{catalog_, process_}});
+}
+
+bool ProcessReader::alive() const {
+    return std::any_of(segments_.begin(), segments_.end(), [](const Segment& each) { return each.file->alive(); });
+}
+
+double ProcessReader::copy_rings(uint32_t number) {
+    Segment& segment = segments_[number];
+    const SegmentFile& file = *segment.file;
+    segment.rings.resize(std::max(segment.rings.size(), file.thread_count()));
+    double fullest = 0;
+    for (size_t thread = 0; thread < segment.rings.size(); ++thread) {
+        std::unique_ptr<RingDecoder>& ring = segment.rings[thread];
+        if (ring == nullptr) {
+            const RingView view = file.ring(thread);
+            if (view.header == nullptr) continue;
+            const SegmentContext context{number,    catalog_, process_, segment.names, clocks_.of(file.clock()),
+                                         assembler_};
+            ring = std::make_unique<RingDecoder>(context, view, load_relaxed(file.header().threads[thread].tid),
+                                                 joined_late_ && read_until_ns_ == no_time);
+        }
+        fullest = std::max(fullest, ring->copy());
+    }
+    segment.names.update(file);
+    clocks_.of(file.clock()).refresh();
+    return fullest;
+}
+
+void ProcessReader::decode_in_time_order(int64_t limit_ns) {
+    using Next = std::pair<int64_t, RingDecoder*>;
+    std::priority_queue<Next, std::vector<Next>, std::greater<>> waiting;
+    for (Segment& segment : segments_) {
+        for (const auto& ring : segment.rings) {
+            if (ring != nullptr) waiting.emplace(no_time, ring.get());
+        }
+    }
+    const int64_t latest_ns = monotonic_ns() + clock_slack_ns;
+    while (!waiting.empty() && waiting.top().first <= limit_ns) {
+        RingDecoder* ring = waiting.top().second;
+        waiting.pop();
+        const int64_t until_ns = waiting.empty() ? limit_ns : std::min(limit_ns, waiting.top().first);
+        if (const int64_t next_ns = ring->decode(until_ns, latest_ns); next_ns != no_time)
+            waiting.emplace(next_ns, ring);
+    }
+}
+
+double ProcessReader::read(bool to_the_end) {
+    // Every ring is copied after this instant, so up to it the order across threads is known.
+    const int64_t now_ns = monotonic_ns();
+    double fullest = 0;
+    for (uint32_t number = 0; number < segments_.size(); ++number) fullest = std::max(fullest, copy_rings(number));
+    decode_in_time_order(to_the_end ? INT64_MAX : now_ns);
+    for (Segment& segment : segments_) {
+        const uint64_t unrecorded = load_relaxed(segment.file->header().losses[index_of(Loss::segment_full)]);
+        if (unrecorded != segment.unrecorded) assembler_.mark_incomplete(read_until_ns_, INT64_MAX);
+        segment.unrecorded = unrecorded;
+    }
+    read_until_ns_ = now_ns;
+    return fullest;
+}
+
+double ProcessReader::poll() {
+    const double fullest = read(false);
+    assembler_.deliver(read_until_ns_);
+    return fullest;
+}
+
+void ProcessReader::finish() {
+    read(true);
+    int64_t last_ns = no_time;
+    for (const Segment& segment : segments_) {
+        for (const auto& ring : segment.rings) {
+            if (ring != nullptr) last_ns = std::max(last_ns, ring->last_ns());
+        }
+    }
+    assembler_.finish(last_ns);
+}
+
+void ProcessReader::summarize(Summary& summary) const {
+    Losses losses = assembler_.losses();
+    for (const Segment& segment : segments_) {
+        for (size_t i = 0; i < loss_count; ++i) losses[i] += load_relaxed(segment.file->header().losses[i]);
+        losses[index_of(Loss::corrupt_input)] += segment.names.corrupt() || segment.file->truncated();
+        for (const std::string& note : segment.names.notes()) add_note(summary, note);
+    }
+    for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];
+    if (const uint64_t steps = assembler_.unfinished_steps(); steps != 0) {
+        add_note(summary, fmt::format("{} of {} never ended, and {} left out.", steps == 1 ? "A step" : "Some steps",
+                                      catalog_.processes[process_].program, steps == 1 ? "is" : "are"));
+    }
+}
+
+void add_note(Summary& summary, std::string note) {
+    if (std::find(summary.notes.begin(), summary.notes.end(), note) == summary.notes.end()) {
+        summary.notes.push_back(std::move(note));
+    }
+}
+
+}  // namespace ptk

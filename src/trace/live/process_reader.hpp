@@ -1,0 +1,68 @@
+// Reads all the segments of one process, as one series of steps.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "trace/live/assembler.hpp"
+#include "trace/live/ring_decoder.hpp"
+#include "trace/live/segment_file.hpp"
+#include "trace/live/segment_names.hpp"
+#include "trace/live/tick_clock.hpp"
+
+namespace ptk {
+
+struct LiveOptions {
+    AssemblyOptions assembly;
+    /// The engine may have run for long before this reader came, and what it overwrote by then is no loss.
+    bool joined_late = false;
+};
+
+class ProcessReader {
+public:
+    struct Segment {
+        std::unique_ptr<SegmentFile> file;
+        SegmentNames names;
+        std::vector<std::unique_ptr<RingDecoder>> rings;  ///< by thread; null until it has one
+        uint64_t unrecorded = 0;
+    };
+
+    ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& catalog, TickClocks& clocks, Sink& sink,
+                  const LiveOptions& options);
+
+    void add_segment(std::unique_ptr<SegmentFile> file);
+
+    /// Reads what is new, and hands the sink the steps that are final. Returns the largest share of any ring that
+    /// had been written since the last call.
+    double poll();
+    /// Reads for the last time, and hands the sink every step.
+    void finish();
+
+    bool alive() const;
+    /// Its index in the catalog.
+    uint32_t process() const { return process_; }
+    const std::deque<Segment>& segments() const { return segments_; }
+
+    /// Adds this process's losses and notes.
+    void summarize(Summary& summary) const;
+
+private:
+    double read(bool to_the_end);
+    double copy_rings(uint32_t number);
+    void decode_in_time_order(int64_t limit_ns);
+
+    SharedCatalog& catalog_;
+    TickClocks& clocks_;
+    bool joined_late_;
+    uint32_t process_;
+    Assembler assembler_;
+    std::deque<Segment> segments_;
+    int64_t read_until_ns_ = no_time;
+};
+
+/// Adds a note, unless the summary has it.
+void add_note(Summary& summary, std::string note);
+
+}  // namespace ptk

@@ -1,0 +1,116 @@
+#include "trace/live/segment_names.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace ptk {
+namespace {
+
+bool is_span_line(uint64_t line) { return line < line_count && line != index_of(Line::gap); }
+
+}  // namespace
+
+uint32_t SharedCatalog::site_index(const Site& site) {
+    std::string key =
+        fmt::format("{} {} {} {} {} {}{}{}{}", index_of(site.line), site.layer, site.name.size(), site.tensor.size(),
+                    site.weight.size(), site.name, site.tensor, site.weight, site.type);
+    const auto [entry, is_new] = site_indices_.try_emplace(std::move(key), static_cast<uint32_t>(sites.size()));
+    if (is_new) sites.push_back(site);
+    return entry->second;
+}
+
+uint32_t SharedCatalog::count_index(std::string_view name) {
+    const auto index = static_cast<uint32_t>(std::find(counts.begin(), counts.end(), name) - counts.begin());
+    if (index == counts.size()) counts.emplace_back(name);
+    return index;
+}
+
+uint32_t SharedCatalog::default_lane(uint32_t process) {
+    const auto [entry, is_new] = default_lanes_.try_emplace(process, static_cast<uint32_t>(lanes.size()));
+    if (is_new) lanes.push_back({.process = process});
+    return entry->second;
+}
+
+void SegmentNames::update(const SegmentFile& file) {
+    if (counts_.empty()) {
+        counts_.resize(fixed_count_names.size());
+        std::iota(counts_.begin(), counts_.end(), 0);
+    }
+    Process& process = catalog_.processes[process_];
+    process.measured_lines |= load_acquire(file.header().measured_lines) & (bit_of(line_count) - 1);
+    process.measured_counts |= load_acquire(file.header().measured_counts) & (bit_of(fixed_count_names.size()) - 2);
+
+    const std::span<const std::byte> published = file.table();
+    const size_t known = table_.size();
+    if (corrupt_ || published.size() <= known) return;
+    table_.insert(table_.end(), published.begin() + static_cast<ptrdiff_t>(known), published.end());
+    const size_t parsed =
+        for_each_definition(std::span{table_}.subspan(known), [this](const auto& each) { add(each); });
+    corrupt_ |= known + parsed != table_.size();
+    table_.resize(known + parsed);
+}
+
+void SegmentNames::add(const Definition& definition) {
+    switch (definition.type()) {
+        case DefinitionType::site:
+            return add_site(definition);
+        case DefinitionType::lane:
+        case DefinitionType::group:
+        case DefinitionType::setting:
+            return describe_lane(definition);
+        case DefinitionType::count:
+            if (counts_.size() < max_counts) counts_.push_back(catalog_.count_index(definition.text(0)));
+            return;
+        case DefinitionType::note:
+            notes_.emplace_back(definition.text(0));
+            return;
+        default:
+            return;
+    }
+}
+
+void SegmentNames::add_site(const Definition& definition) {
+    if (definition.id() != sites_.size() || !is_span_line(static_cast<uint64_t>(definition.number(0)))) {
+        corrupt_ = true;
+        return;
+    }
+    const Site site{.line = static_cast<Line>(definition.number(0)),
+                    .name = std::string{definition.text(0)},
+                    .tensor = std::string{definition.text(1)},
+                    .weight = std::string{definition.text(2)},
+                    .type = std::string{definition.text(3)},
+                    .layer = static_cast<int32_t>(std::clamp<int64_t>(definition.number(1), -1, INT32_MAX))};
+    sites_.push_back({make_site_id(site.line, definition.id()), catalog_.site_index(site)});
+}
+
+void SegmentNames::describe_lane(const Definition& definition) {
+    if (definition.type() == DefinitionType::lane && definition.id() == lanes_.size() + 1) {
+        lanes_.push_back(static_cast<uint32_t>(catalog_.lanes.size()));
+        catalog_.lanes.push_back({.process = process_});
+    }
+    const uint32_t index = lane(definition.id());
+    Lane& described = catalog_.lanes[index];
+    if (definition.type() == DefinitionType::lane) {
+        described.role = definition.number(0) == 1 ? Role::draft : Role::main;
+        described.model = definition.text(0);
+    } else if (definition.type() == DefinitionType::group) {
+        described.rank = static_cast<uint32_t>(definition.number(0));
+        described.group = definition.text(0);
+    } else {
+        described.settings[std::string{definition.text(0)}] = definition.text(1);
+    }
+}
+
+uint32_t SegmentNames::lane(uint32_t id) {
+    // A lane whose definition found no room in the segment still has steps.
+    return id == 0 || id > lanes_.size() ? catalog_.default_lane(process_) : lanes_[id - 1];
+}
+
+uint32_t SegmentNames::unnamed_site(uint32_t id) {
+    if (!is_span_line((id >> site_index_bits) - uint64_t{1})) return no_index;
+    return catalog_.site_index({.line = site_line(id), .name = "(name lost)"});
+}
+
+}  // namespace ptk

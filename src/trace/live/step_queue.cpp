@@ -1,0 +1,77 @@
+#include "trace/live/step_queue.hpp"
+
+#include <algorithm>
+
+namespace ptk {
+namespace {
+
+/// An engine that runs ahead of its device learns a step's tokens a few steps later.
+constexpr size_t steps_to_follow = 4;
+/// A step that is still open behind this many of its lane was never ended, and holds them up no longer.
+constexpr size_t most_behind_open_step = 4096;
+constexpr size_t most_spares = 256;
+
+}  // namespace
+
+PendingStep& StepQueue::add(uint64_t key, uint32_t lane, int64_t begin_ns) {
+    std::unique_ptr<PendingStep> pending;
+    if (spare_.empty()) {
+        pending = std::make_unique<PendingStep>();
+    } else {
+        pending = std::move(spare_.back());
+        spare_.pop_back();
+    }
+    EventSet memory = std::move(static_cast<EventSet&>(pending->step));
+    memory.clear();
+    *pending = {.key = key, .serial = next_serial()};
+    static_cast<EventSet&>(pending->step) = std::move(memory);
+    pending->step.lane = lane;
+    pending->step.begin_ns = begin_ns;
+    pending->step.end_ns = begin_ns;
+
+    LaneSteps& steps = lanes_[lane];
+    const auto place = std::upper_bound(steps.begin(), steps.end(), begin_ns,
+                                        [](int64_t begin, const auto& each) { return begin < each->step.begin_ns; });
+    return *(by_key_[key] = steps.insert(place, std::move(pending))->get());
+}
+
+PendingStep* StepQueue::find(uint64_t key) const {
+    const auto found = by_key_.find(key);
+    return found != by_key_.end() ? found->second : nullptr;
+}
+
+bool StepQueue::is_final(const LaneSteps& steps, int64_t now_ns, int64_t reported_ns) const {
+    const PendingStep& first = *steps.front();
+    if (first.open) return steps.size() > most_behind_open_step;
+    const int64_t age_ns = now_ns - first.step.end_ns;
+    if (age_ns > patience_.most_ns) return true;
+    return age_ns > patience_.least_ns && steps.size() > steps_to_follow && first.running_work == 0 &&
+           first.step.end_ns < reported_ns;
+}
+
+PendingStep* StepQueue::next_final(int64_t now_ns, int64_t reported_ns) const {
+    PendingStep* best = nullptr;
+    for (const auto& [lane, steps] : lanes_) {
+        if (best != nullptr && best->step.begin_ns <= steps.front()->step.begin_ns) continue;
+        if (is_final(steps, now_ns, reported_ns)) best = steps.front().get();
+    }
+    return best;
+}
+
+PendingStep* StepQueue::earliest() const {
+    PendingStep* best = nullptr;
+    for (const auto& [lane, steps] : lanes_) {
+        if (best == nullptr || steps.front()->step.begin_ns < best->step.begin_ns) best = steps.front().get();
+    }
+    return best;
+}
+
+void StepQueue::retire(PendingStep& step) {
+    by_key_.erase(step.key);
+    const auto lane = lanes_.find(step.step.lane);
+    if (spare_.size() < most_spares) spare_.push_back(std::move(lane->second.front()));
+    lane->second.pop_front();
+    if (lane->second.empty()) lanes_.erase(lane);
+}
+
+}  // namespace ptk

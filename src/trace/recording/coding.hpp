@@ -1,0 +1,165 @@
+// Varints and texts, in and out. Encoder and Decoder have the same field() calls, so that fields.hpp states each
+// structure's layout once.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/error.hpp"
+
+namespace ptk::recording {
+
+constexpr uint64_t zigzag(int64_t value) {
+    return static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63);
+}
+constexpr int64_t unzigzag(uint64_t value) { return static_cast<int64_t>(value >> 1 ^ (0 - (value & 1))); }
+
+/// Bytes that are not what the format says.
+class Malformed : public Error {
+public:
+    using Error::Error;
+};
+
+[[noreturn]] inline void malformed(const char* what) { throw Malformed(what); }
+
+class Encoder {
+public:
+    void byte(uint8_t value) { bytes_.push_back(static_cast<char>(value)); }
+    void number(uint64_t value) {
+        for (; value >= 0x80; value >>= 7) byte(static_cast<uint8_t>(value | 0x80));
+        byte(static_cast<uint8_t>(value));
+    }
+
+    template <std::unsigned_integral T>
+    void field(T value) {
+        number(value);
+    }
+    template <std::signed_integral T>
+    void field(T value) {
+        number(zigzag(value));
+    }
+    void field(double value) { number(std::bit_cast<uint64_t>(value)); }
+    void field(const std::string& text) {
+        number(text.size());
+        bytes_ += text;
+    }
+    template <class Enum>
+    void choice(Enum value, size_t /*choices*/) {
+        number(static_cast<uint64_t>(value));
+    }
+    template <class T>
+    void field(const std::vector<T>& items) {
+        number(items.size());
+        for (const T& item : items) field(item);
+    }
+    template <class Key, class Value>
+    void field(const std::map<Key, Value>& entries) {
+        number(entries.size());
+        for (const auto& [key, value] : entries) (*this)(key, value);
+    }
+    template <class T>
+    requires std::is_class_v<T>
+    void field(const T& structure) { fields(*this, const_cast<T&>(structure)); }
+    template <class... T>
+    void operator()(const T&... values) {
+        (field(values), ...);
+    }
+
+    std::string_view bytes() const { return bytes_; }
+    void clear() { bytes_.clear(); }
+
+private:
+    std::string bytes_;
+};
+
+/// Throws Malformed where the bytes end early or a value is out of range.
+class Decoder {
+public:
+    Decoder() = default;
+    explicit Decoder(std::string_view bytes) : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
+
+    size_t left() const { return static_cast<size_t>(end_ - next_); }
+
+    uint8_t byte() {
+        if (next_ == end_) malformed("a column ends early");
+        return static_cast<uint8_t>(*next_++);
+    }
+    uint64_t number() {
+        uint64_t value = byte();
+        if (value < 0x80) [[likely]] {
+            return value;
+        }
+        value &= 0x7f;
+        for (unsigned shift = 7; shift < 64; shift += 7) {
+            const uint64_t part = byte();
+            value |= (part & 0x7f) << shift;
+            if (part < 0x80) return value;
+        }
+        malformed("a number is too long");
+    }
+    /// How many items follow. Each takes a byte at least, so a small file cannot ask for much memory.
+    size_t length() {
+        const uint64_t length = number();
+        if (length > left()) malformed("a list is longer than its column");
+        return length;
+    }
+    std::string_view take(uint64_t size) {
+        if (size > left()) malformed("a column ends early");
+        next_ += size;
+        return {next_ - size, size};
+    }
+
+    template <std::unsigned_integral T>
+    void field(T& value) {
+        const uint64_t wide = number();
+        if (wide > std::numeric_limits<T>::max()) malformed("a number is out of range");
+        value = static_cast<T>(wide);
+    }
+    template <std::signed_integral T>
+    void field(T& value) {
+        const int64_t wide = unzigzag(number());
+        value = static_cast<T>(wide);
+        if (value != wide) malformed("a number is out of range");
+    }
+    void field(double& value) { value = std::bit_cast<double>(number()); }
+    void field(std::string& text) { text = take(number()); }
+    template <class Enum>
+    void choice(Enum& value, size_t choices) {
+        const uint64_t wide = number();
+        if (wide >= choices) malformed("a choice is out of range");
+        value = static_cast<Enum>(wide);
+    }
+    template <class T>
+    void field(std::vector<T>& items) {
+        items.clear();
+        for (size_t count = length(); count != 0; --count) field(items.emplace_back());
+    }
+    template <class Key, class Value>
+    void field(std::map<Key, Value>& entries) {
+        entries.clear();
+        for (size_t count = length(); count != 0; --count) {
+            Key key;
+            field(key);
+            field(entries[std::move(key)]);
+        }
+    }
+    template <class T>
+    requires std::is_class_v<T>
+    void field(T& structure) { fields(*this, structure); }
+    template <class... T>
+    void operator()(T&... values) {
+        (field(values), ...);
+    }
+
+private:
+    const char* next_ = nullptr;
+    const char* end_ = nullptr;
+};
+
+}  // namespace ptk::recording

@@ -1,0 +1,101 @@
+#include "trace/recording/reader.hpp"
+
+#include <fmt/core.h>
+#include <zstd.h>
+
+#include <array>
+#include <memory>
+
+#include "trace/recording/chunk_decoder.hpp"
+
+namespace ptk {
+
+using namespace recording;
+
+namespace {
+
+uint32_t little_endian(const char* bytes) {
+    uint32_t value = 0;
+    for (size_t i = 0; i < sizeof value; ++i) value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
+    return value;
+}
+
+void read_header(File& file) {
+    std::array<char, header_bytes> header{};
+    if (file.read(header) < header.size()) {
+        throw Error(fmt::format("{} is a recording that was cut off within its first {} bytes, and holds nothing",
+                                file.path(), header.size()));
+    }
+    if (const uint32_t found = little_endian(header.data() + magic.size()); found != version) {
+        throw Error(fmt::format("{} is a recording of format version {}, and this pertoken reads version {}. {}",
+                                file.path(), found, version,
+                                found > version ? "Open it with a newer pertoken" : "Its header is damaged"));
+    }
+}
+
+class ChunkReader {
+public:
+    explicit ChunkReader(File& file) : file_(file) {
+        if (context_ == nullptr) throw std::bad_alloc{};
+    }
+
+    /// The next chunk, decompressed, or nothing if the file ends before it does. Throws Malformed.
+    std::optional<std::string_view> next() {
+        std::array<char, sizeof(uint32_t)> prefix{};
+        if (file_.read(prefix) < prefix.size()) return std::nullopt;
+        const size_t size = little_endian(prefix.data());
+        if (size > max_chunk_bytes) malformed("a chunk is larger than any that pertoken writes");
+        if (const auto total = file_.size(); total && size > *total - std::min(*total, file_.position())) {
+            return std::nullopt;
+        }
+        frame_.resize(size);
+        if (file_.read(frame_) < size) return std::nullopt;
+
+        // The two error values are larger than the limit too.
+        const unsigned long long content = ZSTD_getFrameContentSize(frame_.data(), size);
+        if (content > max_chunk_bytes) malformed("a chunk's header is not one that pertoken writes");
+        chunk_.resize(content);
+        const size_t result = ZSTD_decompressDCtx(context_.get(), chunk_.data(), content, frame_.data(), size);
+        if (ZSTD_isError(result) != 0) malformed(ZSTD_getErrorName(result));
+        return chunk_;
+    }
+
+private:
+    File& file_;
+    std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+    std::string frame_;
+    std::string chunk_;
+};
+
+}  // namespace
+
+bool is_recording(File& file) {
+    const std::string_view start = file.peek(magic.size());
+    return !start.empty() && magic.starts_with(start);
+}
+
+void read_recording(File& file, Sink& sink) {
+    read_header(file);
+    ChunkReader chunks{file};
+    ChunkDecoder decoder{sink};
+    uint64_t whole = file.position();
+    std::string damage;
+    try {
+        for (; const auto chunk = chunks.next(); whole = file.position()) decoder.decode(*chunk);
+    } catch (const Malformed& error) {
+        damage = error.what();
+    }
+    Summary summary = decoder.summary();
+    if (!damage.empty()) {
+        ++summary.losses[std::string{name_of(Loss::corrupt_input)}];
+        summary.notes.push_back(
+            fmt::format("The recording is damaged after byte {} ({}). What comes before is shown.", whole, damage));
+    } else if (!decoder.ended()) {
+        ++summary.losses["cut_off"];
+        summary.notes.push_back(fmt::format(
+            "The recording is cut off after byte {}, or is still being written. What comes before is shown.", whole));
+    }
+    sink.on_summary(decoder.catalog(), summary);
+}
+
+}  // namespace ptk

@@ -1,0 +1,16 @@
+// Reads a .ptk file, a chunk at a time.
+#pragma once
+
+#include "trace/file.hpp"
+#include "trace/model.hpp"
+
+namespace ptk {
+
+/// Whether the file starts as a recording does, as far as it goes.
+bool is_recording(File& file);
+
+/// A file that is cut off or damaged yields what comes before that, and says so in the summary. Throws Error for one
+/// of a newer format.
+void read_recording(File& file, Sink& sink);
+
+}  // namespace ptk

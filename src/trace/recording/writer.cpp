@@ -1,0 +1,169 @@
+#include "trace/recording/writer.hpp"
+
+#include <fmt/core.h>
+#include <zstd.h>
+
+#include "trace/recording/fields.hpp"
+
+namespace ptk {
+
+using namespace recording;
+
+namespace {
+
+/// Small enough that a cut loses little, and large enough that the columns compress well.
+constexpr size_t events_per_chunk = 8192;
+constexpr size_t main_bytes_per_chunk = 64 << 10;
+
+void put_little_endian(char* out, size_t value) {
+    for (size_t i = 0; i < sizeof(uint32_t); ++i) out[i] = static_cast<char>(value >> (8 * i));
+}
+
+void put_time(Encoder& out, int64_t time_ns, int64_t base_ns) {
+    out(time_ns != no_time);
+    if (time_ns != no_time) out(time_ns - base_ns);
+}
+
+uint64_t plus_one(uint32_t index) { return static_cast<uint32_t>(index + 1); }
+
+/// Entries that cannot be revised need not be compared.
+template <class Entry>
+void put_changes(Encoder& out, Message message, const std::vector<Entry>& now, std::vector<Entry>& written,
+                 bool revisable) {
+    for (size_t index = revisable ? 0 : written.size(); index < now.size(); ++index) {
+        if (index == written.size()) {
+            written.push_back(now[index]);
+        } else if (written[index] == now[index]) {
+            continue;
+        } else {
+            written[index] = now[index];
+        }
+        out(index_of(message), index, now[index]);
+    }
+}
+
+}  // namespace
+
+RecordingWriter::RecordingWriter(File file) : file_(std::move(file)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+    if (compressor_ == nullptr) throw std::bad_alloc{};
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
+    std::string header{magic};
+    header.resize(header_bytes);
+    put_little_endian(header.data() + magic.size(), version);
+    file_.write(header);
+}
+
+Encoder& RecordingWriter::begin_message(const Catalog& catalog, Message message) {
+    catalog_ = &catalog;
+    Encoder& out = columns_[main_column];
+    if (columns_[low_column].bytes().size() >= events_per_chunk || out.bytes().size() >= main_bytes_per_chunk) flush();
+    out(index_of(message));
+    return out;
+}
+
+void RecordingWriter::on_step(const Catalog& catalog, const Step& step) {
+    Encoder& out = begin_message(catalog, Message::step);
+    out(step, step.begin_ns - previous_ns_, step.end_ns - step.begin_ns);
+    put_time(out, step.ready_ns, step.begin_ns);
+    previous_ns_ = step.end_ns;
+    put_events(step, step.begin_ns);
+}
+
+void RecordingWriter::on_unattributed(const Catalog& catalog, const EventSet& events) {
+    begin_message(catalog, Message::unattributed);
+    put_events(events, previous_ns_);
+}
+
+void RecordingWriter::on_summary(const Catalog& catalog, const Summary& summary) {
+    begin_message(catalog, Message::summary)(summary);
+}
+
+void RecordingWriter::put_events(const EventSet& events, int64_t base_ns) {
+    Encoder& out = columns_[main_column];
+    out(events.shapes, events.marks.size());
+    int64_t previous_ns = base_ns;
+    for (const Mark& mark : events.marks) {
+        out(index_of(mark.kind), mark.at_ns - previous_ns, plus_one(mark.site), mark.values[0], mark.values[1],
+            mark.values[2]);
+        previous_ns = mark.at_ns;
+    }
+    out(events.events.size());
+    previous_ns = base_ns;
+    int64_t previous_site = 0;
+    for (const Event& event : events.events) {
+        const bool has_detail = event.detail != no_index;
+        const auto duration_ns = static_cast<uint64_t>(event.end_ns - event.begin_ns);
+        columns_[site_column](event.site - previous_site);
+        columns_[structure_column](uint64_t{event.track} << 3 | uint64_t{has_detail} << 2 | (event.flags & 3U),
+                                   plus_one(event.shape));
+        columns_[gap_column](event.begin_ns - previous_ns);
+        columns_[low_column].byte(static_cast<uint8_t>(duration_ns));
+        columns_[high_column](duration_ns >> 8);
+        previous_site = event.site;
+        previous_ns = event.end_ns;
+        if (!has_detail) continue;
+        const EventDetail& detail = events.details[event.detail];
+        put_time(columns_[detail_column], detail.launch_ns, event.begin_ns);
+        put_time(columns_[detail_column], detail.submit_ns,
+                 detail.launch_ns != no_time ? detail.launch_ns : event.begin_ns);
+        columns_[detail_column](plus_one(detail.launch_track), detail.item);
+    }
+}
+
+void RecordingWriter::put_catalog_changes(const Catalog& catalog) {
+    Encoder& out = columns_[catalog_column];
+    put_changes(out, Message::process, catalog.processes, written_.processes, true);
+    put_changes(out, Message::lane, catalog.lanes, written_.lanes, true);
+    put_changes(out, Message::track, catalog.tracks, written_.tracks, false);
+    put_changes(out, Message::site, catalog.sites, written_.sites, false);
+    put_changes(out, Message::count, catalog.counts, written_.counts, false);
+    if (catalog.unix_offset_ns != written_.unix_offset_ns) {
+        written_.unix_offset_ns = catalog.unix_offset_ns;
+        out(index_of(Message::unix_offset), catalog.unix_offset_ns);
+    }
+}
+
+/// Each column ends a zstd block, and so gets entropy tables of its own.
+void RecordingWriter::compress(std::string_view bytes, bool last) {
+    ZSTD_inBuffer in{bytes.data(), bytes.size(), 0};
+    for (size_t unwritten = 1; unwritten != 0;) {
+        chunk_.resize(std::max(chunk_.size(), chunk_bytes_ + ZSTD_compressBound(bytes.size()) + 64));
+        ZSTD_outBuffer out{chunk_.data(), chunk_.size(), chunk_bytes_};
+        unwritten = ZSTD_compressStream2(compressor_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_flush);
+        if (ZSTD_isError(unwritten) != 0) {
+            throw Error(fmt::format("cannot compress {}: {}", file_.path(), ZSTD_getErrorName(unwritten)));
+        }
+        chunk_bytes_ = out.pos;
+    }
+}
+
+void RecordingWriter::flush() {
+    if (columns_[main_column].bytes().empty()) return;
+    if (catalog_ != nullptr) put_catalog_changes(*catalog_);
+    Encoder sizes;
+    size_t total = 0;
+    for (const Encoder& column : columns_) {
+        sizes(column.bytes().size());
+        total += column.bytes().size();
+    }
+    total += sizes.bytes().size();
+    if (total > max_chunk_bytes) throw Error(fmt::format("cannot write {}: a step is too large", file_.path()));
+
+    ZSTD_CCtx_setPledgedSrcSize(compressor_.get(), total);
+    chunk_bytes_ = sizeof(uint32_t);
+    compress(sizes.bytes(), false);
+    for (Encoder& column : columns_) {
+        compress(column.bytes(), &column == &columns_.back());
+        column.clear();
+    }
+    put_little_endian(chunk_.data(), chunk_bytes_ - sizeof(uint32_t));
+    file_.write({chunk_.data(), chunk_bytes_});
+}
+
+void RecordingWriter::finish() {
+    columns_[main_column](index_of(Message::end));
+    flush();
+}
+
+}  // namespace ptk

@@ -1,0 +1,49 @@
+// Writes a .ptk file as the run goes.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+
+#include "trace/file.hpp"
+#include "trace/model.hpp"
+#include "trace/recording/coding.hpp"
+#include "trace/recording/format.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace ptk {
+
+/// Every call throws Error if the file cannot be written. What was flushed before that stays readable.
+class RecordingWriter : public Sink {
+public:
+    explicit RecordingWriter(File file);
+
+    void on_step(const Catalog& catalog, const Step& step) override;
+    void on_unattributed(const Catalog& catalog, const EventSet& events) override;
+    void on_summary(const Catalog& catalog, const Summary& summary) override;
+
+    /// Writes what is held as a chunk. The catalog of the calls above must still exist.
+    void flush();
+    /// Marks the file as whole.
+    void finish();
+
+    uint64_t bytes_written() const { return file_.position(); }
+
+private:
+    recording::Encoder& begin_message(const Catalog& catalog, recording::Message message);
+    void put_events(const EventSet& events, int64_t base_ns);
+    void put_catalog_changes(const Catalog& catalog);
+    void compress(std::string_view bytes, bool last);
+
+    File file_;
+    std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
+    std::array<recording::Encoder, recording::column_count> columns_;
+    std::string chunk_;
+    size_t chunk_bytes_ = 0;
+    const Catalog* catalog_ = nullptr;
+    Catalog written_;
+    int64_t previous_ns_ = 0;
+};
+
+}  // namespace ptk
