@@ -1,0 +1,1 @@
+pertoken_add_layer(pertoken_analysis pertoken_trace)

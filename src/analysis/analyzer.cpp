@@ -1,0 +1,152 @@
+#include "analysis/analyzer.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/overhead.hpp"
+#include "analysis/verdict.hpp"
+
+namespace ptk {
+namespace {
+
+std::optional<size_t> busiest_main_lane(const Report& report) {
+    const auto rank = [&](const LaneReport& lane) {
+        int64_t wall_ns = 0;
+        for (const PhaseReport& phase : lane.phases) wall_ns += phase.wall_ns;
+        // Warm-up counts only between lanes that did nothing else.
+        return std::tuple{report.catalog.lanes[lane.lane].role == Role::main,
+                          wall_ns - lane.phases[index_of(Phase::other)].wall_ns, wall_ns};
+    };
+    if (report.lanes.empty()) return std::nullopt;
+    return std::max_element(report.lanes.begin(), report.lanes.end(),
+                            [&](const LaneReport& a, const LaneReport& b) { return rank(a) < rank(b); }) -
+           report.lanes.begin();
+}
+
+}  // namespace
+
+void Analyzer::on_step(const Catalog& catalog, const Step& step) {
+    StepRecord record{.index = report_.total_steps++,
+                      .lane = step.lane,
+                      .phase = step.phase,
+                      .sampled_out = step.sampled_out,
+                      .incomplete = step.incomplete,
+                      .input_tokens = step.input_tokens,
+                      .output_tokens = step.output_tokens,
+                      .window = windows_.next(catalog, step)};
+    devices_.add(catalog, step);
+    if (!options_.range.contains(record.index)) return;
+
+    const Ledger& ledger = ledgers_.build(catalog, step, record.window);
+    if (record.timed()) record.lines = ledger.lines;
+    LaneState& lane = lanes_[step.lane];
+    add_to_phase(lane, step, record, ledger);
+    note_draft_time(catalog, lane, record);
+    if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
+    report_.steps.push_back(record);
+    if (report_.steps.size() > options_.most_records) report_.steps.pop_front();
+}
+
+void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord& record, const Ledger& ledger) {
+    PhaseReport& phase = lane.report.phases[index_of(step.phase)];
+    ++phase.steps;
+    phase.input_tokens += step.input_tokens;
+    phase.output_tokens += step.output_tokens;
+    phase.wall_ns += record.window.wall_ns();
+    phase.backlog_ns += record.window.backlog_ns;
+    phase.step_ns.max = std::max(phase.step_ns.max, record.window.wall_ns());
+    for (const CountValue& count : step.counts) {
+        if (count.count >= phase.counts.size()) phase.counts.resize(count.count + 1);
+        if (count.count >= lane.seen_counts.size()) lane.seen_counts.resize(count.count + 1);
+        phase.counts[count.count] = phase.counts[count.count].value_or(0) + count.value;
+        lane.seen_counts[count.count] = true;
+    }
+    if (!step.timed()) return;
+    ++phase.timed_steps;
+    phase.timed_wall_ns += record.window.wall_ns();
+    phase.lines += ledger.lines;
+    phase.hidden += ledger.hidden;
+    lane.seen_lines |= ledger.seen_lines;
+    lane.sites[index_of(step.phase)].add(step, ledger);
+}
+
+/// A lane may be found to be a draft only after its first steps, so every lane keeps this account.
+void Analyzer::note_draft_time(const Catalog& catalog, LaneState& lane, const StepRecord& record) {
+    const Lane& described = catalog.lanes[record.lane];
+    MainStep& main = main_steps_[described.process];
+    if (main.lane != record.lane && record.phase != Phase::other) {
+        // A pass that an engine runs inside its main step is in that step's time already.
+        const int64_t inside_ns =
+            std::min(main.window.end_ns, record.window.end_ns) - std::max(main.window.begin_ns, record.window.begin_ns);
+        const Phase served =
+            record.phase == Phase::prefill && main.phase != Phase::decode ? Phase::prefill : Phase::decode;
+        lane.served_ns[{main.lane, served}] += record.window.wall_ns() - std::max<int64_t>(inside_ns, 0);
+    }
+    if (described.role == Role::main && record.phase != Phase::other) main = {record.lane, record.phase, record.window};
+}
+
+void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
+    windows_.add_unattributed(catalog, events);
+    devices_.add(catalog, events);
+    for (const Event& event : events.events) {
+        ++report_.unattributed.events;
+        if (catalog.sites[event.site].line != Line::op) continue;
+        ++report_.unattributed.ops;
+        report_.unattributed.op_ns += event.end_ns - event.begin_ns;
+    }
+}
+
+void Analyzer::on_summary(const Catalog& catalog, const Summary& summary) {
+    report_.catalog = catalog;
+    report_.summary = summary;
+}
+
+void Analyzer::complete_phases(LaneState& lane,
+                               const std::array<std::vector<const StepRecord*>, phase_count>& records) const {
+    const Catalog& catalog = report_.catalog;
+    const Process& process = catalog.processes[catalog.lanes[lane.report.lane].process];
+    lane.seen_counts.resize(catalog.counts.size());
+    for (size_t i = 0; i < phase_count; ++i) {
+        PhaseReport& phase = lane.report.phases[i];
+        if (phase.steps == 0) continue;
+        phase.counts.resize(catalog.counts.size());
+        for (size_t count = 1; count < phase.counts.size(); ++count) {
+            const bool watched = count < max_counts && (process.measured_counts & bit_of(count)) != 0;
+            if (watched || lane.seen_counts[count]) phase.counts[count] = phase.counts[count].value_or(0);
+        }
+        if (phase.timed_steps != 0) phase.measured_lines = lane.seen_lines | process.measured_lines;
+        phase.sites = lane.sites[i].rows();
+
+        std::vector<int64_t> walls;
+        walls.reserve(records[i].size());
+        for (const StepRecord* record : records[i]) walls.push_back(record->window.wall_ns());
+        const int64_t longest_ns = phase.step_ns.max;
+        phase.step_ns = quantiles_of(std::move(walls));
+        phase.step_ns.max = longest_ns;
+        phase.overhead = paired_overhead(records[i]);
+        phase.verdict = judge(phase);
+    }
+}
+
+Report Analyzer::finish() {
+    const Catalog& catalog = report_.catalog;
+    for (const auto& [index, lane] : lanes_) {
+        if (catalog.lanes[index].role != Role::draft) continue;
+        for (const auto& [served, ns] : lane.served_ns) {
+            const auto main = lanes_.find(served.first);
+            if (main != lanes_.end()) main->second.report.phases[index_of(served.second)].draft_ns += ns;
+        }
+    }
+    std::map<uint32_t, std::array<std::vector<const StepRecord*>, phase_count>> records;
+    for (const StepRecord& record : report_.steps) records[record.lane][index_of(record.phase)].push_back(&record);
+    for (auto& [index, lane] : lanes_) {
+        lane.report.lane = index;
+        complete_phases(lane, records[index]);
+        report_.lanes.push_back(std::move(lane.report));
+    }
+    report_.main_lane = busiest_main_lane(report_);
+    report_.devices = devices_.report();
+    return std::move(report_);
+}
+
+}  // namespace ptk

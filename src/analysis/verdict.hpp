@@ -1,0 +1,10 @@
+// What bounds a phase.
+#pragma once
+
+#include "analysis/report.hpp"
+
+namespace ptk {
+
+Verdict judge(const PhaseReport& phase);
+
+}  // namespace ptk
