@@ -1,0 +1,20 @@
+// The environment that attaches pertoken's probes to a program.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace ptk {
+
+using Variables = std::map<std::string, std::string>;
+
+/// The folder of the library and, under pertoken/, the probes. It is found from where this executable is.
+std::string library_folder();
+
+/// Whether the loaders' lists of paths can name files in this folder: they have no way to quote a space or a colon.
+bool can_be_listed(const std::string& folder);
+
+/// What to set, given what is set already, for the probes that were built into `libraries`.
+Variables attach_variables(const std::string& libraries);
+
+}  // namespace ptk

@@ -1,0 +1,68 @@
+// pertoken report: explains a recording.
+#include <memory>
+
+#include "analysis/analyzer.hpp"
+#include "cli/printing.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/verbs.hpp"
+#include "trace/input.hpp"
+
+namespace ptk {
+namespace {
+
+struct ReportArguments {
+    std::string path;
+    bool json = false;
+    InputOptions input;
+    AnalysisOptions analysis;
+    ReportOptions report;
+};
+
+int report(const ReportArguments& arguments) {
+    Analyzer analyzer{arguments.analysis};
+    read_input(arguments.path, arguments.input, analyzer);
+    const Report report = analyzer.finish();
+    check_range(arguments.analysis.range, report.total_steps, arguments.path);
+    print_report(stdout, report, arguments.report, arguments.json);
+    return 0;
+}
+
+}  // namespace
+
+Verb report_verb() {
+    const auto arguments = std::make_shared<ReportArguments>();
+    const auto take_step = [arguments](const std::string& text) {
+        const uint64_t index = parse_number("--step", text);
+        arguments->analysis.range = {index, index};
+        arguments->analysis.keep_detail = true;
+    };
+    return {
+        .name = "report",
+        .summary = "Explain a recording",
+        .examples =
+            "  pertoken report pertoken.ptk --by weight\n"
+            "  pertoken report pertoken.ptk --step 10\n"
+            "  pertoken report pertoken.ptk --json --steps\n",
+        .options =
+            {
+                {.names = "file",
+                 .value_name = "FILE",
+                 .help = "A .ptk recording",
+                 .take = [arguments](const std::string& path) { arguments->path = path; },
+                 .required = true},
+                flag("--json", arguments->json, "Print JSON"),
+                flag("--steps", arguments->report.steps, "List every step too"),
+                grouping_option(arguments->report),
+                top_option(arguments->report),
+                range_option(arguments->analysis.range),
+                {.names = "--step",
+                 .value_name = "N",
+                 .help = "Show one step, with every op and span in it",
+                 .take = take_step,
+                 .excludes = {"--range"}},
+            },
+        .run = [arguments] { return report(*arguments); },
+    };
+}
+
+}  // namespace ptk

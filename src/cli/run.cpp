@@ -1,0 +1,142 @@
+// pertoken run: runs a program with the probes attached, records it, and prints the report.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "cli/printing.hpp"
+#include "cli/run/child.hpp"
+#include "cli/run/diagnosis.hpp"
+#include "cli/run/recorder.hpp"
+#include "cli/run/run_files.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/verbs.hpp"
+#include "output/terminal.hpp"
+#include "trace/live/run_reader.hpp"
+
+namespace ptk {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto flush_interval = 1s;
+
+struct RunArguments {
+    std::vector<std::string> command;
+    std::optional<std::string> output;
+    bool no_record = false;
+    bool json = false;
+    uint64_t every = 1;
+    ReportOptions report;
+};
+
+std::optional<File> open_recording(const RunArguments& arguments) {
+    if (arguments.no_record) return std::nullopt;
+    try {
+        return arguments.output ? File::replace(*arguments.output) : create_default_recording();
+    } catch (const Error& error) {
+        throw Error(fmt::format("{}. Name another file with -o, or pass --no-record", error.what()));
+    }
+}
+
+void follow(Child& child, RunReader& reader, Recorder& recorder) {
+    Summary recorded;
+    Clock::time_point flushed = Clock::now();
+    while (!child.wait_for(reader.poll())) {
+        if (Clock::now() - flushed < flush_interval) continue;
+        flushed = Clock::now();
+        if (Summary summary = reader.summary(); summary != recorded) {
+            recorded = std::move(summary);
+            recorder.on_summary(reader.catalog(), recorded);
+        }
+        recorder.flush();
+    }
+    reader.finish();
+}
+
+std::string shell_word(const std::string& text) {
+    if (text.find_first_of(" \t'\"\\$`&|;<>()*?#~!") == std::string::npos) return printable(text);
+    std::string quoted = "'";
+    for (const char c : text) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
+    return printable(quoted + '\'');
+}
+
+void conclude(const RunArguments& arguments, Recorder& recorder, const std::string& path) {
+    const Report report = recorder.finish();
+    if (!arguments.json) print(stderr, "\n");
+    print_report(stderr, report, arguments.report, arguments.json);
+    if (recorder.failure()) {
+        complain(*recorder.failure() +
+                 ". The recording stops there. The program ran on, and the report above is whole");
+    } else if (!path.empty() && !arguments.json) {
+        print(stderr, fmt::format("\nRecorded. For more: pertoken report {} --by weight\n", shell_word(path)));
+    }
+}
+
+/// Runs the program to its end and reports on it. Whatever fails on our side meanwhile, the program runs on.
+std::unique_ptr<Child> profile(const RunArguments& arguments) {
+    const std::string program = find_program(arguments.command[0]);
+    const RunFiles files;
+    Variables variables = files.variables();
+    variables["PERTOKEN_EVERY"] = std::to_string(arguments.every);
+    std::optional<File> file = open_recording(arguments);
+    const std::string path = file ? file->path() : "";
+    Recorder recorder{std::move(file)};
+    RunReader reader{files.folder(), files.name(), files.outermost(), recorder};
+
+    auto child = std::make_unique<Child>(program, arguments.command, variables);
+    try {
+        follow(*child, reader, recorder);
+        Summary summary = reader.summary();
+        const bool empty = reader.catalog().processes.empty();
+        if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(program, files.programs()));
+        recorder.on_summary(reader.catalog(), summary);
+        const bool discard = empty && !path.empty() && !arguments.output;
+        if (discard) unlink(path.c_str());
+        conclude(arguments, recorder, recorder.has_steps() ? path : "");
+    } catch (const std::exception& error) {
+        complain(error.what());
+    }
+    while (!child->wait_for(1h)) {
+    }
+    return child;
+}
+
+int run(const RunArguments& arguments) {
+    if (arguments.command.empty()) throw Error("no program was given. Write: pertoken run -- PROGRAM ARGUMENTS...");
+    return profile(arguments)->pass_on_status();
+}
+
+}  // namespace
+
+Verb run_verb() {
+    const auto arguments = std::make_shared<RunArguments>();
+    return {
+        .name = "run",
+        .summary = "Run a program with the probes attached, record it, and print the report on stderr",
+        .examples =
+            "  pertoken run -- llama-completion -m model.gguf -p Hello -n 64\n"
+            "  pertoken run -o server.ptk --every 10 -- llama-server -m model.gguf\n",
+        .options =
+            {
+                {"-o,--output", "FILE", "Record here, replacing it. By default, a new pertoken.ptk or pertoken-N.ptk",
+                 [arguments](const std::string& path) { arguments->output = path; }},
+                {.names = "--no-record",
+                 .help = "Write no recording",
+                 .take = [arguments](const std::string&) { arguments->no_record = true; },
+                 .excludes = {"--output"}},
+                {"--every", "N", "Time ops on every Nth step only, and report what timing costs",
+                 [arguments](const std::string& text) {
+                     arguments->every = parse_number("--every", text, 1, UINT32_MAX);
+                 }},
+                flag("--json", arguments->json, "Print the report as JSON"),
+                grouping_option(arguments->report),
+                top_option(arguments->report),
+            },
+        .take_command = [arguments](std::vector<std::string> command) { arguments->command = std::move(command); },
+        .run = [arguments] { return run(*arguments); },
+    };
+}
+
+}  // namespace ptk

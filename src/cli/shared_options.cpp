@@ -1,0 +1,44 @@
+#include "cli/shared_options.hpp"
+
+#include <fmt/core.h>
+
+#include "trace/error.hpp"
+
+namespace ptk {
+
+Option range_option(StepRange& range) {
+    return {"--range", "FIRST:LAST", "Only these steps, counted from 0, both included. Either may be left out",
+            [&range](std::string_view text) {
+                const size_t colon = text.find(':');
+                if (colon == std::string_view::npos) {
+                    throw Error(fmt::format("--range takes FIRST:LAST, such as 10:20 or 10:, not '{}'", text));
+                }
+                if (colon != 0) range.first = parse_number("--range", text.substr(0, colon));
+                if (colon + 1 != text.size()) range.last = parse_number("--range", text.substr(colon + 1));
+                if (range.last < range.first) throw Error(fmt::format("--range {} ends before it begins", text));
+            }};
+}
+
+void check_range(const StepRange& range, uint64_t total_steps, const std::string& path) {
+    const bool chosen = range.first != 0 || range.last != UINT64_MAX;
+    if (!chosen || range.first < total_steps) return;
+    throw Error(total_steps == 0
+                    ? fmt::format("{} has no steps", path)
+                    : fmt::format("{} has no step {}: its steps are 0 to {}", path, range.first, total_steps - 1));
+}
+
+Option grouping_option(ReportOptions& options) {
+    return {"--by", "op|weight|layer", "How to group the ops", [&options](const std::string& text) {
+                if (text != "op" && text != "weight" && text != "layer") {
+                    throw Error(fmt::format("--by takes op, weight or layer, not '{}'", text));
+                }
+                options.grouping = text == "op" ? Grouping::op : text == "weight" ? Grouping::weight : Grouping::layer;
+            }};
+}
+
+Option top_option(ReportOptions& options) {
+    return {"--top", "N", "Show N ops in each table, and every lane and phase in full",
+            [&options](const std::string& text) { options.top = parse_number("--top", text); }};
+}
+
+}  // namespace ptk

@@ -1,0 +1,11 @@
+// The command's verbs, each in a file of its name.
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace ptk {
+
+Verb run_verb();
+Verb report_verb();
+
+}  // namespace ptk

@@ -1,0 +1,2 @@
+pertoken_add_layer(pertoken_output pertoken_analysis)
+target_link_libraries(pertoken_output PRIVATE nlohmann_json::nlohmann_json)

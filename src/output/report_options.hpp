@@ -1,0 +1,18 @@
+// What the text and JSON reports are asked to show.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "analysis/site_table.hpp"
+
+namespace ptk {
+
+struct ReportOptions {
+    Grouping grouping = Grouping::op;
+    /// The rows of each op table in text. Without it, the report keeps to one screen.
+    std::optional<size_t> top;
+    bool steps = false;
+};
+
+}  // namespace ptk

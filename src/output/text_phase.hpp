@@ -1,0 +1,24 @@
+// One phase of the text report.
+#pragma once
+
+#include <string>
+
+#include "analysis/report.hpp"
+#include "output/report_options.hpp"
+#include "output/terminal.hpp"
+
+namespace ptk {
+
+/// One line: its steps, tokens and rate.
+std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal& terminal);
+
+std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& report, const ReportOptions& options,
+                       const Terminal& terminal);
+
+/// The ledger as bars, per step, with what was hidden and what was not measured.
+std::string ledger_text(const PhaseReport& report, const Terminal& terminal);
+
+/// The counts that are not zero, per token or else per step.
+std::string counts_text(const Catalog& catalog, const PhaseReport& report, uint64_t tokens, const Terminal& terminal);
+
+}  // namespace ptk

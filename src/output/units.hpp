@@ -1,0 +1,27 @@
+// Numbers as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/vocabulary.hpp"
+
+namespace ptk {
+
+/// To three significant digits, with no exponent: "0.123", "12.3", "1234".
+std::string three_digits(double value);
+/// "812 ns", "15.4 ms".
+std::string duration_text(double ns);
+/// "3.10 MB", in powers of ten.
+std::string bytes_text(double bytes);
+/// "98.6%"; "<0.1%" for what would round to nothing, and "" if `whole` is zero.
+std::string percent_text(double part, double whole);
+/// A whole number as it is, and any other to three digits.
+std::string amount_text(double value);
+/// "1 step", "63 steps".
+std::string counted(uint64_t count, std::string_view noun);
+/// "576x64", without the trailing ones; "" if unknown.
+std::string extent_text(const Shape& shape);
+
+}  // namespace ptk
