@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from devkit import engines, models, paths
+from devkit import engines, models, paths, vulkan
 from devkit.shell import Unavailable
 from support.command import Program
 from support.server import LlamaServer
@@ -58,6 +58,12 @@ def llama():
             raise
 
     return get
+
+
+@pytest.fixture(scope="session")
+def lavapipe() -> dict[str, str]:
+    """The environment in which a program's only Vulkan device is Mesa's software one."""
+    return vulkan.lavapipe()
 
 
 @pytest.fixture(scope="session")
