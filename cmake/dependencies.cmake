@@ -21,3 +21,10 @@ if(TARGET zstd::libzstd_shared)
 else()
     set(PERTOKEN_ZSTD zstd::libzstd_static)
 endif()
+
+# protozero is headers alone, and installs no CMake package.
+find_path(PERTOKEN_PROTOZERO_DIR protozero/pbf_writer.hpp)
+if(NOT PERTOKEN_PROTOZERO_DIR)
+    message(FATAL_ERROR "The pertoken command needs protozero. On Debian or Ubuntu, install libprotozero-dev, or run "
+                        "./dev setup.")
+endif()

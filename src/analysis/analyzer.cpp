@@ -26,14 +26,7 @@ std::optional<size_t> busiest_main_lane(const Report& report) {
 }  // namespace
 
 void Analyzer::on_step(const Catalog& catalog, const Step& step) {
-    StepRecord record{.index = report_.total_steps++,
-                      .lane = step.lane,
-                      .phase = step.phase,
-                      .sampled_out = step.sampled_out,
-                      .incomplete = step.incomplete,
-                      .input_tokens = step.input_tokens,
-                      .output_tokens = step.output_tokens,
-                      .window = windows_.next(catalog, step)};
+    StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
     devices_.add(catalog, step);
     if (!options_.range.contains(record.index)) return;
 

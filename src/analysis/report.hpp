@@ -30,6 +30,18 @@ struct StepRecord {
     bool timed() const { return !sampled_out && !incomplete; }
 };
 
+/// Its lines are left for the ledger to fill.
+inline StepRecord record_of(uint64_t index, const Step& step, const Window& window) {
+    return {.index = index,
+            .lane = step.lane,
+            .phase = step.phase,
+            .sampled_out = step.sampled_out,
+            .incomplete = step.incomplete,
+            .input_tokens = step.input_tokens,
+            .output_tokens = step.output_tokens,
+            .window = window};
+}
+
 /// One step with all its events.
 struct StepDetail {
     StepRecord record;

@@ -2,10 +2,10 @@
 #include <memory>
 
 #include "analysis/analyzer.hpp"
+#include "cli/input.hpp"
 #include "cli/printing.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/verbs.hpp"
-#include "trace/input.hpp"
 
 namespace ptk {
 namespace {
@@ -20,7 +20,7 @@ struct ReportArguments {
 
 int report(const ReportArguments& arguments) {
     Analyzer analyzer{arguments.analysis};
-    read_input(arguments.path, arguments.input, analyzer);
+    read_with_progress(arguments.path, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.analysis.range, report.total_steps, arguments.path);
     print_report(stdout, report, arguments.report, arguments.json);
@@ -38,16 +38,17 @@ Verb report_verb() {
     };
     return {
         .name = "report",
-        .summary = "Explain a recording",
+        .summary = "Explain a recording, or a trace of another tool",
         .examples =
             "  pertoken report pertoken.ptk --by weight\n"
             "  pertoken report pertoken.ptk --step 10\n"
-            "  pertoken report pertoken.ptk --json --steps\n",
+            "  pertoken report pertoken.ptk --json --steps\n"
+            "  pertoken report rank0.pt.trace.json.gz\n",
         .options =
             {
                 {.names = "file",
                  .value_name = "FILE",
-                 .help = "A .ptk recording",
+                 .help = "A .ptk recording, or a JSON trace of torch.profiler, ONNX Runtime or another tool",
                  .take = [arguments](const std::string& path) { arguments->path = path; },
                  .required = true},
                 flag("--json", arguments->json, "Print JSON"),
@@ -55,6 +56,7 @@ Verb report_verb() {
                 grouping_option(arguments->report),
                 top_option(arguments->report),
                 range_option(arguments->analysis.range),
+                step_on_option(arguments->input),
                 {.names = "--step",
                  .value_name = "N",
                  .help = "Show one step, with every op and span in it",

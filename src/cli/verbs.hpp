@@ -7,5 +7,6 @@ namespace ptk {
 
 Verb run_verb();
 Verb report_verb();
+Verb export_verb();
 
 }  // namespace ptk

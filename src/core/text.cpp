@@ -161,6 +161,24 @@ Text& Text::real(double number) {
     return *this;
 }
 
+Text& Text::utf8(std::string_view text) {
+    return add_escaped(*this, text, "\\x", [](std::string_view) { return false; });
+}
+
+Text& Text::csv_field(std::string_view text) {
+    if (text.empty()) return *this;
+    add('"');
+    // Some spreadsheets drop leading white space before they look.
+    const auto* const first = std::find_if(text.begin(), text.end(), [](char c) { return c != ' '; });
+    if (first != text.end() && std::strchr("=+-@\t\r\n", *first) != nullptr) add('\'');
+    add_escaped(*this, text, "\\x", [&](std::string_view character) {
+        if (character[0] == '\0') add_hex(*this, "\\x", '\0');
+        if (character[0] == '"') add('"');
+        return character[0] == '\0';
+    });
+    return add('"');
+}
+
 Text& Text::json_string(std::string_view text) {
     add('"');
     add_escaped(*this, text, "\\\\x", [this](std::string_view character) {

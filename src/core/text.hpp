@@ -44,7 +44,10 @@ public:
     Text& real(double number);
 
     /// These keep any bytes as data. One that is not UTF-8 becomes the four characters \xNN.
+    Text& utf8(std::string_view text);
     Text& json_string(std::string_view text);
+    /// In quotes, and behind an apostrophe if a spreadsheet would take it for a formula.
+    Text& csv_field(std::string_view text);
     Text& prometheus_label_value(std::string_view text);
     Text& prometheus_help(std::string_view text);
     /// For one line of a terminal: control characters are written as \xNN too.

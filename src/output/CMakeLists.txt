@@ -1,2 +1,3 @@
 pertoken_add_layer(pertoken_output pertoken_analysis)
 target_link_libraries(pertoken_output PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(pertoken_output SYSTEM PRIVATE ${PERTOKEN_PROTOZERO_DIR})

@@ -4,15 +4,20 @@
 
 #include "trace/error.hpp"
 #include "trace/file.hpp"
+#include "trace/foreign/foreign.hpp"
 #include "trace/recording/reader.hpp"
 
 namespace ptk {
 
-void read_input(const std::string& path, const InputOptions& /*options*/, Sink& sink) {
+void read_input(const std::string& path, const InputOptions& options, Sink& sink) {
     File file = File::open_to_read(path);
-    if (is_recording(file)) return read_recording(file, sink);
+    if (is_recording(file)) return read_recording(file, sink, options.on_progress);
+    if (looks_foreign(file)) return read_foreign(file, options.step_on, sink, options.on_progress);
     if (file.peek(1).empty()) throw Error(fmt::format("{} is empty", path));
-    throw Error(fmt::format("{} is not a pertoken recording. Make one with: pertoken run -- PROGRAM", path));
+    throw Error(fmt::format(
+        "{} is not a pertoken recording or a JSON trace: it begins like neither, at byte 0. Make a recording "
+        "with: pertoken run -- PROGRAM",
+        path));
 }
 
 }  // namespace ptk

@@ -4,10 +4,15 @@
 #include <string>
 
 #include "trace/model.hpp"
+#include "trace/progress.hpp"
 
 namespace ptk {
 
-struct InputOptions {};
+struct InputOptions {
+    /// In another tool's trace, the spans that are steps. Empty for the engines' own marks.
+    std::string step_on;
+    OnProgress on_progress;
+};
 
 /// Throws Error if the file cannot be read, or is of no known format.
 void read_input(const std::string& path, const InputOptions& options, Sink& sink);

@@ -20,11 +20,9 @@ bool looks_foreign(File& file) {
 
 void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) {
     foreign::Collector collector{step_on};
-    const auto size = static_cast<double>(file.size().value_or(0));
     const auto chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
         for (const foreign::JsonEvent& event : events) collector.add(event);
-        if (!on_progress) return;
-        on_progress("Reading", size > 0 ? std::optional{static_cast<double>(file.position()) / size} : std::nullopt);
+        tell_position(on_progress, file);
     });
     if (collector.saw_only_strangers()) {
         throw Error(

@@ -74,14 +74,17 @@ bool is_recording(File& file) {
     return !start.empty() && magic.starts_with(start);
 }
 
-void read_recording(File& file, Sink& sink) {
+void read_recording(File& file, Sink& sink, const OnProgress& on_progress) {
     read_header(file);
     ChunkReader chunks{file};
     ChunkDecoder decoder{sink};
     uint64_t whole = file.position();
     std::string damage;
     try {
-        for (; const auto chunk = chunks.next(); whole = file.position()) decoder.decode(*chunk);
+        for (; const auto chunk = chunks.next(); whole = file.position()) {
+            decoder.decode(*chunk);
+            tell_position(on_progress, file);
+        }
     } catch (const Malformed& error) {
         damage = error.what();
     }

@@ -3,6 +3,7 @@
 
 #include "trace/file.hpp"
 #include "trace/model.hpp"
+#include "trace/progress.hpp"
 
 namespace ptk {
 
@@ -11,6 +12,6 @@ bool is_recording(File& file);
 
 /// A file that is cut off or damaged yields what comes before that, and says so in the summary. Throws Error for one
 /// of a newer format.
-void read_recording(File& file, Sink& sink);
+void read_recording(File& file, Sink& sink, const OnProgress& on_progress = {});
 
 }  // namespace ptk

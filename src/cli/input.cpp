@@ -1,0 +1,22 @@
+#include "cli/input.hpp"
+
+#include "cli/progress.hpp"
+#include "trace/error.hpp"
+
+namespace ptk {
+
+Option step_on_option(InputOptions& options) {
+    return {"--step-on", "NAME", "In another tool's trace, make steps of the spans with this name, or part of a name",
+            [&options](const std::string& name) {
+                if (name.empty()) throw Error("--step-on takes the name of a span, and was given none");
+                options.step_on = name;
+            }};
+}
+
+void read_with_progress(const std::string& path, InputOptions options, Sink& sink) {
+    ProgressLine line{path};
+    options.on_progress = [&](std::string_view stage, std::optional<double> share) { line.update(stage, share); };
+    read_input(path, options, sink);
+}
+
+}  // namespace ptk

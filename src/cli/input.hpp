@@ -1,0 +1,17 @@
+// How verbs read their input.
+#pragma once
+
+#include <string>
+
+#include "cli/arguments.hpp"
+#include "trace/input.hpp"
+
+namespace ptk {
+
+/// --step-on NAME
+Option step_on_option(InputOptions& options);
+
+/// read_input(), with a line of progress on a terminal.
+void read_with_progress(const std::string& path, InputOptions options, Sink& sink);
+
+}  // namespace ptk

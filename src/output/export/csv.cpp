@@ -1,0 +1,160 @@
+#include "output/export/csv.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <vector>
+
+#include "output/units.hpp"
+
+namespace ptk {
+namespace {
+
+/// Writes one line, which ends when it goes out of scope.
+class Row {
+public:
+    explicit Row(Text& out) : out_(out) {}
+    Row(const Row&) = delete;
+    Row& operator=(const Row&) = delete;
+    ~Row() { out_.add('\n'); }
+
+    /// For our own words, which need no quotes.
+    Row& word(std::string_view word) {
+        next().add(word);
+        return *this;
+    }
+    Row& text(std::string_view text) {
+        next().csv_field(text);
+        return *this;
+    }
+    Row& number(__int128 number, bool known = true) {
+        next();
+        if (known) out_.add(number < 0 ? "-" : "").integer(number < 0 ? -number : number);
+        return *this;
+    }
+
+private:
+    Text& next() { return std::exchange(first_, false) ? out_ : out_.add(','); }
+
+    Text& out_;
+    bool first_ = true;
+};
+
+/// Which lines and counts were measured is known only at the end, so the rows wait until then.
+class StepsCsv final : public Exporter {
+public:
+    using Exporter::Exporter;
+
+private:
+    struct Kept {
+        StepRecord record;
+        std::vector<CountValue> counts;
+    };
+    struct Seen {
+        uint64_t lines = 0;
+        std::set<uint32_t> counts;
+    };
+
+    void add_step(const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger) override {
+        steps_.push_back({record, step.counts});
+        seen_.resize(catalog.lanes.size());
+        if (record.timed()) seen_[step.lane].lines |= ledger.seen_lines;
+        for (const CountValue& count : step.counts) seen_[step.lane].counts.insert(count.count);
+    }
+
+    void add_unattributed(const Catalog& /*catalog*/, const EventSet& /*events*/) override {}
+
+    void add_ending(const Catalog& catalog) override {
+        {
+            Row header{out()};
+            header.word("step,lane,model,phase,timed,input_tokens,output_tokens,begin_ns,wall_ns,backlog_ns");
+            for (const std::string_view line : line_names) header.word(std::string{line} + "_ns");
+            // The prefix keeps an engine's own counts apart from every other column.
+            for (size_t count = 1; count < catalog.counts.size(); ++count) {
+                if (count < fixed_count_names.size()) {
+                    header.word(catalog.counts[count]);
+                } else {
+                    header.text("count_" + catalog.counts[count]);
+                }
+            }
+        }
+        for (const Kept& step : steps_) add_row(catalog, step);
+    }
+
+    void add_row(const Catalog& catalog, const Kept& step) {
+        const StepRecord& record = step.record;
+        const Lane& lane = catalog.lanes[record.lane];
+        const Process& process = catalog.processes[lane.process];
+        const Seen& seen = seen_[record.lane];
+        Row row{out()};
+        row.number(record.index).number(record.lane).text(lane.model).word(name_of(record.phase));
+        row.number(record.timed() ? 1 : 0).number(record.input_tokens).number(record.output_tokens);
+        row.number(record.window.begin_ns - origin_ns()).number(record.window.wall_ns());
+        row.number(record.window.backlog_ns);
+        const uint64_t measured = record.timed() ? seen.lines | process.measured_lines : 0;
+        for (size_t line = 0; line < line_count; ++line) row.number(record.lines[line], (measured & bit_of(line)) != 0);
+        for (uint32_t count = 1; count < catalog.counts.size(); ++count) {
+            const auto found = std::ranges::find(step.counts, count, &CountValue::count);
+            const bool watched = count < max_counts && (process.measured_counts & bit_of(count)) != 0;
+            row.number(found == step.counts.end() ? 0 : found->value, watched || seen.counts.contains(count));
+        }
+    }
+
+    std::deque<Kept> steps_;
+    std::vector<Seen> seen_;  ///< by lane
+};
+
+class OpsCsv final : public Exporter {
+public:
+    OpsCsv(StepRange range, WriteBytes write) : Exporter(range, std::move(write)) {
+        Row{out()}.word(
+            "step,lane,phase,line,name,tensor,weight,type,layer,device,track,begin_ns,duration_ns,ledger_ns,shape,"
+            "bytes,"
+            "flops");
+    }
+
+private:
+    void add_step(const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger) override {
+        add_rows(catalog, step, &record, record.timed() ? &ledger : nullptr);
+    }
+
+    void add_unattributed(const Catalog& catalog, const EventSet& events) override {
+        add_rows(catalog, events, nullptr, nullptr);
+    }
+
+    void add_ending(const Catalog& /*catalog*/) override {}
+
+    void add_rows(const Catalog& catalog, const EventSet& set, const StepRecord* step, const Ledger* ledger) {
+        for (size_t i = 0; i < set.events.size(); ++i) {
+            const Event& event = set.events[i];
+            const Site& site = catalog.sites[event.site];
+            if (!is_work(site.line)) continue;
+            const Track& track = catalog.tracks[event.track];
+            const Shape shape = event.shape == no_index ? Shape{} : set.shapes[event.shape];
+            Row row{out()};
+            if (step != nullptr) {
+                row.number(step->index).number(step->lane).word(name_of(step->phase));
+            } else {
+                row.word("").word("").word("");
+            }
+            row.word(name_of(site.line)).text(site.name).text(site.tensor).text(site.weight).text(site.type);
+            row.number(site.layer, site.layer >= 0);
+            row.text(device_of(track)).text(track.name);
+            row.number(event.begin_ns - origin_ns()).number(event.end_ns - event.begin_ns);
+            row.number(ledger != nullptr ? ledger->shares[i] : 0, ledger != nullptr);
+            row.word(extent_text(shape)).number(shape.bytes, shape.bytes != 0).number(shape.flops, shape.flops != 0);
+        }
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> steps_csv(StepRange range, WriteBytes write) {
+    return std::make_unique<StepsCsv>(range, std::move(write));
+}
+
+std::unique_ptr<Exporter> ops_csv(StepRange range, WriteBytes write) {
+    return std::make_unique<OpsCsv>(range, std::move(write));
+}
+
+}  // namespace ptk

@@ -1,0 +1,39 @@
+#include "output/export/perfetto_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace ptk::perfetto {
+
+Rows::Rows(Packets& packets, Uuid first, Uuid parent, std::string name, bool nests)
+    : packets_(&packets), parent_(parent), name_(std::move(name)), nests_(nests), rows_{{first}} {}
+
+void Rows::end_until(Row& row, int64_t until_ns) {
+    for (; !row.ends_ns.empty() && row.ends_ns.back() <= until_ns; row.ends_ns.pop_back()) {
+        row.reached_ns = row.ends_ns.back();
+        packets_->end(row.track, row.reached_ns);
+    }
+}
+
+Rows::Row& Rows::row_for(int64_t begin_ns, int64_t end_ns) {
+    for (Row& row : rows_) {
+        if (begin_ns < row.reached_ns) continue;
+        end_until(row, begin_ns);
+        if (row.ends_ns.empty() || (nests_ && end_ns <= row.ends_ns.back())) return row;
+    }
+    return rows_.emplace_back(Row{packets_->add_track(parent_, fmt::format("{} ({})", name_, rows_.size() + 1))});
+}
+
+void Rows::add(int64_t begin_ns, int64_t end_ns, const Content& content) {
+    Row& row = row_for(begin_ns, end_ns);
+    packets_->begin(row.track, begin_ns, content);
+    row.reached_ns = begin_ns;
+    row.ends_ns.push_back(end_ns);
+}
+
+void Rows::finish() {
+    for (Row& row : rows_) end_until(row, INT64_MAX);
+}
+
+}  // namespace ptk::perfetto

@@ -1,0 +1,156 @@
+"""`pertoken export`, read back by Perfetto's engine and by Python's csv module."""
+
+import csv
+import json
+import os
+import pty
+import select
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import perfetto
+from support.command import environment
+from support.traces import device_events, real_trace, span, write_trace
+
+AWKWARD = '=1+1,"é\\\n</script>\x1b[31m'
+
+
+def step_events(number: int) -> list[dict]:
+    """A graph launch of 10 us whose kernels overlap on one stream, then a wait. A third kernel follows the step."""
+    at, graph, extra = number * 1000, 10 * number + 1, 10 * number + 2
+    events = [
+        span("user_annotation", "step[DECODE bs=4]", at, at + 200),
+        span("cuda_runtime", "cudaGraphLaunch", at + 10, at + 20, correlation=graph),
+        span("kernel", "gemm", at + 30, at + 90, 0, 7, correlation=graph),
+        span("kernel", AWKWARD, at + 70, at + 130, 0, 7, correlation=graph),
+        span("cuda_runtime", "cudaStreamSynchronize", at + 20, at + 140),
+    ]
+    between = [
+        span("cuda_runtime", "cudaLaunchKernel", at + 500, at + 505, correlation=extra),
+        span("kernel", "between", at + 510, at + 515, 0, 7, correlation=extra),
+    ]
+    return events + between
+
+
+@pytest.fixture
+def trace(tmp_path) -> Path:
+    return write_trace(tmp_path / "trace.json", [event for number in range(3) for event in step_events(number)])
+
+
+def export(pertoken, source, *flags) -> Path:
+    pertoken("export", source, "-o", "out", *flags, check=True)
+    return pertoken.cwd / "out"
+
+
+def read_csv(path: Path) -> list[dict]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, strict=True))
+
+
+def test_perfetto_has_every_slice_flow_and_count(pertoken, trace):
+    rows = perfetto.query(
+        export(pertoken, trace, "--format", "perfetto"),
+        slices=("category, name, count(*), sum(dur), max(depth)", "slice where category != 'note' group by name"),
+        tracks=("s.name, t.name", "slice s join track t on s.track_id = t.id where category = 'op' group by s.name"),
+        flows=("a.name, b.name, b.ts - a.ts", "flow join slice a on slice_out = a.id join slice b on slice_in = b.id"),
+        counts=("name, sum(value)", "counter join counter_track t on track_id = t.id group by name"),
+        ledgers=("ts, extract_arg(arg_set_id, 'debug.op_ns')", "slice where category = 'step' order by ts"),
+        threads=("pid, tid", "thread_track join thread using (utid) join process using (upid)"),
+    )
+    assert sorted(rows["slices"]) == [
+        ["encode", "cudaGraphLaunch", 3, 30_000, 0],
+        ["encode", "cudaLaunchKernel", 3, 15_000, 0],
+        ["op", AWKWARD, 3, 180_000, 0],
+        ["op", "between", 3, 15_000, 0],
+        ["op", "gemm", 3, 180_000, 0],
+        ["step", "decode", 3, 600_000, 0],
+        ["sync", "cudaStreamSynchronize", 3, 360_000, 0],
+    ]
+    assert dict(rows["tracks"]) == {
+        "gemm": "GPU 0: stream 7",
+        "between": "GPU 0: stream 7",
+        AWKWARD: "GPU 0: stream 7 (2)",
+    }
+    flows = [["cudaGraphLaunch", AWKWARD, 60_000], ["cudaGraphLaunch", "gemm", 20_000]]
+    assert sorted(rows["flows"]) == sorted(3 * [*flows, ["cudaLaunchKernel", "between", 10_000]])
+    assert dict(rows["counts"]) == {"lane 0 dispatches": 6, "lane 0 sync_waits": 3, "lane 0 sync_wait_ns": 360_000}
+    assert rows["ledgers"] == [[0, 100_000], [1_000_000, 100_000], [2_000_000, 100_000]]
+    assert rows["threads"] == [[9, 9]]
+
+
+def test_perfetto_has_all_the_device_time_of_a_real_trace(pertoken):
+    source = real_trace("h100_qwen05b")
+    rows = perfetto.query(
+        export(pertoken, source, "--format", "perfetto"),
+        work=("count(*), sum(dur)", "slice where category in ('op', 'comm', 'transfer')"),
+        flows=("count(*)", "flow"),
+        notes=("name", "slice where name glob 'Lost*'"),
+    )
+    events = device_events(source)
+    assert rows["work"] == [[len(events), sum(event["dur"] for event in events) * 1000]]
+    assert rows["flows"] == [[1198]]
+    assert rows["notes"] == [["Lost: unlinked_op 509"]]
+
+
+def test_the_steps_table_is_the_reports_ledger(pertoken, trace):
+    rows = read_csv(export(pertoken, trace, "--format", "csv"))
+    steps = json.loads(pertoken("report", trace, "--json", "--steps", check=True).stdout)["steps"]
+    assert [row["begin_ns"] for row in rows] == ["0", "1000000", "2000000"]
+    for row, step in zip(rows, steps, strict=True):
+        assert {line: int(row[f"{line}_ns"]) for line in step["ledger_ns"]} == step["ledger_ns"]
+    expected = {"phase": "decode", "output_tokens": "4", "wall_ns": "200000", "op_ns": "100000", "gap_ns": "10000"}
+    expected |= {"sync_ns": "10000", "dispatches": "2", "cold_allocs": "0", "read_ns": "", "barriers": ""}
+    assert rows[0].items() >= expected.items()
+
+
+def test_the_ops_table_keeps_names_as_data(pertoken, trace):
+    rows = read_csv(export(pertoken, trace, "--format", "csv", "--table", "ops", "--range", "1:2"))
+    assert [(row["step"], row["name"], row["begin_ns"], row["duration_ns"], row["ledger_ns"]) for row in rows] == [
+        ("1", "gemm", "1030000", "60000", "50000"),
+        ("1", "'" + AWKWARD, "1070000", "60000", "50000"),
+        ("", "between", "1510000", "5000", ""),
+        ("2", "gemm", "2030000", "60000", "50000"),
+        ("2", "'" + AWKWARD, "2070000", "60000", "50000"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["+1", "-1", "@A1", "\t=1", "\r=1", "  =1"])
+def test_no_name_becomes_a_formula(pertoken, tmp_path, name):
+    source = write_trace(tmp_path / "trace.json", [span("kernel", name, 0, 1)])
+    assert read_csv(export(pertoken, source, "--format", "csv", "--table", "ops"))[0]["name"] == "'" + name
+
+
+def test_a_failed_export_leaves_existing_files_alone(pertoken, trace, tmp_path):
+    (tmp_path / "out").write_text("precious")
+    (tmp_path / "broken.json").write_text('[{"ph" "X"}]')
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    for arguments, cause in [
+        (["broken.json", "-o", "out"], "byte 7"),
+        ([trace, "-o", "out", "--range", "7:9"], "its steps are 0 to 2"),
+        ([trace, "-o", "./trace.json"], "the input"),
+    ]:
+        result = pertoken("export", "--format", "perfetto", *arguments)
+        assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_long_read_shows_progress_on_a_terminal_and_clears_it(pertoken):
+    ours, theirs = pty.openpty()
+    events = (json.dumps({"ph": "i", "name": "x" * 1000}) + ",").encode() * 200
+    command = [pertoken.path, "report", "/dev/stdin", "--json"]
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": environment({"TERM": "xterm"})}
+    with subprocess.Popen(command, stderr=theirs, **options) as process:
+        process.stdin.write(b"[")
+        shown = b""
+        while b"Reading" not in shown:
+            process.stdin.write(events)
+            if select.select([ours], [], [], 0.05)[0]:
+                shown += os.read(ours, 4096)
+        output, _ = process.communicate(b"]")
+    while not shown.endswith(b"\r\x1b[K"):
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert json.loads(output)["phases"] == {}
