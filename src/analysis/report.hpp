@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "analysis/devices.hpp"
+#include "analysis/findings.hpp"
 #include "analysis/ledger.hpp"
 #include "analysis/site_table.hpp"
 #include "analysis/statistics.hpp"
+#include "analysis/streaming.hpp"
 #include "trace/model.hpp"
 
 namespace ptk {
@@ -26,6 +28,8 @@ struct StepRecord {
     uint32_t output_tokens = 0;
     Window window;
     LineTimes lines{};  ///< all zero unless it is timed
+    /// The tokens that its lane has taken in since its latest prompt began, which stands for the context's length.
+    uint64_t context = 0;
 
     bool timed() const { return !sampled_out && !incomplete; }
 };
@@ -52,11 +56,6 @@ struct StepDetail {
 /// By begin, and the outer of two spans first.
 std::vector<const Event*> in_time_order(const EventSet& events);
 
-struct Verdict {
-    /// The line that bounds the phase. Nothing where that cannot be told.
-    std::optional<Line> bound;
-};
-
 /// What timing the ops added to a step, as a share of an untimed one, from the pairs of a run with --every.
 struct Overhead {
     size_t pairs = 0;
@@ -70,6 +69,7 @@ struct PhaseReport {
     uint64_t output_tokens = 0;
     int64_t wall_ns = 0;
     int64_t backlog_ns = 0;
+    uint64_t incomplete_steps = 0;
     /// The time of the draft passes that served these steps. It is in none of their windows.
     int64_t draft_ns = 0;
     Quantiles step_ns;
@@ -78,6 +78,7 @@ struct PhaseReport {
 
     // Over the fully timed steps.
     uint64_t timed_steps = 0;
+    uint64_t timed_tokens = 0;  ///< as tokens_of() counts them
     int64_t timed_wall_ns = 0;
     LineTimes lines{};
     LineTimes hidden{};
@@ -85,6 +86,9 @@ struct PhaseReport {
     std::vector<SiteTotals> sites;
 
     Verdict verdict;
+    SlowSteps slow;
+    Streaming streaming;
+    std::optional<Limit> limit;
     std::optional<Overhead> overhead;
 
     bool measured(Line line) const { return (measured_lines & bit_of(line)) != 0; }

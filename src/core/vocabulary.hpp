@@ -33,7 +33,12 @@ inline constexpr std::array<std::string_view, 3> metric_kind_names{"counter", "g
 /// The kinds of instant, each with the meaning of its values. A reader passes over kinds that it does not know.
 enum class MarkKind : uint8_t {
     none,
-    item_used,  ///< values: the item, 1 for a hit or 0 for a miss. Its site is a read tracker's (reads.hpp)
+    /// values: the item; 1 for a hit, 0 for a miss or -1 if unknown; the tokens that chose it, where 0 means one.
+    /// Its site is a read tracker's, or has the same fields (reads.hpp)
+    item_used,
+    /// What the system says of a step so far; its latest one counts. values: the nanoseconds that its thread was off
+    /// the CPU; that thread's preemptions, with its sleeps in the high 32 bits; the bytes that the process read
+    usage,
 };
 
 /// Everything that can be lost on the way from an engine to a report.
