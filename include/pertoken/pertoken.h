@@ -7,6 +7,7 @@
 
 #include <pertoken/abi/base.h>
 #include <pertoken/abi/counts.h>
+#include <pertoken/abi/devices.h>
 #include <pertoken/abi/metrics.h>
 #include <pertoken/abi/reads.h>
 #include <pertoken/abi/snapshots.h>

@@ -6,6 +6,7 @@
 
 #include <pertoken/api/base.hpp>
 #include <pertoken/api/counts.hpp>
+#include <pertoken/api/devices.hpp>
 #include <pertoken/api/metrics.hpp>
 #include <pertoken/api/reads.hpp>
 #include <pertoken/api/snapshots.hpp>

@@ -26,6 +26,17 @@ enum class RecordType : uint8_t {
     step,        ///< id: lane; aux: StepAux. Arguments: {step, begin}, {input, output}, then {count id, amount}...
     join,        ///< Argument: {the step that this thread works for, or 0, -}
     mark,        ///< id: site or 0; aux: MarkKind. Arguments: {step, value} three times
+    origin,      ///< id: queue or 0. Who launched the `late` records that follow. Arguments: {step, at}, {tid, submit}
+    late,        ///< aux: LateKind, which gives the meaning of the rest. It has no time of its own
+    pending,     ///< id: queue. Argument: {-, its oldest launch that is not yet recorded, or 0 for none}
+};
+
+/// What a probe learns only afterwards, often on another thread.
+enum class LateKind : uint8_t {
+    device_op,  ///< id: site; value: its end. Arguments: perhaps {flops, extents 0-1}, {-, 2-3}; then {bytes, begin}
+    span,       ///< id: site; value: its end. It is on the origin's thread, and begins at the origin's time
+    count,      ///< id: count id; value: amount
+    untimed,    ///< device work whose times were lost
 };
 
 /// A step record carries the step's whole state, so that any one of them is enough to list it.

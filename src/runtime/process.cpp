@@ -13,6 +13,7 @@
 #include "runtime/clock.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/gauges.hpp"
+#include "runtime/queues.hpp"
 #include "runtime/segment.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/threads.hpp"
@@ -58,6 +59,7 @@ void after_fork_in_child() {
     forget_steps();
     forget_resets();
     forget_gauges();
+    forget_queues();
     forget_threads();
     forget_segment();
     errno = saved;
@@ -67,6 +69,7 @@ void after_fork_in_child() {
 void start() {
     const int saved = errno;
     settings.share = switched_on("PERTOKEN");
+    settings.profile = switched_on("PERTOKEN_PROFILE");
     settings.every = static_cast<uint32_t>(number_from("PERTOKEN_EVERY", 1, 1, UINT32_MAX));
     settings.ring_bytes = std::bit_ceil(number_from("PERTOKEN_RING_KB", 4096, 4, 256 << 10)) << 10;
     start_clock();

@@ -16,6 +16,7 @@ namespace ptk::runtime {
 
 struct Settings {
     bool share = false;       ///< PERTOKEN, or pertoken_share()
+    bool profile = false;     ///< PERTOKEN_PROFILE
     uint32_t every = 1;       ///< PERTOKEN_EVERY: ops are timed on every Nth step
     uint64_t ring_bytes = 0;  ///< PERTOKEN_RING_KB
 };

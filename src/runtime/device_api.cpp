@@ -1,0 +1,106 @@
+#include "runtime/device_api.hpp"
+
+#include <array>
+
+#include "runtime/clock.hpp"
+#include "runtime/queues.hpp"
+#include "runtime/steps.hpp"
+#include "runtime/table.hpp"
+#include "runtime/threads.hpp"
+
+using namespace ptk;
+using namespace ptk::runtime;
+
+namespace {
+
+void write_origin(RingWriter& ring, const Origin& origin, pertoken_queue queue = {}, Ticks submit = {}) {
+    ring.write(argument_tag(origin.step.id), raw(origin.at));
+    ring.write(argument_tag(origin.tid), raw(submit));
+    ring.write(make_tag(RecordType::origin, queue.id), raw(now()));
+}
+
+void write_late(RingWriter& ring, LateKind kind, uint32_t id, uint64_t value) {
+    ring.write(make_tag(RecordType::late, id, static_cast<uint32_t>(kind)), value);
+}
+
+bool same_launch(const DeviceOp& a, const DeviceOp& b) {
+    return a.launch.at == b.launch.at && a.launch.tid == b.launch.tid && a.launch.step.id == b.launch.step.id &&
+           a.queue.id == b.queue.id && a.submit == b.submit;
+}
+
+void write_op(RingWriter& ring, const DeviceOp& op) {
+    const auto& extent = op.shape.extent;
+    if (op.shape.flops != 0 || extent != Shape{}.extent) {
+        ring.write(argument_tag(op.shape.flops), uint64_t{extent[0]} | uint64_t{extent[1]} << 32);
+        ring.write(argument_tag(0), uint64_t{extent[2]} | uint64_t{extent[3]} << 32);
+    }
+    ring.write(argument_tag(op.shape.bytes), raw(op.begin));
+    write_late(ring, LateKind::device_op, op.site.id, raw(op.end));
+}
+
+}  // namespace
+
+HostClock pertoken_detail_host_clock() {
+    ensure_started();
+    const ClockPair pair = take_clock_pair(clock_source);
+    return {pair, current_ns_per_tick(pair.ticks)};
+}
+
+Origin pertoken_detail_origin() {
+    const Thread* thread = this_thread();
+    const uint64_t tid = thread != nullptr ? load_relaxed(thread->segment->threads[thread->index].tid) : 0;
+    return {pertoken_detail_own_step(), tid, now()};
+}
+
+pertoken_queue pertoken_detail_queue_register(const char* device, const char* name) {
+    const std::array texts{text_or_empty(device), text_or_empty(name)};
+    const RegistryLock lock;
+    return {define(lock, {DefinitionType::queue, {}, texts}, max_queues)};
+}
+
+void pertoken_detail_queue_pending_since(pertoken_queue queue, Ticks launch) {
+    if (queue.id == 0) return;
+    if (Thread* thread = recording_thread()) write_pending(*thread, queue, launch);
+}
+
+void pertoken_detail_record_device_ops(const DeviceOp* ops, size_t count) {
+    Thread* thread = count != 0 ? recording_thread() : nullptr;
+    if (thread == nullptr) return;
+    for (size_t i = 0; i < count; ++i) {
+        const DeviceOp& op = ops[i];
+        if (i == 0 || !same_launch(op, ops[i - 1])) write_origin(thread->ring, op.launch, op.queue, op.submit);
+        if (op.queue.id != 0 && op.site.id != 0) {
+            write_op(thread->ring, op);
+        } else {
+            write_late(thread->ring, LateKind::untimed, 0, 0);
+        }
+    }
+}
+
+void pertoken_detail_record_span_for(const Origin* origin, pertoken_site site, Ticks end) {
+    Thread* thread = site.id != 0 ? recording_thread() : nullptr;
+    if (thread == nullptr) return;
+    write_origin(thread->ring, *origin);
+    write_late(thread->ring, LateKind::span, site.id, raw(end));
+}
+
+void pertoken_detail_count_for(const Origin* origin, uint32_t count, uint64_t amount) {
+    if (count == 0 || count >= counts_in_use()) return lose(Loss::invalid_argument);
+    Thread* thread = recording_thread();
+    if (thread == nullptr) return;
+    {
+        // Marked as given already, so that the step that is open now gets none of it.
+        const Locked lock{step_mutex};
+        add_owned(thread->slots[count], amount);
+        thread->counted[count] += amount;
+    }
+    write_origin(thread->ring, *origin);
+    write_late(thread->ring, LateKind::count, count, amount);
+}
+
+void pertoken_detail_record_untimed(const Origin* origin) {
+    Thread* thread = recording_thread();
+    if (thread == nullptr) return;
+    write_origin(thread->ring, *origin);
+    write_late(thread->ring, LateKind::untimed, 0, 0);
+}

@@ -1,0 +1,35 @@
+// Device queues, and the buffers that an engine hands in for them.
+#pragma once
+
+#include <pertoken/pertoken.h>
+
+#include <cstdint>
+#include <span>
+
+#include "core/buffer_timeline.hpp"
+#include "core/ticks.hpp"
+
+namespace ptk::runtime {
+
+struct Thread;
+
+inline constexpr uint32_t max_queues = 4096;
+
+void write_pending(Thread& thread, pertoken_queue queue, Ticks launch);
+
+/// A caller's struct, checked. Where it has no names or too few ticks, it has no ops. False if it cannot be read.
+bool read_buffer_times(const pertoken_buffer_times* given, pertoken_buffer_times& times);
+
+inline DeviceCounter counter_of(const pertoken_buffer_times& times) { return {times.ns_per_tick, times.valid_bits}; }
+inline BufferTimeline timeline_of(const pertoken_buffer_times& times) {
+    return {counter_of(times), {times.ticks, 2 * times.op_count}, times.busy_ns};
+}
+
+/// pertoken_queue_report(), for a back end whose device says when the buffer started. `started_ns` is on the monotonic
+/// clock, or 0.
+pertoken_status report_buffer(pertoken_queue queue, const pertoken_buffer_times* given, int64_t started_ns);
+
+/// In a forked child.
+void forget_queues();
+
+}  // namespace ptk::runtime
