@@ -42,11 +42,20 @@ std::optional<File> open_recording(const RunArguments& arguments) {
 
 void follow(Child& child, RunReader& reader, Recorder& recorder) {
     Summary recorded;
-    Clock::time_point flushed = Clock::now();
+    const Clock::time_point started = Clock::now();
+    Clock::time_point flushed = started;
+    Clock::time_point metrics_due = started;
     while (!child.wait_for(reader.poll())) {
         if (Clock::now() - flushed < flush_interval) continue;
         flushed = Clock::now();
-        if (Summary summary = reader.summary(); summary != recorded) {
+        Summary summary = reader.summary();
+        // Metrics change all the time and only the last are read, so a long run stores them ever more rarely.
+        if (flushed < metrics_due) {
+            summary.metrics = recorded.metrics;
+        } else {
+            metrics_due = flushed + (flushed - started) / 16;
+        }
+        if (summary != recorded) {
             recorded = std::move(summary);
             recorder.on_summary(reader.catalog(), recorded);
         }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 
 #include "core/layout.hpp"
 
@@ -71,6 +72,12 @@ void MetricReader::define(const Definition& definition) {
     if (!makes_sense) ++malformed_;
 }
 
+/// It is good until the next call.
+std::string_view MetricReader::lane_label(uint32_t lane) {
+    char* digits = lane_digits_.data();
+    return {digits, write_digits(digits, lane < lane_numbers_.size() ? lane_numbers_[lane] : lane)};
+}
+
 bool MetricReader::define_family(const Definition& definition) {
     if (definition.id() != families_.size() + 1) return false;
     if (!families_.push(nullptr)) set_.fail();
@@ -106,6 +113,11 @@ bool MetricReader::define_series(const Definition& definition) {
         if (!is_label_name(labels[i].name, family->kind) || (i != 0 && labels[i].name <= labels[i - 1].name)) {
             return false;
         }
+        const std::string_view value = labels[i].value;
+        if (uint32_t lane = 0; labels[i].name == "lane" && family->name.starts_with(own_metric_prefix) &&
+                               std::from_chars(value.begin(), value.end(), lane).ec == std::errc{}) {
+            labels[i].value = lane_label(lane);
+        }
     }
     if (family->kind == MetricKind::histogram && ++histograms_ > max_histograms) return false;
     constexpr std::array sources{Source::counter, Source::gauge, Source::histogram};
@@ -118,8 +130,7 @@ bool MetricReader::define_lane(const Definition& definition) {
     const uint32_t lane = definition.id();
     if (!in_range(definition.number(0), role_names.size())) return false;
     if (lane > max_metric_lanes) return true;
-    std::array<char, max_digits> digits{};
-    const std::array<Label, 3> labels{{{"lane", {digits.data(), write_digits(digits.data(), lane)}},
+    const std::array<Label, 3> labels{{{"lane", lane_label(lane)},
                                        {"model", definition.text(0)},
                                        {"role", role_names[static_cast<size_t>(definition.number(0))]}}};
     bool is_known = false;

@@ -9,6 +9,7 @@
 //   <ReadField::metric>{tracker, kind, source}      each field of a read cell, over all layers
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -23,6 +24,8 @@ namespace ptk {
 class MetricReader {
 public:
     MetricReader() = default;
+    /// Gives lane i the label `lane_numbers[i]` in pertoken's own metrics. They must outlast the calls to define().
+    explicit MetricReader(std::span<const uint32_t> lane_numbers) : lane_numbers_(lane_numbers) {}
     ~MetricReader();
 
     /// Takes in the next whole definitions of the table. They must be the caller's own copy, which cannot change while
@@ -52,6 +55,7 @@ private:
         uint64_t pid;
     };
 
+    std::string_view lane_label(uint32_t lane);
     bool define_family(const Definition& definition);
     bool define_series(const Definition& definition);
     bool define_lane(const Definition& definition);
@@ -61,6 +65,8 @@ private:
     void add_own_series(const Totals& totals);
     void update_reads(const ReadTable& table, const Tracker& tracker, const Totals& totals);
 
+    std::span<const uint32_t> lane_numbers_;
+    std::array<char, max_digits> lane_digits_{};
     MetricSet set_;
     Arena arena_;
     Vec<const Family*> families_;

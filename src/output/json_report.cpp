@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/metric_json.hpp"
+
 namespace ptk {
 namespace {
 
@@ -149,6 +151,9 @@ Json report_json(const Report& report, Grouping grouping) {
     }
     const Unattributed& rest = report.unattributed;
     json["unattributed"] = {{"events", rest.events}, {"ops", rest.ops}, {"op_ns", rest.op_ns}};
+    Text metrics;
+    write_json(metrics, report.summary.metrics.set());
+    json.update(Json::parse(metrics.view()));
     return json;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "output/text_metrics.hpp"
 #include "output/text_phase.hpp"
 #include "output/text_steps.hpp"
 #include "output/units.hpp"
@@ -93,6 +94,7 @@ std::string text_report(const Report& report, const ReportOptions& options, cons
         for (size_t i = 0; i < report.lanes.size(); ++i) sections.push_back(lane_text(report, i, options, terminal));
         if (options.steps) sections.push_back(step_list_text(report, terminal));
         sections.push_back(devices_text(report, terminal));
+        sections.push_back(metrics_text(report.summary.metrics, options, terminal));
     }
     sections.push_back(remarks(report, terminal));
     std::erase(sections, "");

@@ -80,6 +80,8 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
     }
     header->thread_count = current->thread_count;
     header->slot_count = current->slot_count;
+    header->gauges_offset = current->gauges_offset;
+    header->gauge_count = current->gauge_count;
     for (size_t i = 0; i < header->thread_count; ++i) {
         header->threads[i] = {current->threads[i].slots_offset, 0, current->threads[i].tid};
     }

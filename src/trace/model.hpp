@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/vocabulary.hpp"
+#include "trace/metrics.hpp"
 
 namespace ptk {
 
@@ -162,6 +163,7 @@ struct Summary {
     std::vector<std::string> notes;
     /// Named facts about the machine and the run.
     std::map<std::string, std::string> facts;
+    Metrics metrics;
 
     bool operator==(const Summary&) const = default;
 };

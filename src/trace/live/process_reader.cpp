@@ -6,12 +6,25 @@
 #include <functional>
 #include <queue>
 
+#include "core/metric_reader.hpp"
+
 namespace ptk {
 namespace {
 
 constexpr size_t max_segments = 256;
 /// How far ahead of the reader's clock a core's counter may be.
 constexpr int64_t clock_slack_ns = 100'000'000;
+
+/// False if some of them make no sense. Lanes are labelled as the catalog numbers them.
+bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
+    Totals totals;
+    if (!totals.locate(segment.file->bytes())) return false;
+    const std::vector<uint32_t> lanes = segment.names.lanes();
+    MetricReader reader{lanes};
+    reader.define(segment.names.table());
+    metrics.add(reader.update(totals));
+    return reader.malformed() == 0;
+}
 
 }  // namespace
 
@@ -112,7 +125,9 @@ void ProcessReader::summarize(Summary& summary) const {
     Losses losses = assembler_.losses();
     for (const Segment& segment : segments_) {
         for (size_t i = 0; i < loss_count; ++i) losses[i] += load_relaxed(segment.file->header().losses[i]);
-        losses[index_of(Loss::corrupt_input)] += segment.names.corrupt() || segment.file->truncated();
+        const bool has_sound_metrics = add_metrics(segment, summary.metrics);
+        losses[index_of(Loss::corrupt_input)] +=
+            !has_sound_metrics || segment.names.corrupt() || segment.file->truncated();
         for (const std::string& note : segment.names.notes()) add_note(summary, note);
     }
     for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];

@@ -45,7 +45,7 @@ public:
     uint32_t process() const { return process_; }
     const std::deque<Segment>& segments() const { return segments_; }
 
-    /// Adds this process's losses and notes.
+    /// Adds this process's losses, notes and metrics.
     void summarize(Summary& summary) const;
 
 private:

@@ -63,6 +63,12 @@ void SegmentNames::add(const Definition& definition) {
         case DefinitionType::count:
             if (counts_.size() < max_counts) counts_.push_back(catalog_.count_index(definition.text(0)));
             return;
+        case DefinitionType::series:
+            // A step registers its metrics as it begins, and they count it even if its records are lost.
+            if (definition.text(0) == "lane" && definition.text(1) == "0" && definition.text(2) == "phase") {
+                default_lane_ = lane(0);
+            }
+            return;
         case DefinitionType::note:
             notes_.emplace_back(definition.text(0));
             return;
@@ -106,6 +112,12 @@ void SegmentNames::describe_lane(const Definition& definition) {
 uint32_t SegmentNames::lane(uint32_t id) {
     // A lane whose definition found no room in the segment still has steps.
     return id == 0 || id > lanes_.size() ? catalog_.default_lane(process_) : lanes_[id - 1];
+}
+
+std::vector<uint32_t> SegmentNames::lanes() const {
+    std::vector<uint32_t> all{default_lane_};
+    all.insert(all.end(), lanes_.begin(), lanes_.end());
+    return all;
 }
 
 uint32_t SegmentNames::unnamed_site(uint32_t id) {

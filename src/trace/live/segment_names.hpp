@@ -42,6 +42,9 @@ public:
     uint32_t lane(uint32_t id);
     uint32_t count(uint64_t id) const { return id != 0 && id < counts_.size() ? counts_[id] : no_index; }
 
+    /// What lane() gives for each id so far, or no_index for a default lane that no step has used.
+    std::vector<uint32_t> lanes() const;
+
     const std::vector<std::string>& notes() const { return notes_; }
     /// The reader's own copy of the table, as far as it is well formed.
     std::span<const std::byte> table() const { return table_; }
@@ -63,6 +66,7 @@ private:
     std::vector<std::byte> table_;
     bool corrupt_ = false;
     std::vector<KnownSite> sites_{{0, no_index}};
+    uint32_t default_lane_ = no_index;
     std::vector<uint32_t> lanes_;
     std::vector<uint32_t> counts_;
     std::vector<std::string> notes_;

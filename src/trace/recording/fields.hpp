@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/model.hpp"
+#include "trace/recording/metrics_coding.hpp"
 
 namespace ptk {
 
@@ -27,7 +28,7 @@ void fields(auto& io, Shape& shape) {
 
 void fields(auto& io, CountValue& count) { io(count.count, count.value); }
 
-void fields(auto& io, Summary& summary) { io(summary.losses, summary.notes, summary.facts); }
+void fields(auto& io, Summary& summary) { io(summary.losses, summary.notes, summary.facts, summary.metrics); }
 
 /// All but its times and events.
 void fields(auto& io, Step& step) {
