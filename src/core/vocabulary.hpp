@@ -53,6 +53,7 @@ enum class Loss : uint8_t {
     missed_node,        ///< graph nodes that ran unseen by the hooks
     step_overflow,      ///< events past the limit for one step
     corrupt_input,      ///< segments or records that could not be understood
+    missed_op,          ///< device work whose times never came: dropped by the driver, failed or never finished
 };
 inline constexpr auto loss_names = std::to_array<std::string_view>({
     "ring_overrun",
@@ -65,6 +66,7 @@ inline constexpr auto loss_names = std::to_array<std::string_view>({
     "missed_node",
     "step_overflow",
     "corrupt_input",
+    "missed_op",
 });
 inline constexpr size_t loss_count = loss_names.size();
 
