@@ -10,6 +10,7 @@
 #include <pertoken/abi/devices.h>
 #include <pertoken/abi/metrics.h>
 #include <pertoken/abi/reads.h>
+#include <pertoken/abi/requests.h>
 #include <pertoken/abi/snapshots.h>
 #include <pertoken/abi/spans.h>
 #include <pertoken/abi/steps.h>

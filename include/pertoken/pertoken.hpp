@@ -9,6 +9,7 @@
 #include <pertoken/api/devices.hpp>
 #include <pertoken/api/metrics.hpp>
 #include <pertoken/api/reads.hpp>
+#include <pertoken/api/requests.hpp>
 #include <pertoken/api/snapshots.hpp>
 #include <pertoken/api/spans.hpp>
 #include <pertoken/api/steps.hpp>

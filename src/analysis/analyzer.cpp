@@ -28,6 +28,7 @@ std::optional<size_t> busiest_main_lane(const Report& report) {
 void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
     devices_.add(catalog, step);
+    requests_.add(catalog, step, record.window, options_.range.contains(record.index));
     if (!options_.range.contains(record.index)) return;
 
     const Ledger& ledger = ledgers_.build(catalog, step, record.window);
@@ -80,6 +81,7 @@ void Analyzer::note_draft_time(const Catalog& catalog, LaneState& lane, const St
 
 void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
     windows_.add_unattributed(catalog, events);
+    requests_.add_unattributed(events);
     devices_.add(catalog, events);
     for (const Event& event : events.events) {
         ++report_.unattributed.events;
@@ -129,6 +131,10 @@ Report Analyzer::finish() {
             const auto main = lanes_.find(served.first);
             if (main != lanes_.end()) main->second.report.phases[index_of(served.second)].draft_ns += ns;
         }
+    }
+    for (const auto& [index, requests] : requests_.finish()) {
+        const auto lane = lanes_.find(index);
+        if (lane != lanes_.end() && catalog.lanes[index].role == Role::main) lane->second.report.requests = requests;
     }
     std::map<uint32_t, std::array<std::vector<const StepRecord*>, phase_count>> records;
     for (const StepRecord& record : report_.steps) records[record.lane][index_of(record.phase)].push_back(&record);

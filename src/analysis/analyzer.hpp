@@ -62,6 +62,7 @@ private:
     WindowTracker windows_;
     LedgerBuilder ledgers_;
     DeviceTracker devices_;
+    RequestTracker requests_{options_.most_records};
     std::map<uint32_t, LaneState> lanes_;
     std::map<uint32_t, MainStep> main_steps_;
 };

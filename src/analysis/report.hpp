@@ -10,6 +10,7 @@
 #include "analysis/devices.hpp"
 #include "analysis/findings.hpp"
 #include "analysis/ledger.hpp"
+#include "analysis/requests.hpp"
 #include "analysis/site_table.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/streaming.hpp"
@@ -104,6 +105,7 @@ struct LaneReport {
     uint32_t lane = 0;
     /// One with no steps did not occur.
     std::array<PhaseReport, phase_count> phases;
+    std::optional<RequestReport> requests;
 };
 
 /// The events that belong to no step.

@@ -63,6 +63,7 @@ struct SegmentHeader {
     int64_t start_unix_ns;
     uint64_t pid;
     std::array<char, 64> program;
+    std::array<char, 64> service;  ///< what the operator calls it, or empty
 
     // Written under the runtime's registry lock, and release-stored after what they cover.
     uint64_t table_bytes;
@@ -79,6 +80,6 @@ struct SegmentHeader {
     std::array<ThreadEntry, max_threads> threads;
 };
 static_assert(sizeof(ThreadEntry) == 24);
-static_assert(sizeof(SegmentHeader) == 440 + sizeof(ThreadEntry) * max_threads);
+static_assert(sizeof(SegmentHeader) == 504 + sizeof(ThreadEntry) * max_threads);
 
 }  // namespace ptk

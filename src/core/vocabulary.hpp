@@ -35,6 +35,11 @@ enum class MarkKind : uint8_t {
     none,
     /// values: the item; 1 for a hit, 0 for a miss or -1 if unknown; the tokens that chose it, where 0 means one.
     /// Its site is a read tracker's, or has the same fields (reads.hpp)
+    // The first value of these four is the request's id.
+    request_joined,       ///< it is in a step that works for the request
+    request_first_token,  ///< values: -, how many came, the nanoseconds since its arrival
+    request_token,        ///< values: -, how many came, how many it had before
+    request_ended,        ///< values: -, all its tokens, the nanoseconds for each after the first
     item_used,
     /// What the system says of a step so far; its latest one counts. values: the nanoseconds that its thread was off
     /// the CPU; that thread's preemptions, with its sleeps in the high 32 bits; the bytes that the process read

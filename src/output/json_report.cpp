@@ -22,6 +22,10 @@ Json lines_json(const LineTimes& times, uint64_t lines) {
     return json;
 }
 
+Json quantiles_json(const Quantiles& values) {
+    return {{"p50", values.p50}, {"p90", values.p90}, {"p99", values.p99}, {"max", values.max}};
+}
+
 Json rows_json(const std::vector<Row>& rows) {
     Json list = Json::array();
     for (const Row& row : rows) {
@@ -47,8 +51,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["backlog_ns"] = report.backlog_ns;
     if (report.draft_ns != 0) json["draft_ns"] = report.draft_ns;
     if (const auto rate = tokens_per_second(phase, report)) json["tokens_per_second"] = *rate;
-    const Quantiles& step = report.step_ns;
-    json["step_ns"] = {{"p50", step.p50}, {"p90", step.p90}, {"p99", step.p99}, {"max", step.max}};
+    json["step_ns"] = quantiles_json(report.step_ns);
     json["timed_steps"] = report.timed_steps;
     json["timed_wall_ns"] = report.timed_wall_ns;
     json["ledger_ns"] = lines_json(report.lines, report.measured_lines);
@@ -74,6 +77,19 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     return json;
 }
 
+Json requests_json(const RequestReport& report) {
+    Json json{{"count", report.requests}, {"finished", report.finished}, {"output_tokens", report.output_tokens}};
+    if (report.first_token_ns) json["first_token_ns"] = quantiles_json(*report.first_token_ns);
+    if (report.per_output_token_ns) json["per_output_token_ns"] = quantiles_json(*report.per_output_token_ns);
+    if (report.inter_token_ns) json["inter_token_ns"] = quantiles_json(*report.inter_token_ns);
+    json["gaps"] = report.gaps;
+    for (size_t i = 0; i < wait_names.size(); ++i) {
+        json["gaps_ns"][wait_names[i]] = report.waits[i];
+        json["longest_gap_ns"][wait_names[i]] = report.longest[i];
+    }
+    return json;
+}
+
 Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping) {
     const Lane& described = catalog.lanes[lane.lane];
     const Process& process = catalog.processes[described.process];
@@ -85,6 +101,7 @@ Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping
     json["program"] = process.program;
     json["pid"] = process.pid;
     json["settings"] = described.settings;
+    if (lane.requests) json["requests"] = requests_json(*lane.requests);
     json["phases"] = Json::object();
     for (size_t i = 0; i < phase_count; ++i) {
         if (lane.phases[i].steps == 0) continue;

@@ -4,6 +4,7 @@
 
 #include "output/text_metrics.hpp"
 #include "output/text_phase.hpp"
+#include "output/text_requests.hpp"
 #include "output/text_steps.hpp"
 #include "output/units.hpp"
 
@@ -46,6 +47,7 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
             brief += phase_heading(phase, lane.phases[i], terminal);
         }
     }
+    if (in_full && lane.requests) out += '\n' + requests_text(*lane.requests, terminal);
     return out + (in_full && !brief.empty() ? "\n" : "") + brief;
 }
 

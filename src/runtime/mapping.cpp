@@ -14,6 +14,7 @@
 #include "core/hash.hpp"
 #include "core/layout.hpp"
 #include "core/platform.hpp"
+#include "runtime/process.hpp"
 
 namespace ptk::runtime {
 namespace {
@@ -74,9 +75,11 @@ int Mapping::map_file(size_t bytes) {
     // Growing a file past this limit raises SIGXFSZ, which would kill the host.
     if (bytes > limit_on(RLIMIT_FSIZE)) return EFBIG;
 
-    mkdir(folder, S_IRWXU);
+    // The modes are set outright, as a service's umask often shuts its group out.
+    if (mkdir(folder, S_IRWXU) == 0 && settings.share_with_group) chmod(folder, S_IRWXU | S_IRWXG);
     const int fd = ::open(path_.data(), create_flags, S_IRUSR | S_IWUSR);
     if (fd < 0) return errno;
+    if (settings.share_with_group) fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP);
     void* memory = MAP_FAILED;
     if (flock(fd, LOCK_EX | LOCK_NB) == 0 && ftruncate(fd, static_cast<off_t>(bytes)) == 0) {
         memory = mmap(nullptr, bytes, PROT_NONE, MAP_SHARED, fd, 0);

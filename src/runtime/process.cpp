@@ -14,6 +14,7 @@
 #include "runtime/counters.hpp"
 #include "runtime/gauges.hpp"
 #include "runtime/queues.hpp"
+#include "runtime/requests.hpp"
 #include "runtime/segment.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/threads.hpp"
@@ -57,6 +58,7 @@ void after_fork_in_child() {
     const int saved = errno;
     losses = {};
     forget_steps();
+    forget_requests();
     forget_resets();
     forget_gauges();
     forget_queues();
@@ -70,6 +72,7 @@ void start() {
     const int saved = errno;
     settings.share = switched_on("PERTOKEN");
     settings.profile = switched_on("PERTOKEN_PROFILE");
+    settings.share_with_group = switched_on("PERTOKEN_GROUP");
     settings.every = static_cast<uint32_t>(number_from("PERTOKEN_EVERY", 1, 1, UINT32_MAX));
     settings.ring_bytes = std::bit_ceil(number_from("PERTOKEN_RING_KB", 4096, 4, 256 << 10)) << 10;
     start_clock();

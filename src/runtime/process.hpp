@@ -15,6 +15,7 @@
 namespace ptk::runtime {
 
 struct Settings {
+    bool share_with_group = false;
     bool share = false;       ///< PERTOKEN, or pertoken_share()
     bool profile = false;     ///< PERTOKEN_PROFILE
     uint32_t every = 1;       ///< PERTOKEN_EVERY: ops are timed on every Nth step

@@ -69,6 +69,9 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
     header->start_unix_ns = current != nullptr ? current->start_unix_ns : unix_ns();
     header->pid = static_cast<uint64_t>(getpid());
     std::snprintf(header->program.data(), header->program.size(), "%s", platform::program_name());
+    const char* service = platform::environment("PERTOKEN_SERVICE");
+    std::snprintf(header->service.data(), header->service.size(), "%s",
+                  *service != '\0' ? service : platform::environment("OTEL_SERVICE_NAME"));
     header->measured_lines = measured_lines;
     header->measured_counts = measured_counts;
     if (!copy_table(lock, memory) && memory.is_file()) return ENOSPC;

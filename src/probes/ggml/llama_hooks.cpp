@@ -163,6 +163,12 @@ PERTOKEN_HOOK(void, on_reset_sampler, "llama_sampler_reset", Sampler* sampler) {
     PERTOKEN_REAL(on_reset_sampler)(sampler);
 }
 
+// llama-server calls this when it gives a slot to a request, and when it takes the slot back.
+PERTOKEN_HOOK(bool, on_set_sampler, "llama_set_sampler", Context* context, int32_t sequence, Sampler* sampler) {
+    if (LlamaLane* lane = probing() ? known_lane(context) : nullptr) lane->requests.end(sequence);
+    return PERTOKEN_REAL(on_set_sampler)(context, sequence, sampler);
+}
+
 PERTOKEN_HOOK(void, on_set_warm_up, "llama_set_warmup", Context* context, bool warming_up) {
     note_engine_samples();
     if (LlamaLane* lane = probing() ? lane_of(context) : nullptr) lane->warming_up = warming_up;

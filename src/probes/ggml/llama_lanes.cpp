@@ -105,6 +105,7 @@ LlamaLane* lane_of(Context* context) {
 void on_context_freed(Context* context) {
     LlamaLane* lane = known_lane(context);
     if (lane == nullptr) return;
+    lane->requests.release();
     end_step(*lane);
     lane->sequences.release();
     const Locked lock{lanes_mutex};
@@ -156,6 +157,11 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
     store_relaxed(
         lane.step,
         pertoken_detail_step_begin_at(lane.lane, verdict.phase, lane.input_tokens, lane.output_tokens, entry).id);
+    if (lane.role == Role::draft) {
+        lane.requests.release();
+    } else if (!warm_up && !encoding && load_relaxed(engine_samples)) {
+        lane.requests.on_step(lane.lane, {lane.step}, lane.sequences);
+    }
 }
 
 void finish_decode(LlamaLane& lane, int32_t status) {
@@ -201,7 +207,7 @@ void note_sampled(LlamaLane& lane) {
     note_engine_samples();
     lane.samplers_seen = load_relaxed(samplers_made);
     store_relaxed(lane.sampler_was_reset, false);
-    lane.sequences.on_sampled(lane.output);
+    lane.requests.on_token(lane.sequences.on_sampled(lane.output));
     lane.output_counted = true;
     thread_state.last_sampled = &lane;
     if (++lane.sampled_tokens <= lane.output_tokens) return;

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "ggml/engine_abi.hpp"
+#include "ggml/llama_requests.hpp"
 #include "ggml/sequences.hpp"
 #include "runtime/probe_api.hpp"
 
@@ -26,6 +27,7 @@ struct LlamaLane {
     bool device_described;
     int32_t threads;
     Sequences sequences;
+    LlamaRequests requests;
 
     bool warming_up;  ///< the engine has said so
     bool has_worked;  ///< it has had a step that was not warm-up

@@ -53,7 +53,11 @@ bool Sequences::feeds_back(const Sequence& sequence) const {
 
 BatchVerdict Sequences::on_batch(const Batch& batch, const BatchContext& context) {
     BatchVerdict verdict;
-    if (!gather(batch, context.next_position)) return verdict;
+    if (!gather(batch, context.next_position)) {
+        for (const int32_t id : in_batch_) sequences_[id].size = 0;
+        in_batch_.clear();
+        return verdict;
+    }
     const bool all_outputs = outputs_.size() == static_cast<size_t>(batch.size);
     // A request that begins with one cached token looks like a decode, so one that is alone in its batch is not.
     const bool only_a_new_request = context.request_began && in_batch_.size() == 1 && !context.is_draft;
@@ -77,6 +81,7 @@ BatchVerdict Sequences::on_batch(const Batch& batch, const BatchContext& context
         const bool more_prompt = follows_on && sequence.sampled_position == 0 && !context.request_began;
         verdict.continues |= context.engine_samples && (decoding || more_prompt);
         verdict.decoding += decoding;
+        sequence.carries_on = decoding || (follows_on && sequence.sampled_position == 0);
         sequence.next_position = sequence.last_position + 1;
         sequence.sampled_position = 0;
     }
@@ -87,7 +92,7 @@ BatchVerdict Sequences::on_batch(const Batch& batch, const BatchContext& context
     return verdict;
 }
 
-void Sequences::on_sampled(int32_t output) {
+int32_t Sequences::on_sampled(int32_t output) {
     const Output* found = outputs_.end();
     if (output >= 0) {
         found = std::lower_bound(outputs_.begin(), outputs_.end(), output,
@@ -95,7 +100,9 @@ void Sequences::on_sampled(int32_t output) {
     } else if (static_cast<size_t>(-int64_t{output}) <= outputs_.size()) {
         found += output;
     }
-    if (found != outputs_.end()) sequences_[found->sequence].sampled_position = found->position + 1;
+    if (found == outputs_.end()) return -1;
+    sequences_[found->sequence].sampled_position = found->position + 1;
+    return found->sequence;
 }
 
 void Sequences::on_accepted(int32_t token) { tokens_[accepted_++ % tokens_.size()] = token; }

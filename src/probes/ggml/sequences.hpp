@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "core/vec.hpp"
 #include "core/vocabulary.hpp"
@@ -42,10 +43,16 @@ public:
     BatchVerdict on_batch(const Batch& batch, const BatchContext& context);
 
     /// The engine is sampling from this output of the last batch: an index in it, or from its end if negative.
-    void on_sampled(int32_t output);
+    /// Returns the output's sequence, or -1.
+    int32_t on_sampled(int32_t output);
     void on_accepted(int32_t token);
     /// The token that was last accepted since the last batch, or -1.
     int32_t last_token() const { return accepted_ != 0 ? tokens_[(accepted_ - 1) % tokens_.size()] : -1; }
+
+    /// The sequences of the last batch.
+    std::span<const int32_t> in_batch() const { return in_batch_.span(); }
+    /// Whether one of them went on with the generation or the prompt that it had, and so with the same request.
+    bool carries_on(int32_t id) const { return sequences_[static_cast<size_t>(id)].carries_on; }
 
     void release();
 
@@ -60,6 +67,7 @@ private:
         int32_t first_position;
         int32_t first_token;
         int32_t last_position;
+        bool carries_on;
     };
     struct Output {
         int32_t index;
