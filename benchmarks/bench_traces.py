@@ -85,7 +85,8 @@ def main() -> None:
                 shutil.copyfileobj(source, out)
             met.append(compare_speed(f"100 MB, {name}", plain, 5))
             met.append(compare_speed(f"100 MB, {name}, gzipped", packed, 3))
-        for name, style in {**STYLES, "graph, one step": Style(graph=True, marks=False)}.items():
+        unmarked = {f"{name}, one step": Style(style.graph, marks=False) for name, style in STYLES.items()}
+        for name, style in (STYLES | unmarked).items():
             write_trace(plain, style, LARGE_SIZE)
             met.append(check_memory(f"1 GB, {name}", plain))
     sys.exit(0 if all(met) else 1)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace ptk {
 namespace {
@@ -70,6 +71,7 @@ void LedgerBuilder::add_up_disjoint_claims() {
 
 void LedgerBuilder::sweep_claims() {
     edges_.clear();
+    edges_.reserve(2 * claims_.size());
     for (uint32_t i = 0; i < claims_.size(); ++i) {
         edges_.push_back({claims_[i].begin_ns, i, true});
         edges_.push_back({claims_[i].end_ns, i, false});
@@ -117,8 +119,10 @@ const Ledger& LedgerBuilder::build(const Catalog& catalog, const Step& step, con
     uint64_t seen_lines = bit_of(Line::host);
     spans_.clear();
     claims_.clear();
+    claims_.reserve(2 * step.events.size());
     disjoint_ = true;
 
+    Claim gap{no_time, no_time, 0, 0, Line::gap};
     for (uint32_t i = 0; i < step.events.size(); ++i) {
         const Event& event = step.events[i];
         const Line line = catalog.sites[event.site].line;
@@ -132,11 +136,17 @@ const Ledger& LedgerBuilder::build(const Catalog& catalog, const Step& step, con
         const int64_t submit_ns = event.detail != no_index ? step.details[event.detail].submit_ns : no_time;
         if (line == Line::op && submit_ns != no_time) {
             seen_lines |= bit_of(Line::gap);
-            claim({submit_ns, event.begin_ns, i, event.track, Line::gap}, window);
+            // Gaps are nobody's share, so those of ops that wait together can be one claim.
+            if (gap.begin_ns <= submit_ns && submit_ns <= gap.end_ns) {
+                gap.end_ns = std::max(gap.end_ns, event.begin_ns);
+            } else {
+                claim(std::exchange(gap, {submit_ns, event.begin_ns, i, event.track, Line::gap}), window);
+            }
             disjoint_ = false;
         }
         claim(whole, window);
     }
+    claim(gap, window);
     ledger_.seen_lines = seen_lines;
     claim_innermost(window);
     if (disjoint_) {

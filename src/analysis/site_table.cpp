@@ -20,6 +20,7 @@ std::string without_layer(const Site& site) {
 std::string name_by(Grouping grouping, const Site& site) {
     if (grouping == Grouping::layer) return site.layer < 0 ? "(no layer)" : "layer " + std::to_string(site.layer);
     if (grouping == Grouping::weight) return site.weight.empty() ? '(' + site.name + ')' : without_layer(site);
+    if (grouping == Grouping::tensor) return site.tensor.empty() ? '(' + site.name + ')' : site.tensor;
     return site.name;
 }
 

@@ -41,7 +41,7 @@ private:
     std::vector<uint32_t> last_rows_;
 };
 
-enum class Grouping : uint8_t { op, weight, layer };
+enum class Grouping : uint8_t { op, weight, layer, tensor };
 
 struct Row : Totals {
     std::string name;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "trace/error.hpp"
 
 namespace ptk {
@@ -28,11 +31,12 @@ void check_range(const StepRange& range, uint64_t total_steps, const std::string
 }
 
 Option grouping_option(ReportOptions& options) {
-    return {"--by", "op|weight|layer", "How to group the ops", [&options](const std::string& text) {
-                if (text != "op" && text != "weight" && text != "layer") {
-                    throw Error(fmt::format("--by takes op, weight or layer, not '{}'", text));
-                }
-                options.grouping = text == "op" ? Grouping::op : text == "weight" ? Grouping::weight : Grouping::layer;
+    constexpr std::array<std::string_view, 4> names{"op", "weight", "layer", "tensor"};
+    return {"--by", "op|weight|layer|tensor", "How to group the ops. A kernel's tensor is the op that launched it",
+            [&options, names](const std::string& text) {
+                const auto* const found = std::ranges::find(names, text);
+                if (found == names.end()) throw Error(fmt::format("--by takes op, weight, layer or tensor, not '{}'", text));
+                options.grouping = static_cast<Grouping>(found - names.begin());
             }};
 }
 

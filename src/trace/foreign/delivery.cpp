@@ -28,7 +28,7 @@ Indices take_before(Indices& indices, const Spans& spans, int64_t until_ns) {
 
 class Delivery {
 public:
-    Delivery(const Timeline& timeline, const ChromeFile& file, const std::string& step_on, Sink& sink)
+    Delivery(Timeline& timeline, const ChromeFile& file, const std::string& step_on, Sink& sink)
         : timeline_(timeline),
           file_(file),
           sink_(sink),
@@ -41,20 +41,30 @@ public:
     void run(const std::function<void(double)>& on_share) {
         const auto& steps = index_.steps();
         const std::vector<bool> incomplete = find_incomplete();
+        const size_t incomplete_count = std::ranges::count(incomplete, true);
+        const Summary summary = summarize(timeline_, file_, index_, launches_, owners_, incomplete_count);
+        EventSet after;
         for (uint32_t i = 0; i < steps.size(); ++i) {
             const Members members = members_of(i);
             const int64_t begin_ns = steps[i].span.begin_ns;
             builder_.add_lane(steps[i].lane, steps[i].span.row);
-            deliver_unowned(begin_ns, members.work.empty() ? begin_ns : timeline_.work[members.work[0]].begin_ns);
+            fill_unowned(begin_ns, members.work.empty() ? begin_ns : timeline_.work[members.work[0]].begin_ns);
+            if (!step_.empty()) sink_.on_unattributed(builder_.catalog(), step_);
+            const bool is_last = i + 1 == steps.size();
+            if (is_last) {
+                fill_unowned(INT64_MAX, INT64_MAX);
+                std::swap<EventSet>(after, step_);
+            }
             fill_step(steps[i], members);
             step_.ready_ns = owners_.ready_ns[i];
             step_.incomplete = incomplete[i];
+            // One step can be all of a huge trace, and the sink needs room to work on it.
+            if (is_last) release_timeline();
             sink_.on_step(builder_.catalog(), step_);
             on_share(static_cast<double>(i + 1) / static_cast<double>(steps.size()));
         }
-        deliver_unowned(INT64_MAX, INT64_MAX);
-        const size_t incomplete_count = std::ranges::count(incomplete, true);
-        sink_.on_summary(builder_.catalog(), summarize(timeline_, file_, index_, launches_, owners_, incomplete_count));
+        if (!after.empty()) sink_.on_unattributed(builder_.catalog(), after);
+        sink_.on_summary(builder_.catalog(), summary);
     }
 
 private:
@@ -91,11 +101,16 @@ private:
         return incomplete;
     }
 
-    void deliver_unowned(int64_t threads_until_ns, int64_t work_until_ns) {
+    void fill_unowned(int64_t threads_until_ns, int64_t work_until_ns) {
         fill({take_before(unowned_.work, timeline_.work, work_until_ns),
               take_before(unowned_.calls, timeline_.calls, threads_until_ns),
               take_before(unowned_.spans, timeline_.spans, threads_until_ns)});
-        if (!step_.empty()) sink_.on_unattributed(builder_.catalog(), step_);
+    }
+
+    void release_timeline() {
+        for (Spans* list : {&timeline_.work, &timeline_.calls, &timeline_.spans}) *list = Spans{};
+        launches_ = {};
+        owners_ = {{{}, 0}, {{}, 0}, {{}, 0}};
     }
 
     void fill_step(const MarkedStep& marked, const Members& members) {
@@ -116,8 +131,7 @@ private:
         step_.clear();
         counts_ = {};
         last_call_ = no_index;
-        step_.events.reserve(members.work.size() + members.calls.size() +
-                             (timeline_.work.empty() ? members.spans.size() : 0));
+        step_.events.reserve(members.work.size() + members.calls.size() + members.spans.size());
         for (const uint32_t i : members.spans) add_span(timeline_.spans[i]);
         for (const uint32_t i : members.calls) add_call(timeline_.calls[i], launches_.calls[i]);
         for (const uint32_t i : members.work) add_work(timeline_.work[i], launches_.call_of_work[i]);
@@ -175,7 +189,7 @@ private:
         add_event(work, site, call.row).detail = step_.details.size() - 1;
     }
 
-    const Timeline& timeline_;
+    Timeline& timeline_;
     const ChromeFile& file_;
     Sink& sink_;
     StepIndex index_;
@@ -191,7 +205,7 @@ private:
 
 }  // namespace
 
-void deliver(const Timeline& timeline, const ChromeFile& file, const std::string& step_on, Sink& sink,
+void deliver(Timeline timeline, const ChromeFile& file, const std::string& step_on, Sink& sink,
              const std::function<void(double)>& on_share) {
     Delivery{timeline, file, step_on, sink}.run(on_share);
 }

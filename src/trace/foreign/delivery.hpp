@@ -11,7 +11,7 @@
 namespace ptk::foreign {
 
 /// `on_share` is told, now and then, what share of the steps is done.
-void deliver(const Timeline& timeline, const ChromeFile& file, const std::string& step_on, Sink& sink,
+void deliver(Timeline timeline, const ChromeFile& file, const std::string& step_on, Sink& sink,
              const std::function<void(double)>& on_share);
 
 }  // namespace ptk::foreign
