@@ -83,8 +83,8 @@ bool GraphPlan::add(const SeenNode& op, bool followed_by_unseen, int32_t& layer)
     if (followed_by_unseen) name.add("(unseen)");
     const Tensor* weight = weight_of(result);
     const int32_t named_layer = layer_of(result, weight);
-    // A numbered node among numbered nodes is in the layer that the graph has reached.
-    if (named_layer >= 0 || weight != nullptr || !tensor_name(result).empty()) layer = named_layer;
+    // A numbered node is in the layer that the graph has reached, even if it reads the output of the one before.
+    layer = weight == nullptr && tensor_name(result).empty() ? std::max(layer, named_layer) : named_layer;
     // Fused, the first node's result is never stored, so the second's traffic is the pair's.
     return add({.name = name.view(),
                 .tensor = tensor_name(result),

@@ -43,7 +43,10 @@ GraphRun::GraphRun(Backend* backend, Graph* graph)
 void GraphRun::record(Ticks end, size_t count, const Ticks* begins) const {
     const GraphPlan& plan = thread_state.plan;
     const NodeSeries series{plan.sites().data(), begins, count, end, plan.shapes().data(), plan.shapes().size()};
-    if (thread_state.log.timed && count != 0) pertoken_detail_record_nodes(&series);
+    if (!thread_state.log.timed || count == 0) return;
+    pertoken_detail_record_nodes(&series);
+    // This lies within the engine's launch, and must not pass for its encoding.
+    pertoken_span_since(PERTOKEN_SITE(host, "pertoken's own work").handle(), {raw(end)}, {});
 }
 
 void GraphRun::finish() {

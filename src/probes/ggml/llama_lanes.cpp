@@ -139,8 +139,8 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
         if (continues && before->has_worked) store_relaxed(before->last_active, raw(entry));
         end_step(*before);
     }
-    // The context may have moved here from another thread.
-    if (verdict.continues && before == nullptr) store_relaxed(lane.last_active, raw(entry));
+    // Its step is still open if the context has come here from another thread.
+    if (verdict.continues && lane.has_worked) store_relaxed(lane.last_active, raw(entry));
     end_step(lane);
 
     lane.has_worked |= !warm_up;

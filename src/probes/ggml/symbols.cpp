@@ -13,7 +13,9 @@ namespace ptk::ggml {
 namespace {
 
 constinit bool two_engines = false;
-constinit bool called = false;
+/// Functions that hooks have been bound to, and so addresses in the copy of the engine that is in use.
+constinit std::array<void*, 64> bound{};
+constinit uint32_t bound_count = 0;
 
 struct Library {
     std::array<char, PATH_MAX> path{};
@@ -49,6 +51,12 @@ bool find_library(Library& found, Wanted wanted) {
     return dl_iterate_phdr(visit, &walk) != 0;
 }
 
+bool find_library_at(Library& found, const void* pointer) {
+    const auto address = reinterpret_cast<uintptr_t>(pointer);
+    return find_library(found,
+                        [address](size_t, const Library& each) { return address >= each.begin && address < each.end; });
+}
+
 /// Another copy of the probe counts too, or two copies would call each other for ever.
 bool is_a_probe(void* function) {
     Dl_info info{};
@@ -75,11 +83,8 @@ struct Tidy {
     }
 };
 
-}  // namespace
-
-void* find_symbol(const char* symbol) {
-    const Tidy tidy;
-    void* function = dlsym(RTLD_NEXT, symbol);
+void* find_anywhere(const char* symbol) {
+    void* function = nullptr;
     Library library;
     for (size_t next = 0; function == nullptr; ++next) {
         if (!find_library(library, [next](size_t index, const Library&) { return index == next; })) break;
@@ -88,25 +93,51 @@ void* find_symbol(const char* symbol) {
     return function;
 }
 
+/// In the global scope, after the probe.
+void* find_next(const char* symbol) {
+    void* function = dlsym(RTLD_NEXT, symbol);
+    if (Library library; function != nullptr && find_library_at(library, function)) find_within(library, symbol);
+    return function;
+}
+
+void* note_bound(void* function) {
+    const uint32_t index = __atomic_fetch_add(&bound_count, 1, __ATOMIC_RELAXED);
+    if (index < bound.size()) store_release(bound[index], function);
+    return function;
+}
+
+}  // namespace
+
+void* find_symbol(const char* symbol) {
+    const Tidy tidy;
+    Library library;
+    for (void* const& each : bound) {
+        const void* near = load_acquire(each);
+        void* function = near != nullptr && find_library_at(library, near) ? find_within(library, symbol) : nullptr;
+        if (function != nullptr) return function;
+    }
+    void* function = find_next(symbol);
+    return function != nullptr ? function : find_anywhere(symbol);
+}
+
 bool engine_is_unique() { return !load_relaxed(two_engines); }
-bool hooks_were_called() { return load_relaxed(called); }
+bool hooks_were_called() { return load_relaxed(bound_count) != 0; }
 
 void* HookedSymbol::resolve(const void* caller) {
     const Tidy tidy;
-    store_relaxed(called, true);
     // Callers that were bound before a global copy was opened keep their own.
-    if (void* global = load_acquire(caller_count_) == 0 ? dlsym(RTLD_NEXT, symbol_) : nullptr) {
+    if (void* global = load_acquire(caller_count_) == 0 ? find_next(symbol_) : nullptr) {
         store_release(global_, global);
-        return global;
+        return note_bound(global);
     }
     const auto address = reinterpret_cast<uintptr_t>(caller);
     Library library;
-    const bool known = find_library(
-        library, [address](size_t, const Library& each) { return address >= each.begin && address < each.end; });
+    const bool known = find_library_at(library, caller);
     void* function = known ? find_within(library, symbol_) : nullptr;
     // After a tail call, the return address is in whoever called the library.
     if (function == nullptr) function = find_symbol(symbol_);
     if (function == nullptr) return nullptr;
+    note_bound(function);
 
     if (load_acquire(caller_count_) != 0 && callers_[0].function != function &&
         !__atomic_exchange_n(&two_engines, true, __ATOMIC_RELAXED)) {

@@ -17,7 +17,8 @@
 
 namespace ptk::ggml {
 
-/// A definition of `symbol` in any loaded library but the probe, which then stays loaded. Null if there is none.
+/// A definition of `symbol`, from the copy of the engine whose hooks have been called if that has one. Its library
+/// then stays loaded. Null if there is none.
 void* find_symbol(const char* symbol);
 
 /// False once two copies of the engine have been seen in this process. Their tensors and op numbers may differ, and

@@ -1,0 +1,219 @@
+"""The ggml probe on real builds of llama.cpp, llama-cpp-python and whisper.cpp."""
+
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from devkit.engines import LLAMA_BUILDS, LLAMA_CPP_PYTHON_DRIVER
+from support.command import run
+from support.profiling import bind_locally, losses, number_after, profile, report_of, shapes
+
+every_build = pytest.mark.parametrize("build", LLAMA_BUILDS)
+SEEDED = ["-p", "Hello", "--ignore-eos", "-s", 1, "--temp", 0.8, "-t", 2]
+PROMPT_TOKENS = 7
+
+
+def op_counts(phase: dict) -> dict[str, int]:
+    return {op["name"]: op["count"] for op in phase["ops"]}
+
+
+@every_build
+def test_completion_gives_the_same_text_and_one_step_a_token(pertoken, llama, model, build):
+    command = [*llama(build).completion, "-m", model("tiny"), *SEEDED, "-n", 16]
+    result, report = profile(pertoken, *command, text=False)
+    assert result.stdout == run(command, text=False, check=True).stdout
+    assert shapes(report) == [("other", 2, 0), ("prefill", PROMPT_TOKENS, 1)] + [("decode", 1, 1)] * 15
+    assert not losses(report)
+    decode = report["phases"]["decode"]
+    assert {"op", "encode", "alloc", "transfer", "sample", "sync", "host"} <= set(decode["ledger_ns"])
+    assert decode["counts"]["dispatches"] == sum(op_counts(decode).values())
+    assert {"build graph", "allocate graph", "read back"} <= {
+        span["name"] for span in report["phases"]["prefill"]["spans"]
+    }
+    [lane] = report["lanes"]
+    assert lane["model"] == "random-tiny"
+    assert lane["settings"].items() >= {"threads": "2", "cache_type": "f16", "layers_offloaded": "0"}.items()
+
+
+def test_every_op_of_the_small_model_is_there_with_its_weight_and_size(pertoken, llama, model):
+    _, report = profile(pertoken, *llama(9222).completion, "-m", model("small"), *SEEDED, "-n", 9)
+    counts = op_counts(report["phases"]["decode"])
+    assert sum(counts.values()) == 516 * 8
+    assert (counts["MUL_MAT"], counts["RMS_NORM+MUL"]) == (211 * 8, 61 * 8)
+    assert report["phases"]["decode"]["counts"]["barriers"] == 757 * 8
+
+    [step] = report_of(pertoken, "run.ptk", "--step", 4)["steps"]
+    [up] = [event for event in step["events"] if event.get("weight") == "blk.7.ffn_up.weight"]
+    weights = 576 * 1536
+    expected = {"name": "MUL_MAT", "tensor": "ffn_up-7", "layer": 7, "type": "q8_0", "shape": [1536, 1, 1, 1]}
+    assert up.items() >= (expected | {"bytes": weights // 32 * 34 + (576 + 1536) * 4, "flops": 2 * weights}).items()
+    [embedding] = [event for event in step["events"] if event.get("weight") == "token_embd.weight"]
+    assert embedding["bytes"] == 576 // 32 * 34 + 4 + 576 * 4
+
+    def groups(by):
+        return {g["name"]: g["count"] for g in report_of(pertoken, "run.ptk", "--by", by)["phases"]["decode"]["groups"]}
+
+    assert groups("weight")["blk.*.ffn_up.weight"] == 30 * 8
+    assert [groups("layer")[f"layer {layer}"] for layer in (1, 28)] == [17 * 8] * 2
+    assert report_of(pertoken, "run.ptk", "--range", "3:5")["phases"]["decode"]["steps"] == 3
+
+
+def test_a_prompt_in_parts_is_all_prefill_and_a_shifted_context_is_still_decode(pertoken, llama, model):
+    flags = ["-b", 3, "-c", 256, "-n", 300, "--context-shift"]
+    _, report = profile(pertoken, *llama(9222).completion, "-m", model("tiny"), *SEEDED, *flags)
+    assert shapes(report)[1:] == [("prefill", 3, 0), ("prefill", 3, 0), ("prefill", 1, 1)] + [("decode", 1, 1)] * 299
+
+
+@every_build
+def test_llama_bench_has_its_warm_up_apart_and_its_blas_splits_timed(pertoken, llama, model, build):
+    _, report = profile(pertoken, llama(build).tool("llama-bench"), "-m", model("tiny"), "-p", 64, "-n", 4, "-r", 2)
+    assert shapes(report, 0) == [("other", 64, 0)] + [("prefill", 64, 0)] * 2
+    assert shapes(report, 1) == [("other", 1, 0)] + [("decode", 1, 1)] * 8
+    assert "MUL_MAT (BLAS)" in op_counts(report["lanes"][0]["phases"]["prefill"])
+    assert not losses(report)
+
+
+def drafting(build: int, draft: Path) -> list:
+    count = (
+        ["--spec-draft-n-max", 3, "--spec-type", "draft-simple"]
+        if build >= 9222
+        else ["--draft-max", 3, "--draft-min", 0]
+    )
+    return ["-md", draft, "--draft-p-min", 0, *count]
+
+
+@every_build
+@pytest.mark.parametrize("tool", ["llama-speculative", "llama-speculative-simple"])
+@pytest.mark.parametrize(("draft_seed", "temperature"), [(1, 0), (2, 0), (2, 0.8)])
+def test_a_verify_pass_is_a_decode_that_emits_what_was_accepted(
+    pertoken, llama, model, build, tool, draft_seed, temperature
+):
+    flags = [*SEEDED[:-4], "--temp", temperature, "-n", 20, *drafting(build, model("tiny", "--seed", draft_seed))]
+    result, report = profile(pertoken, llama(build).tool(tool), "-m", model("tiny"), *flags)
+    assert [lane["role"] for lane in report["lanes"]] == ["main", "draft"]
+    phases = report["phases"]
+    assert sum(phase["output_tokens"] for phase in phases.values()) == number_after(
+        "n_predict", result.stderr[result.stderr.index("n_draft") :]
+    )
+    assert "mixed" not in phases
+    assert phases["prefill"]["input_tokens"] <= PROMPT_TOKENS
+    decode = phases["decode"]
+    assert decode["input_tokens"] > decode["steps"]
+    assert decode["tokens_per_second"] == pytest.approx(
+        decode["output_tokens"] / (decode["wall_ns"] + decode["draft_ns"]) * 1e9
+    )
+
+
+@every_build
+def test_a_servers_batches_are_decodes_and_its_waiting_is_idle(pertoken, llama_server, model, build):
+    server = llama_server(
+        model("tiny"), "-np", 4, "-c", 2048, prefix=[pertoken.path, "run", "-o", "run.ptk", "--"], build=build
+    )
+    replies = server.complete_together(["one", "two two", "three three three"], 200)
+    pauses = []
+    # The second of these has all but one token of its prompt cached, which must not pass for a decode.
+    for _ in range(2):
+        before = time.monotonic_ns()
+        time.sleep(0.2)
+        pauses.append(time.monotonic_ns() - before)
+        replies.append(server.complete("again and again", 5, cache_prompt=True, id_slot=0))
+    assert server.stop() == 0
+    assert "tokens/s" in server.output
+
+    report = report_of(pertoken, "run.ptk", "--steps")
+    steps = [step for step in report["steps"] if step["phase"] != "other"]
+    assert sum(step["output_tokens"] for step in steps) == sum(reply["tokens_predicted"] for reply in replies)
+    processed = sum(reply["timings"]["prompt_n"] + reply["tokens_predicted"] - 1 for reply in replies)
+    assert sum(step["input_tokens"] for step in steps) == processed
+    assert all(step["input_tokens"] == step["output_tokens"] for step in steps if step["phase"] == "decode")
+    assert shapes(report)[-5:] == [("prefill", 1, 1)] + [("decode", 1, 1)] * 4
+    idle = [after["start_ns"] - step["start_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
+    assert (idle[-10] >= pauses[0], idle[-5] >= pauses[1], idle[-4:]) == (True, True, [0] * 4)
+
+
+def test_a_server_with_a_draft_model_emits_what_it_reports(pertoken, llama_server, model):
+    flags = drafting(9222, model("tiny"))
+    server = llama_server(model("tiny"), *flags, prefix=[pertoken.path, "run", "-o", "run.ptk", "--"], build=9222)
+    replies = [server.complete(prompt, 30, temperature=0) for prompt in ("one", "two")]
+    server.stop()
+    report = report_of(pertoken, "run.ptk")
+    assert sorted(lane["role"] for lane in report["lanes"]) == ["draft", "main"]
+    assert sum(phase["output_tokens"] for phase in report["phases"].values()) == sum(
+        r["tokens_predicted"] for r in replies
+    )
+    assert report["phases"]["prefill"]["steps"] == 2
+
+
+def test_llama_cpp_python_has_tokens_although_ctypes_bypasses_the_preload(pertoken, llama_cpp_python, model):
+    command = [llama_cpp_python, LLAMA_CPP_PYTHON_DRIVER, "-m", model("tiny"), *SEEDED, "-n", 8]
+    result, report = profile(pertoken, *command)
+    assert result.stdout == run(command, check=True).stdout
+    assert shapes(report) == [("prefill", PROMPT_TOKENS, 1)] + [("decode", 1, 1)] * 7
+    assert report["phases"]["decode"]["ledger_ns"]["sample"] > 0
+    assert not losses(report)
+
+
+def test_whispers_graphs_become_steps_and_the_report_says_so(pertoken, whisper):
+    result, report = profile(pertoken, *whisper.transcription)
+    assert "each is shown as a step" in " ".join(result.stderr.split())
+    other = report["phases"]["other"]
+    assert other["steps"] == other["counts"]["evals"] > 2
+    assert "MUL_MAT" in op_counts(other)
+    assert not losses(report)
+
+
+def test_every_nth_step_is_timed_and_the_pairs_give_the_overhead(pertoken, llama, model):
+    command = [*llama().completion, "-m", model("tiny"), *SEEDED, "-n", 41]
+    result, report = profile(pertoken, *command, flags=["--every", 4])
+    decode = report["phases"]["decode"]
+    assert (decode["steps"], decode["timed_steps"], decode["overhead"]["pairs"]) == (40, 10, 10)
+    assert decode["counts"]["dispatches"] == 4 * sum(op_counts(decode).values())
+    assert report["phases"]["prefill"]["timed_steps"] == 1
+    assert "overhead" in result.stderr
+
+
+@pytest.fixture
+def with_hidden_hooks(pertoken, llama, model, tmp_path):
+    def profile_without(*symbols):
+        engine = llama(9222)
+        library = bind_locally(
+            engine.bin_dir.parent / "lib/libggml-cpu.so.0", tmp_path / "libggml-cpu.so.0", set(symbols)
+        )
+        wrapper = ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{library}" exec "$@"', "sh"]
+        return profile(pertoken, *wrapper, *engine.completion, "-m", model("tiny"), *SEEDED, "-n", 5)[1]
+
+    return profile_without
+
+
+def test_an_unknown_fusion_is_counted_and_marked(with_hidden_hooks):
+    report = with_hidden_hooks("ggml_compute_forward_rms_norm_mul_fused")
+    # Five fused pairs in each of six graphs.
+    assert losses(report) == {"missed_node": 5 * 2 * 6}
+    assert op_counts(report["phases"]["decode"])["ADD+(unseen)"] == 4 * 4
+
+
+def test_hidden_hooks_are_named_and_the_graph_is_timed_whole(with_hidden_hooks):
+    report = with_hidden_hooks(
+        "ggml_cpu_extra_compute_forward", "ggml_compute_forward_rms_norm_mul_fused", "ggml_graph_compute"
+    )
+    assert "-Bsymbolic" in report["notes"][0]
+    assert op_counts(report["phases"]["decode"]) == {"(whole graph)": 4}
+
+
+@pytest.mark.parametrize("used", [[1], [0, 1]])
+def test_with_two_copies_of_ggml_each_call_reaches_its_own(pertoken, llama, used):
+    libraries = [llama(build).bin_dir.parent / "lib/libggml-cpu.so" for build in (5649, 9222)]
+    script = Path(__file__).parent / "programs/two_ggmls.py"
+    result, report = profile(pertoken, sys.executable, script, *libraries, *used)
+    assert result.stdout.split() == ["24.0"] * len(used)
+    assert list(op_counts(report["phases"]["other"])) == ["MUL_MAT"]
+    assert any("two copies" in note for note in report["notes"]) == (len(used) == 2)
+
+
+def test_an_engine_that_fails_to_start_is_explained(pertoken, llama):
+    result = pertoken("run", "--", *llama().completion, "-m", "missing.gguf")
+    assert result.returncode == run([*llama().completion, "-m", "missing.gguf"]).returncode != 0
+    assert "loaded ggml, but" in result.stderr
