@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from devkit import apt, cmake, tidy, venvs
+from devkit import apt, cmake, conda, tidy, venvs
 from devkit.paths import ROOT
 from devkit.shell import CommandFailed, DevError, run, say
 
@@ -42,6 +42,10 @@ def is_shell(path: Path) -> bool:
     return path.suffix == ".sh" or path in SHELL_SCRIPTS
 
 
+def is_web(path: Path) -> bool:
+    return path.suffix in {".js", ".css"}
+
+
 def python_tool(*arguments: str | Path) -> None:
     run([venvs.python("lint"), "-m", *arguments])
 
@@ -58,6 +62,12 @@ def ruff_format(files: list[Path], fix: bool) -> None:
     python_tool("ruff", "format", "--quiet", *([] if fix else ["--check"]), *files)
 
 
+def biome(files: list[Path], fix: bool) -> None:
+    program = conda.environment("biome", "biome=2.4.10") / "bin/biome"
+    style = ["--indent-style=space", "--line-width=120"]
+    run([program, "check", "--error-on-warnings", *style, *(["--write"] if fix else []), *files])
+
+
 def clang_tidy(files: list[Path], _fix: bool) -> None:
     # Always configured afresh: a stale compilation database would leave new files unchecked.
     tidy.check(cmake.configure("dev", force=True) / "compile_commands.json", files, ROOT)
@@ -68,6 +78,7 @@ LINTERS: list[tuple[str, Callable[[Path], bool], Callable[[list[Path], bool], No
     ("clang-format", is_cpp, clang_format),
     ("ruff format", is_python, ruff_format),
     ("ruff check", is_python, ruff_check),
+    ("biome", is_web, biome),
     ("shellcheck", is_shell, lambda files, _fix: run(["shellcheck", *files])),
     ("mypy", is_python_source, lambda files, _fix: python_tool("mypy", *files)),
     ("clang-tidy", is_cpp, clang_tidy),
