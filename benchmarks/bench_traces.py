@@ -17,7 +17,7 @@ from kineto_traces import KERNELS_PER_STEP, Style, write_trace
 PERTOKEN = Path(os.environ["PERTOKEN_BUILD_DIR"]) / "bin/pertoken"
 TIMED_SIZE = 100 * 10**6
 LARGE_SIZE = 10**9
-ROUNDS = 5
+ROUNDS = 3
 STYLES = {"eager": Style(graph=False), "graph": Style(graph=True)}
 # Only the load is timed: not the interpreter's start, nor the freeing of what was loaded.
 PEER = """

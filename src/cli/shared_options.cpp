@@ -35,7 +35,8 @@ Option grouping_option(ReportOptions& options) {
     return {"--by", "op|weight|layer|tensor", "How to group the ops. A kernel's tensor is the op that launched it",
             [&options, names](const std::string& text) {
                 const auto* const found = std::ranges::find(names, text);
-                if (found == names.end()) throw Error(fmt::format("--by takes op, weight, layer or tensor, not '{}'", text));
+                if (found == names.end())
+                    throw Error(fmt::format("--by takes op, weight, layer or tensor, not '{}'", text));
                 options.grouping = static_cast<Grouping>(found - names.begin());
             }};
 }

@@ -66,6 +66,12 @@ size_t display_width(std::string_view text) {
 
 std::string shortened(std::string_view text, size_t width) {
     std::string whole = printable(text);
+    // What tells GPU kernels apart comes late in their names, after these.
+    if (display_width(whole) > width && whole.starts_with("void ")) {
+        for (const std::string_view noise : {"void ", "(anonymous namespace)::", "at::native::", "c10::", "std::"}) {
+            for (size_t at = 0; (at = whole.find(noise, at)) != std::string::npos;) whole.erase(at, noise.size());
+        }
+    }
     if (display_width(whole) <= width) return whole;
     size_t bytes = 0;
     for (size_t used = 1;;) {

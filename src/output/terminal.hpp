@@ -16,7 +16,7 @@ std::string printable(std::string_view text);
 /// The columns that printable text takes. Colour sequences take none.
 size_t display_width(std::string_view text);
 
-/// Printable text, cut to `width` with an ellipsis.
+/// Printable text, cut to `width` with an ellipsis. A long C++ signature first loses its commonest namespaces.
 std::string shortened(std::string_view text, size_t width);
 
 struct Terminal {

@@ -141,7 +141,7 @@ std::string counts_text(const Catalog& catalog, const PhaseReport& report, uint6
 
 std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& report, const ReportOptions& options,
                        const Terminal& terminal) {
-    const size_t usual = options.grouping == Grouping::layer ? SIZE_MAX : options.grouping == Grouping::weight ? 12 : 3;
+    const size_t usual = options.grouping == Grouping::layer ? SIZE_MAX : options.grouping == Grouping::op ? 3 : 12;
     std::string out = phase_heading(phase, report, terminal) + latency_text(report, terminal);
     out += ledger_text(report, terminal);
     out += counts_text(catalog, report, tokens_of(phase, report), terminal);

@@ -94,6 +94,24 @@ def test_perfetto_has_all_the_device_time_of_a_real_trace(pertoken):
     assert rows["notes"] == [["Lost: unlinked_op 509"]]
 
 
+def test_a_recording_of_llama_cpp_exports_every_op(pertoken, llama, model):
+    engine = [*llama().completion, "-m", model("small", "--layers", 2), "-p", "hi", "-n", 4, "-t", 1, "--ignore-eos"]
+    pertoken("run", "-o", "run.ptk", "--", *engine, check=True)
+    lanes = json.loads(pertoken("report", "run.ptk", "--json", check=True).stdout)["lanes"]
+    phases = [phase for lane in lanes for phase in lane["phases"].values()]
+    table = read_csv(export(pertoken, "run.ptk", "--format", "csv", "--table", "ops"))
+    in_ledgers = [int(row["ledger_ns"]) for row in table if row["ledger_ns"] and row["line"] == "op"]
+    assert sum(in_ledgers) == sum(phase["ledger_ns"].get("op", 0) for phase in phases) > 0
+
+    rows = perfetto.query(
+        export(pertoken, "run.ptk", "--format", "perfetto"),
+        work=("count(*), sum(dur)", "slice where category in ('op', 'comm', 'transfer')"),
+        steps=("count(*), sum(dur)", "slice where category = 'step'"),
+    )
+    assert rows["work"] == [[len(table), sum(int(row["duration_ns"]) for row in table)]]
+    assert rows["steps"] == [[sum(phase[key] for phase in phases) for key in ("steps", "wall_ns")]]
+
+
 def test_the_steps_table_is_the_reports_ledger(pertoken, trace):
     rows = read_csv(export(pertoken, trace, "--format", "csv"))
     steps = json.loads(pertoken("report", trace, "--json", "--steps", check=True).stdout)["steps"]

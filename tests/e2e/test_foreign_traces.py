@@ -67,6 +67,16 @@ def test_work_with_no_launch_record_counts_only_toward_its_device(pertoken):
     assert ledger["op"] + ledger["transfer"] == pytest.approx(31_905_483, abs=100)
 
 
+def test_kernels_can_be_told_apart_and_grouped_by_the_op_that_launched_them(pertoken):
+    trace = real_trace("h100_qwen05b")
+    assert "  elementwise_kernel<128, 4, gpu_kernel_impl" in pertoken("report", trace, check=True).stdout
+    events = load_exactly(trace)["traceEvents"]
+    ids = {event["args"]["External id"] for event in events if event["name"] == "aten::mm" and event["ph"] == "X"}
+    launched = [event for event in device_events(trace) if event["args"].get("External id") in ids]
+    groups = report(pertoken, trace, "--by", "tensor")["phases"]["other"]["groups"]
+    assert {group["name"]: group["count"] for group in groups}["aten::mm"] == len(launched) > 0
+
+
 def test_a_last_mark_that_launches_nothing_is_not_timed(pertoken):
     result = report(pertoken, real_trace("amd_mi250"))["phases"]["other"]
     assert (result["steps"], result["timed_steps"]) == (2, 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from devkit.paths import ROOT
+from support import perfetto
 from support.command import run
 
 BUSY = r"""
@@ -102,3 +103,12 @@ def test_totals_are_exact_after_ring_overruns_and_a_kill_and_text_stays_text(per
     assert "\x1b" not in result.stderr
     assert found["losses"]["invalid_argument"] == 1
     assert any('"odd": a metric of another kind' in note for note in found["notes"])
+
+
+def test_reads_in_flight_have_tracks_of_their_own_in_perfetto(pertoken, compiled):
+    pertoken("run", "-o", "run.ptk", "--", compiled("reads"), check=True)
+    pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)
+    columns = "count(*), sum(extract_arg(arg_set_id, 'debug.bytes')), max(depth)"
+    source = "slice join track on track_id = track.id where track.name glob 'reads*'"
+    reads = 3 * (4 + 1)
+    assert perfetto.query(pertoken.cwd / "run.pftrace", reads=(columns, source))["reads"] == [[reads, reads << 18, 0]]

@@ -50,7 +50,8 @@ uint32_t CatalogBuilder::process(uint32_t row) {
         Process& process = catalog_.processes.emplace_back(blank_process_);
         process.pid = number_in(pid);
         process.program = name_in(timeline_.process_names, pid);
-        if (process.program.empty()) process.program = pid.empty() ? "process" : parse_decimal(pid) ? "process " + pid : pid;
+        if (process.program.empty())
+            process.program = pid.empty() ? "process" : parse_decimal(pid) ? "process " + pid : pid;
     }
     return entry->second;
 }

@@ -26,16 +26,21 @@ std::string canonical_id(std::string_view text) {
     return number ? std::to_string(*number) : std::string{text};
 }
 
-/// Kineto writes 0 for a time that it did not get, among events that are days or decades later.
+/// Kineto writes 0, or less, for a time that it did not get, among events that are days or decades later.
 void drop_zeroed_times(Timeline& timeline) {
+    const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
     int64_t first_ns = INT64_MAX;
-    for (const Spans* list : {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks}) {
-        const auto first = std::ranges::find_if(*list, [](const Span& span) { return span.begin_ns != 0; });
+    for (const Spans* list : lists) {
+        const auto first = std::ranges::find_if(*list, [](const Span& span) { return span.begin_ns > 0; });
         if (first != list->end()) first_ns = std::min(first_ns, first->begin_ns);
     }
     if (first_ns == INT64_MAX || first_ns < hour_ns) return;
-    for (Spans* list : {&timeline.work, &timeline.calls}) {
-        for (; !list->empty() && list->front().begin_ns == 0; list->pop_front()) ++timeline.losses[invalid_timestamp];
+    const auto is_zeroed = [&](const Span& span) {
+        return span.begin_ns <= 0 && timeline.labels[span.label].kind != Kind::plain;
+    };
+    for (Spans* list : lists) {
+        if (list->empty() || list->front().begin_ns > 0) continue;
+        if (const size_t dropped = std::erase_if(*list, is_zeroed)) timeline.losses[invalid_timestamp] += dropped;
     }
 }
 
@@ -53,11 +58,11 @@ void sort_spans(const Timeline& timeline, Spans& spans) {
 
 void sort_and_align(Timeline& timeline) {
     const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
-    for (Spans* list : lists) {
-        sort_spans(timeline, *list);
+    for (Spans* list : lists) sort_spans(timeline, *list);
+    drop_zeroed_times(timeline);
+    for (const Spans* list : lists) {
         if (!list->empty()) timeline.shift_ns = std::max(timeline.shift_ns, -list->front().begin_ns);
     }
-    drop_zeroed_times(timeline);
     if (timeline.shift_ns == 0) return;
     for (Spans* list : lists) {
         for (Span& span : *list) {

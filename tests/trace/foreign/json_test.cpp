@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "import.hpp"
 
 namespace ptk::test {
@@ -77,6 +79,26 @@ TEST(ForeignJson, AFaultIsNamedWithItsOffset) {
     EXPECT_THAT(import_error(R"([{"ph":"X",{"ph":"X"}])"), HasSubstr("expected a key in double quotes at byte 11"));
     EXPECT_THAT(import_error(R"([{"ph":"M"}] [])"), HasSubstr("expected the end of the file at byte 13"));
     EXPECT_THAT(import_error(R"({"traceEvents":7})"), HasSubstr("array of trace events at byte 15"));
+}
+
+TEST(ForeignJson, ADamagedFileIsReadOrRefusedWithAnOffset) {
+    const std::string good =
+        trace_of({mark("step[DECODE bs=1]", 0, 50), call("cudaLaunchKernel", 1, 2, 1), work("a", 3, 4, 1),
+                  R"({"ph":"B","ts":5,"args":{"output_type_shape":[{"f":[1]}]}})", R"({"ph":"E","ts":6})"});
+    constexpr std::string_view damage = "{}[]\",:\\-9e \xff";
+    std::mt19937 random{1};
+    int refused = 0;
+    for (int round = 0; round < 3000; ++round) {
+        std::string text = good;
+        for (int i = 0; i <= round % 3; ++i) {
+            text.replace(random() % text.size(), random() % 3, random() % 2, damage[random() % damage.size()]);
+        }
+        const std::string message = import_error(text);
+        if (message == "no error") continue;
+        ASSERT_THAT(message, HasSubstr(" byte ")) << text;
+        ++refused;
+    }
+    EXPECT_GT(refused, 500);
 }
 
 TEST(ForeignJson, OtherJsonIsRefused) {

@@ -130,9 +130,10 @@ TEST(ForeignSteps, StepOnTakesAWholeNameOrElseAPartOfOne) {
 
 TEST(ForeignSteps, NegativeTimesAreShiftedAndZeroedOnesDropped) {
     EXPECT_THAT(import(trace_of({event("", "a", -5, 5)})).lines, ElementsAre("step other 0-10", "  op a 0-10"));
-    const auto result = import(trace_of({work("lost", 0, 0, 1), work("a", 1712867402348256, 1712867402348257, 2)}));
+    const auto result = import(trace_of(
+        {work("lost", 0, 0, 1), event("cpu_op", "lost", -1, 3), work("a", 1712867402348256, 1712867402348257, 2)}));
     EXPECT_EQ(result.steps.at(0).events.size(), 1);
-    EXPECT_THAT(result.summary.losses, ElementsAre(Pair("invalid_timestamp", 1)));
+    EXPECT_THAT(result.summary.losses, ElementsAre(Pair("invalid_timestamp", 2)));
 }
 
 }  // namespace
