@@ -9,20 +9,8 @@
 namespace ptk {
 namespace {
 
-/// Spans arrive nearly in order: only the few that enclose others are out of place.
-template <class Item, class Before>
-void sort_nearly_sorted(std::vector<Item>& items, Before before) {
-    size_t moves_left = items.size() * 8;
-    for (auto item = items.begin(); item != items.end(); ++item) {
-        if (item == items.begin() || !before(*item, *(item - 1))) continue;
-        const auto place = std::upper_bound(items.begin(), item, *item, before);
-        const auto moves = static_cast<size_t>(item - place);
-        if (moves > moves_left) return std::sort(items.begin(), items.end(), before);
-        moves_left -= moves;
-        const Item moved = *item;
-        std::move_backward(place, item, item + 1);
-        *place = moved;
-    }
+int64_t time_within(const Event& event, const Window& window) {
+    return std::max<int64_t>(0, std::min(event.end_ns, window.end_ns) - std::max(event.begin_ns, window.begin_ns));
 }
 
 }  // namespace
@@ -31,13 +19,12 @@ void LedgerBuilder::claim(Claim claim, const Window& window) {
     claim.begin_ns = std::max(claim.begin_ns, window.begin_ns);
     claim.end_ns = std::min(claim.end_ns, window.end_ns);
     if (claim.begin_ns >= claim.end_ns) return;
-    disjoint_ = disjoint_ && (claims_.empty() || claims_.back().end_ns <= claim.begin_ns);
     claims_.push_back(claim);
 }
 
 /// On a thread, each instant is claimed by the span that began last of those that cover it.
 void LedgerBuilder::claim_innermost(const Window& window) {
-    sort_nearly_sorted(spans_, [](const Claim& a, const Claim& b) {
+    std::sort(spans_.begin(), spans_.end(), [](const Claim& a, const Claim& b) {
         return std::tie(a.track, a.begin_ns, b.end_ns, a.event) < std::tie(b.track, b.begin_ns, a.end_ns, b.event);
     });
     int64_t reached_ns = 0;
@@ -60,13 +47,6 @@ void LedgerBuilder::claim_innermost(const Window& window) {
     }
     advance_to(INT64_MAX);
     enclosing_.clear();
-}
-
-void LedgerBuilder::add_up_disjoint_claims() {
-    for (const Claim& each : claims_) {
-        ledger_.lines[each.line] += each.end_ns - each.begin_ns;
-        ledger_.shares[each.event] += each.end_ns - each.begin_ns;
-    }
 }
 
 void LedgerBuilder::sweep_claims() {
@@ -112,15 +92,41 @@ void LedgerBuilder::sweep_claims() {
     ledger_.hidden[Line::gap] = 0;
 }
 
-const Ledger& LedgerBuilder::build(const Catalog& catalog, const Step& step, const Window& window) {
-    ledger_.lines = {};
-    ledger_.hidden = {};
-    ledger_.shares.assign(step.events.size(), 0);
+/// A span's share is its time less that of the spans inside it, which have come just before it.
+bool LedgerBuilder::add_up_nested_spans(const Catalog& catalog, const Step& step, const Window& window) {
+    const std::vector<Event>& events = step.events;
+    if (events.empty() || catalog.tracks[events[0].track].is_device()) return false;
+    outermost_.resize(events.size());
+    size_t count = 0;
+    LineTimes lines{};
+    uint64_t seen_lines = bit_of(Line::host);
+    for (uint32_t i = 0; i < events.size(); ++i) {
+        const Event& event = events[i];
+        const Line line = catalog.sites[event.site].line;
+        seen_lines |= bit_of(line);
+        if ((event.flags & Event::in_flight) != 0 || event.begin_ns == event.end_ns) continue;
+        if (event.track != events[0].track) return false;
+        int64_t share_ns = time_within(event, window);
+        for (; count != 0 && events[outermost_[count - 1]].end_ns > event.begin_ns; --count) {
+            const Event& inner = events[outermost_[count - 1]];
+            const bool same = inner.begin_ns == event.begin_ns && inner.end_ns == event.end_ns;
+            if (inner.begin_ns < event.begin_ns || inner.end_ns > event.end_ns || same) return false;
+            share_ns -= time_within(inner, window);
+        }
+        outermost_[count++] = i;
+        ledger_.shares[i] = share_ns;
+        lines[line] += share_ns;
+    }
+    ledger_.lines = lines;
+    ledger_.seen_lines = seen_lines;
+    return true;
+}
+
+void LedgerBuilder::gather_claims(const Catalog& catalog, const Step& step, const Window& window) {
     uint64_t seen_lines = bit_of(Line::host);
     spans_.clear();
     claims_.clear();
     claims_.reserve(2 * step.events.size());
-    disjoint_ = true;
 
     Claim gap{no_time, no_time, 0, 0, Line::gap};
     for (uint32_t i = 0; i < step.events.size(); ++i) {
@@ -142,16 +148,21 @@ const Ledger& LedgerBuilder::build(const Catalog& catalog, const Step& step, con
             } else {
                 claim(std::exchange(gap, {submit_ns, event.begin_ns, i, event.track, Line::gap}), window);
             }
-            disjoint_ = false;
         }
         claim(whole, window);
     }
     claim(gap, window);
     ledger_.seen_lines = seen_lines;
     claim_innermost(window);
-    if (disjoint_) {
-        add_up_disjoint_claims();
-    } else {
+}
+
+const Ledger& LedgerBuilder::build(const Catalog& catalog, const Step& step, const Window& window) {
+    ledger_.lines = {};
+    ledger_.hidden = {};
+    ledger_.shares.assign(step.events.size(), 0);
+    if (!add_up_nested_spans(catalog, step, window)) {
+        std::fill(ledger_.shares.begin(), ledger_.shares.end(), 0);
+        gather_claims(catalog, step, window);
         sweep_claims();
     }
     ledger_.lines[Line::host] +=

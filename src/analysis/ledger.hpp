@@ -54,16 +54,19 @@ private:
         bool opens;
     };
 
+    /// The quick way, for one thread's spans that nest and are in the order in which they ended. False for any others.
+    bool add_up_nested_spans(const Catalog& catalog, const Step& step, const Window& window);
+
+    void gather_claims(const Catalog& catalog, const Step& step, const Window& window);
     void claim(Claim claim, const Window& window);
     void claim_innermost(const Window& window);
-    void add_up_disjoint_claims();
     void sweep_claims();
 
     Ledger ledger_;
+    std::vector<uint32_t> outermost_;
     std::vector<Claim> spans_;
     std::vector<const Claim*> enclosing_;
     std::vector<Claim> claims_;
-    bool disjoint_ = true;
     std::vector<Edge> edges_;
     std::vector<bool> closed_;
     std::array<std::vector<uint32_t>, line_count> opened_;

@@ -86,10 +86,19 @@ Step random_step(int64_t tracks, int64_t grain) {
     return made;
 }
 
-void check_against_oracle(int64_t tracks) {
+/// As a thread records them: inside one another, and each when it ends.
+void add_nested_spans(Step& to, int64_t from_ns, int64_t until_ns, int depth) {
+    for (int64_t count = depth == 0 ? 0 : between(0, 3); count != 0; --count) {
+        const int64_t begin_ns = between(0, 1) == 0 ? from_ns : between(from_ns, until_ns);
+        from_ns = between(0, 3) == 0 ? until_ns : between(begin_ns, until_ns);
+        add_nested_spans(to, begin_ns, from_ns, depth - 1);
+        add(to, *rc::gen::element(Line::op, Line::encode, Line::sync, Line::host), main_thread, begin_ns, from_ns);
+    }
+}
+
+void check_against_oracle(const Step& made, double tolerance_ns) {
     static LedgerBuilder builder;
     const Catalog names = catalog();
-    const Step made = random_step(tracks, between(1, 5));
     const Window window{between(0, 5), made.end_ns};
     const Ledger& ledger = builder.build(names, made, window);
     const Expected expected = oracle(names, made, window);
@@ -98,7 +107,7 @@ void check_against_oracle(int64_t tracks) {
     int64_t op_shares = 0;
     for (size_t i = 0; i < made.events.size(); ++i) {
         // Whole nanoseconds cannot always be split evenly: each stretch of overlap may be off by a remainder.
-        RC_ASSERT(std::abs(static_cast<double>(ledger.shares[i]) - expected.shares[i]) <= (tracks == 1 ? 0 : 12));
+        RC_ASSERT(std::abs(static_cast<double>(ledger.shares[i]) - expected.shares[i]) <= tolerance_ns);
         if (names.sites[made.events[i].site].line == Line::op) op_shares += ledger.shares[i];
     }
     RC_ASSERT(op_shares == ledger.lines[Line::op]);
@@ -106,13 +115,23 @@ void check_against_oracle(int64_t tracks) {
 
 TEST(Ledger, AgreesWithTheOracleOnOneThread) {
     EXPECT_TRUE(rc::check([] {
-        for (int round = 0; round < 4; ++round) check_against_oracle(1);
+        for (int round = 0; round < 4; ++round) check_against_oracle(random_step(1, between(1, 5)), 0);
+    }));
+}
+
+TEST(Ledger, AgreesWithTheOracleOnNestedSpans) {
+    EXPECT_TRUE(rc::check([] {
+        for (int round = 0; round < 4; ++round) {
+            Step made = step(0, 100);
+            add_nested_spans(made, -10, 110, 3);
+            check_against_oracle(made, 0);
+        }
     }));
 }
 
 TEST(Ledger, AgreesWithTheOracleAcrossThreadsAndQueues) {
     EXPECT_TRUE(rc::check([] {
-        for (int round = 0; round < 8; ++round) check_against_oracle(between(2, 4));
+        for (int round = 0; round < 8; ++round) check_against_oracle(random_step(between(2, 4), between(1, 5)), 12);
     }));
 }
 

@@ -72,8 +72,14 @@ public:
         if (thread.joined != nullptr) return *thread.joined;
         return open_.size() == 1 ? *open_.front() : unattributed_;
     }
-    void add(PendingStep& target, const Event& event) { add_to(target, target.step.events, event); }
-    void add(PendingStep& target, const Mark& mark) { add_to(target, target.step.marks, mark); }
+    /// A new event to fill in, or null if the step has too many.
+    Event* add_event(PendingStep& target) { return add_to(target, target.step.events); }
+    void add(PendingStep& target, const Event& event) {
+        if (Event* added = add_event(target)) *added = event;
+    }
+    void add(PendingStep& target, const Mark& mark) {
+        if (Mark* added = add_to(target, target.step.marks)) *added = mark;
+    }
 
     /// Records of `thread` between these times are missing.
     void gap(Thread& thread, int64_t from_ns, int64_t to_ns);
@@ -94,13 +100,13 @@ private:
     static constexpr size_t max_step_events = size_t{1} << 22;
 
     template <class Item>
-    void add_to(PendingStep& target, std::vector<Item>& items, const Item& item) {
+    Item* add_to(PendingStep& target, std::vector<Item>& items) {
         if (items.size() < max_step_events) [[likely]] {
-            items.push_back(item);
-        } else {
-            target.step.incomplete = true;
-            lose(Loss::step_overflow);
+            return &items.emplace_back();
         }
+        target.step.incomplete = true;
+        lose(Loss::step_overflow);
+        return nullptr;
     }
 
     PendingStep& named(uint64_t key);

@@ -48,7 +48,7 @@ double RingDecoder::copy() {
     return share;
 }
 
-int64_t RingDecoder::decode(int64_t limit_ns, int64_t latest_ns) {
+[[gnu::flatten]] int64_t RingDecoder::decode(int64_t limit_ns, int64_t latest_ns) {
     thread_ = nullptr;
     for (; decoded_ < copied_.size(); ++decoded_) {
         const Record& record = copied_[decoded_];
@@ -68,6 +68,9 @@ int64_t RingDecoder::decode(int64_t limit_ns, int64_t latest_ns) {
             context_.assembler.lose(Loss::invalid_timestamp);
         } else if (at_ns > limit_ns) {
             return at_ns;
+        } else if (type == RecordType::node && !after_gap_) [[likely]] {
+            apply_node(record, at_ns);
+            last_ns_ = std::max(last_ns_, at_ns);
         } else {
             if (after_gap_) [[unlikely]] {
                 context_.assembler.gap(thread(), last_ns_ == no_time ? at_ns : last_ns_, at_ns);
@@ -97,7 +100,7 @@ uint32_t RingDecoder::checked_site(uint32_t id) {
     return site;
 }
 
-void RingDecoder::apply(const Record& record, int64_t at_ns) {
+[[gnu::noinline]] void RingDecoder::apply(const Record& record, int64_t at_ns) {
     Assembler& assembler = context_.assembler;
     switch (type_of(record)) {
         case RecordType::node:
@@ -138,15 +141,18 @@ void RingDecoder::begin_span(uint32_t id, int64_t at_ns) {
 
 void RingDecoder::apply_node(const Record& record, int64_t at_ns) {
     if (node_.site != no_index) {
-        PendingStep& target = context_.assembler.target(thread());
-        node_.end_ns = std::max(at_ns, node_.begin_ns);
-        node_.track = thread().track;
-        node_.shape = shape_in(target, node_shape_);
-        context_.assembler.add(target, node_);
+        const Assembler::Thread& owner = thread();
+        PendingStep& target = context_.assembler.target(owner);
+        // Filled in place: building it aside and copying it stalls on the stores, and this is most of a run's events.
+        if (Event* event = context_.assembler.add_event(target)) {
+            event->begin_ns = node_.begin_ns;
+            event->end_ns = std::max(at_ns, node_.begin_ns);
+            event->site = node_.site;
+            event->track = owner.track;
+            event->shape = shape_in(target, node_.shape_slot);
+        }
     }
-    node_.site = id_of(record) != 0 ? checked_site(id_of(record)) : no_index;
-    node_.begin_ns = at_ns;
-    node_shape_ = aux_of(record);
+    node_ = {at_ns, id_of(record) != 0 ? checked_site(id_of(record)) : no_index, aux_of(record)};
 }
 
 void RingDecoder::apply_shape(const Record& record) {

@@ -45,6 +45,12 @@ private:
         uint32_t index = no_index;
     };
 
+    struct RunningNode {
+        int64_t begin_ns = 0;
+        uint32_t site = no_index;
+        uint32_t shape_slot = 0;
+    };
+
     void apply(const Record& record, int64_t at_ns);
     void apply_node(const Record& record, int64_t at_ns);
     void apply_shape(const Record& record);
@@ -76,8 +82,7 @@ private:
     bool after_gap_ = false;
     std::vector<Record> arguments_;
     std::vector<ShapeSlot> shapes_;
-    Event node_{.site = no_index};
-    uint32_t node_shape_ = 0;
+    RunningNode node_;
     StepUpdate update_;
 };
 

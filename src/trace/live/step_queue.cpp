@@ -45,17 +45,18 @@ bool StepQueue::is_final(const LaneSteps& steps, int64_t now_ns, int64_t reporte
     if (first.open) return steps.size() > most_behind_open_step;
     const int64_t age_ns = now_ns - first.step.end_ns;
     if (age_ns > patience_.most_ns) return true;
-    return age_ns > patience_.least_ns && steps.size() > steps_to_follow && first.running_work == 0 &&
-           first.step.end_ns < reported_ns;
+    const bool followed = steps.size() > steps_to_follow || by_key_.size() > steps_to_follow * lanes_.size();
+    return age_ns > patience_.least_ns && followed && first.running_work == 0 && first.step.end_ns < reported_ns;
 }
 
 PendingStep* StepQueue::next_final(int64_t now_ns, int64_t reported_ns) const {
-    PendingStep* best = nullptr;
+    // Steps leave in the order in which they began, except that one which is still open holds up only its own lane.
+    const LaneSteps* best = nullptr;
     for (const auto& [lane, steps] : lanes_) {
-        if (best != nullptr && best->step.begin_ns <= steps.front()->step.begin_ns) continue;
-        if (is_final(steps, now_ns, reported_ns)) best = steps.front().get();
+        if (steps.front()->open && !is_final(steps, now_ns, reported_ns)) continue;
+        if (best == nullptr || steps.front()->step.begin_ns < best->front()->step.begin_ns) best = &steps;
     }
-    return best;
+    return best != nullptr && is_final(*best, now_ns, reported_ns) ? best->front().get() : nullptr;
 }
 
 PendingStep* StepQueue::earliest() const {

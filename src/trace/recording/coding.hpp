@@ -28,13 +28,25 @@ public:
 
 [[noreturn]] inline void malformed(const char* what) { throw Malformed(what); }
 
+inline constexpr size_t max_varint_bytes = 10;
+
+/// Writes a varint where there is room for one, and returns its end.
+inline char* put_varint(char* out, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
+    *out++ = static_cast<char>(value);
+    return out;
+}
+
 class Encoder {
 public:
-    void byte(uint8_t value) { bytes_.push_back(static_cast<char>(value)); }
-    void number(uint64_t value) {
-        for (; value >= 0x80; value >>= 7) byte(static_cast<uint8_t>(value | 0x80));
-        byte(static_cast<uint8_t>(value));
+    /// Where to write up to `size` more bytes. wrote_until() then says how far they went.
+    char* room_for(size_t size) {
+        if (bytes_.size() - used_ < size) bytes_.resize(2 * used_ + size);
+        return bytes_.data() + used_;
     }
+    void wrote_until(const char* end) { used_ = static_cast<size_t>(end - bytes_.data()); }
+
+    void number(uint64_t value) { wrote_until(put_varint(room_for(max_varint_bytes), value)); }
 
     template <std::unsigned_integral T>
     void field(T value) {
@@ -47,7 +59,7 @@ public:
     void field(double value) { number(std::bit_cast<uint64_t>(value)); }
     void field(const std::string& text) {
         number(text.size());
-        bytes_ += text;
+        used_ += text.copy(room_for(text.size()), text.size());
     }
     template <class Enum>
     void choice(Enum value, size_t /*choices*/) {
@@ -71,11 +83,12 @@ public:
         (field(values), ...);
     }
 
-    std::string_view bytes() const { return bytes_; }
-    void clear() { bytes_.clear(); }
+    std::string_view bytes() const { return {bytes_.data(), used_}; }
+    void clear() { used_ = 0; }
 
 private:
     std::string bytes_;
+    size_t used_ = 0;
 };
 
 /// Throws Malformed where the bytes end early or a value is out of range.

@@ -26,6 +26,12 @@ void put_time(Encoder& out, int64_t time_ns, int64_t base_ns) {
 
 uint64_t plus_one(uint32_t index) { return static_cast<uint32_t>(index + 1); }
 
+void put_detail(Encoder& out, const EventDetail& detail, int64_t begin_ns) {
+    put_time(out, detail.launch_ns, begin_ns);
+    put_time(out, detail.submit_ns, detail.launch_ns != no_time ? detail.launch_ns : begin_ns);
+    out(plus_one(detail.launch_track), detail.item);
+}
+
 /// Entries that cannot be revised need not be compared.
 template <class Entry>
 void put_changes(Encoder& out, Message message, const std::vector<Entry>& now, std::vector<Entry>& written,
@@ -89,26 +95,46 @@ void RecordingWriter::put_events(const EventSet& events, int64_t base_ns) {
         previous_ns = mark.at_ns;
     }
     out(events.events.size());
-    previous_ns = base_ns;
-    int64_t previous_site = 0;
+    // In batches, so that the room that the worst case needs stays in the cache.
+    constexpr size_t batch = 256;
+    Event previous{.end_ns = base_ns};
+    for (size_t first = 0; first < events.events.size(); first += batch) {
+        const auto some = std::span{events.events}.subspan(first, std::min(batch, events.events.size() - first));
+        put_event_columns(some, previous);
+        previous = some.back();
+    }
+    if (events.details.empty()) return;
     for (const Event& event : events.events) {
-        const bool has_detail = event.detail != no_index;
+        if (event.detail != no_index) put_detail(columns_[detail_column], events.details[event.detail], event.begin_ns);
+    }
+}
+
+void RecordingWriter::put_event_columns(std::span<const Event> events, const Event& before) {
+    const size_t room = events.size() * max_varint_bytes;
+    char* sites = columns_[site_column].room_for(room);
+    char* structures = columns_[structure_column].room_for(2 * room);
+    char* gaps = columns_[gap_column].room_for(room);
+    char* lows = columns_[low_column].room_for(events.size());
+    char* highs = columns_[high_column].room_for(room);
+    int64_t previous_site = before.site;
+    int64_t previous_ns = before.end_ns;
+    for (const Event& event : events) {
         const auto duration_ns = static_cast<uint64_t>(event.end_ns - event.begin_ns);
-        columns_[site_column](event.site - previous_site);
-        columns_[structure_column](uint64_t{event.track} << 3 | uint64_t{has_detail} << 2 | (event.flags & 3U),
-                                   plus_one(event.shape));
-        columns_[gap_column](event.begin_ns - previous_ns);
-        columns_[low_column].byte(static_cast<uint8_t>(duration_ns));
-        columns_[high_column](duration_ns >> 8);
+        const uint64_t structure =
+            uint64_t{event.track} << 3 | uint64_t{event.detail != no_index} << 2 | (event.flags & 3U);
+        sites = put_varint(sites, zigzag(event.site - previous_site));
+        structures = put_varint(put_varint(structures, structure), plus_one(event.shape));
+        gaps = put_varint(gaps, zigzag(event.begin_ns - previous_ns));
+        *lows++ = static_cast<char>(duration_ns);
+        highs = put_varint(highs, duration_ns >> 8);
         previous_site = event.site;
         previous_ns = event.end_ns;
-        if (!has_detail) continue;
-        const EventDetail& detail = events.details[event.detail];
-        put_time(columns_[detail_column], detail.launch_ns, event.begin_ns);
-        put_time(columns_[detail_column], detail.submit_ns,
-                 detail.launch_ns != no_time ? detail.launch_ns : event.begin_ns);
-        columns_[detail_column](plus_one(detail.launch_track), detail.item);
     }
+    columns_[site_column].wrote_until(sites);
+    columns_[structure_column].wrote_until(structures);
+    columns_[gap_column].wrote_until(gaps);
+    columns_[low_column].wrote_until(lows);
+    columns_[high_column].wrote_until(highs);
 }
 
 void RecordingWriter::put_catalog_changes(const Catalog& catalog) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "trace/file.hpp"
@@ -33,6 +34,7 @@ public:
 private:
     recording::Encoder& begin_message(const Catalog& catalog, recording::Message message);
     void put_events(const EventSet& events, int64_t base_ns);
+    void put_event_columns(std::span<const Event> events, const Event& before);
     void put_catalog_changes(const Catalog& catalog);
     void compress(std::string_view bytes, bool last);
 
