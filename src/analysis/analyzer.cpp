@@ -37,6 +37,7 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     add_to_phase(lane, step, record, ledger);
     note_draft_time(catalog, lane, record);
     if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
+    if (options_.observe) options_.observe(catalog, step, record, ledger);
     report_.steps.push_back(record);
     if (report_.steps.size() > options_.most_records) report_.steps.pop_front();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -24,11 +25,13 @@ struct AnalysisOptions {
     bool keep_detail = false;
     /// Bounds the memory of an endless run: totals cover every step, but quantiles only the latest this many.
     size_t most_records = SIZE_MAX;
+    /// Sees each step of the range with its ledger, for a caller that keeps more than the report does.
+    std::function<void(const Catalog&, const Step&, const StepRecord&, const Ledger&)> observe;
 };
 
 class Analyzer : public Sink {
 public:
-    explicit Analyzer(const AnalysisOptions& options = {}) : options_(options) {}
+    explicit Analyzer(AnalysisOptions options = {}) : options_(std::move(options)) {}
 
     void on_step(const Catalog& catalog, const Step& step) override;
     void on_unattributed(const Catalog& catalog, const EventSet& events) override;

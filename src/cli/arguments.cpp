@@ -28,6 +28,7 @@ void add_verb(CLI::App& app, const Verb& verb) {
                                  : parser.add_option(option.names, take_all, option.help)->type_name(option.value_name);
         added->required(option.required);
         if (option.many) added->expected(1, -1)->allow_extra_args();
+        if (option.repeats) added->take_all();
         for (const std::string& other : option.excludes) added->excludes(other);
     }
     if (verb.take_command) parser.add_option("command", "The program and its arguments, after --")->type_name("...");

@@ -19,6 +19,8 @@ struct Option {
     std::function<void(const std::string&)> take;
     bool required = false;
     bool many = false;
+    /// It may be given more than once, with one value each time.
+    bool repeats = false;
     /// Options that cannot be given with it, by a name each. They must come earlier in the verb's list.
     std::vector<std::string> excludes;
 };

@@ -28,6 +28,7 @@ int main(int argc, char** argv) {
         const std::vector<Verb> verbs{
             run_verb(),
             report_verb(),
+            diff_verb(),
             export_verb(),
         };
         const Verb* verb = parse_arguments(verbs, {argv + 1, argv + argc});
