@@ -80,6 +80,30 @@ def test_perfetto_has_every_slice_flow_and_count(pertoken, trace):
     assert rows["threads"] == [[9, 9]]
 
 
+def test_perfetto_nests_spans_only_where_they_nest_and_finds_a_start_for_every_flow(pertoken, tmp_path):
+    events = [
+        span("user_annotation", "outer", 0, 100),
+        span("user_annotation", "inner", 0, 50),
+        span("user_annotation", "astride", 40, 120),
+        # A driver call inside a runtime call has no span of its own.
+        span("cuda_runtime", "cudaLaunchKernel", 10, 20),
+        span("cuda_driver", "cuLaunchKernel", 12, 18, correlation=1),
+        span("kernel", "at once", 12, 12, 0, 7, correlation=1),
+    ]
+    rows = perfetto.query(
+        export(pertoken, write_trace(tmp_path / "trace.json", events), "--format", "perfetto"),
+        spans=("name, ts, dur, depth", "slice where category in ('host', 'encode') order by ts, depth"),
+        flows=("a.name, a.ts, b.name", "flow join slice a on slice_out = a.id join slice b on slice_in = b.id"),
+    )
+    assert rows["spans"] == [
+        ["outer", 0, 100_000, 0],
+        ["inner", 0, 50_000, 1],
+        ["cudaLaunchKernel", 10_000, 10_000, 2],
+        ["astride", 40_000, 80_000, 0],
+    ]
+    assert rows["flows"] == [["launch", 12_000, "at once"]]
+
+
 def test_perfetto_has_all_the_device_time_of_a_real_trace(pertoken):
     source = real_trace("h100_qwen05b")
     rows = perfetto.query(
