@@ -28,6 +28,7 @@ struct RunArguments {
     bool no_record = false;
     bool json = false;
     uint64_t every = 1;
+    std::string step_on;
     ReportOptions report;
 };
 
@@ -92,7 +93,8 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     std::optional<File> file = open_recording(arguments);
     const std::string path = file ? file->path() : "";
     Recorder recorder{std::move(file)};
-    RunReader reader{files.folder(), files.name(), files.outermost(), recorder};
+    RunReader reader{
+        files.folder(), files.name(), files.outermost(), recorder, {.step_making = StepMaking{arguments.step_on}}};
 
     auto child = std::make_unique<Child>(program, arguments.command, variables);
     try {
@@ -138,6 +140,11 @@ Verb run_verb() {
                 {"--every", "N", "Time ops on every Nth step only, and report what timing costs",
                  [arguments](const std::string& text) {
                      arguments->every = parse_number("--every", text, 1, UINT32_MAX);
+                 }},
+                {"--step-on", "NAME", "For a program that marks no steps: the NVTX range, debug label or op that does",
+                 [arguments](const std::string& name) {
+                     if (name.empty()) throw Error("--step-on takes the name of a range, a label or an op");
+                     arguments->step_on = name;
                  }},
                 flag("--json", arguments->json, "Print the report as JSON"),
                 grouping_option(arguments->report),

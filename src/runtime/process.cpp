@@ -78,8 +78,8 @@ void start() {
     start_clock();
     start_threads();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
-    if (settings.share) store_relaxed(pertoken_detail_enabled, 1);
-    store_relaxed(ever_enabled, settings.share);
+    if (settings.share || settings.profile) store_relaxed(pertoken_detail_enabled, 1);
+    store_relaxed(ever_enabled, settings.share || settings.profile);
     errno = saved;
 }
 

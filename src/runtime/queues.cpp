@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 
@@ -58,8 +59,7 @@ struct Placement {
     int64_t start_ns = 0;
 };
 
-Placement place(QueueState& state, const pertoken_buffer_times& times, const HostClock& host, int64_t length_ns,
-                int64_t started_ns) {
+Placement place(QueueState& state, const pertoken_buffer_times& times, const HostClock& host, int64_t length_ns) {
     const DeviceCounter counter = counter_of(times);
     const DeviceCounter& known = state.clock.counter();
     if (known.ns_per_tick != counter.ns_per_tick || known.valid_bits != counter.valid_bits) {
@@ -73,7 +73,7 @@ Placement place(QueueState& state, const pertoken_buffer_times& times, const Hos
     if (times.step.id != 0) placement.launch.step = times.step;
     // It has finished by now, even if it started before its submit call returned.
     const int64_t earliest_ns = std::max(host.to_ns(submitted), state.free_ns);
-    placement.start_ns = started_ns != 0 ? started_ns : std::min(earliest_ns, host.pair.ns - length_ns);
+    placement.start_ns = std::min(earliest_ns, host.pair.ns - length_ns);
     state.free_ns = placement.start_ns + length_ns;
     return placement;
 }
@@ -109,13 +109,13 @@ void record_ops(DeviceOp op, const pertoken_buffer_times& times, const BufferTim
     }
 }
 
-void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffer_times& times, int64_t started_ns) {
+void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffer_times& times) {
     const HostClock host = pertoken_detail_host_clock();
     const BufferTimeline timeline = timeline_of(times);
     const int64_t length_ns = timeline.has_times() ? timeline.span_ns() : static_cast<int64_t>(times.busy_ns);
     const Placement placement = [&] {
         const RegistryLock lock;
-        return place(state, times, host, length_ns, started_ns);
+        return place(state, times, host, length_ns);
     }();
     if (timeline.invalid_ops() != 0) lose(Loss::invalid_timestamp, timeline.invalid_ops());
 
@@ -129,14 +129,23 @@ void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffe
         op.end = host.to_ticks(placement.start_ns + length_ns);
         pertoken_detail_record_device_ops(&op, 1);
     } else {
+        lose(Loss::missed_op, std::max<size_t>(timeline.ops() - timeline.invalid_ops(), 1));
         pertoken_detail_note("Some command buffers came with no usable times, so their steps are not in the ledger.");
         return pertoken_detail_record_untimed(&placement.launch);
     }
-    if (!calibrated && started_ns == 0) {
+    if (!calibrated) {
         pertoken_detail_note(
             "Some device times came with no calibration. Their lengths and the gaps between them are measured, but "
             "each buffer is taken to start as early as it could, so launch latency is not in gap.");
     }
+}
+
+void print_profile(const pertoken_buffer_times& times) {
+    const int saved = errno;
+    pertoken_profile* profile = pertoken_profile_create(&times);
+    if (profile != nullptr) std::fputs(profile->text, stderr);
+    pertoken_profile_free(profile);
+    errno = saved;
 }
 
 }  // namespace
@@ -154,25 +163,6 @@ bool read_buffer_times(const pertoken_buffer_times* given, pertoken_buffer_times
     if (times.valid_bits == 0 || times.valid_bits > 64) times.valid_bits = 64;
     if (times.busy_ns > longest_busy_ns) times.busy_ns = 0;
     return true;
-}
-
-pertoken_status report_buffer(pertoken_queue queue, const pertoken_buffer_times* given, int64_t started_ns) {
-    pertoken_buffer_times times{};
-    const bool readable = read_buffer_times(given, times);
-    if (readable && (times.submitted.value == submitted_while_off || !was_ever_enabled())) return PERTOKEN_OK;
-    QueueState* state = state_of(RegistryLock{}, queue);
-    if (!readable || state == nullptr || times.submitted.value == 0) {
-        lose(Loss::invalid_argument);
-        return PERTOKEN_INVALID_ARGUMENT;
-    }
-    Thread* thread = recording_thread();
-    record_buffer(queue, *state, times, started_ns);
-
-    const RegistryLock lock;
-    const size_t index = find_pending(*state, Ticks{times.submitted.value});
-    if (index != state->pending_count) state->take(index);
-    if (index == 0 && thread != nullptr) write_pending(*thread, queue, state->oldest());
-    return PERTOKEN_OK;
 }
 
 void forget_queues() {
@@ -215,6 +205,22 @@ pertoken_ticks pertoken_queue_submitted(pertoken_queue queue) {
     return {raw(origin.at)};
 }
 
-pertoken_status pertoken_queue_report(pertoken_queue queue, const pertoken_buffer_times* times) {
-    return report_buffer(queue, times, 0);
+pertoken_status pertoken_queue_report(pertoken_queue queue, const pertoken_buffer_times* given) {
+    pertoken_buffer_times times{};
+    const bool readable = read_buffer_times(given, times);
+    if (readable && (times.submitted.value == submitted_while_off || !was_ever_enabled())) return PERTOKEN_OK;
+    QueueState* state = state_of(RegistryLock{}, queue);
+    if (!readable || state == nullptr || times.submitted.value == 0) {
+        lose(Loss::invalid_argument);
+        return PERTOKEN_INVALID_ARGUMENT;
+    }
+    Thread* thread = recording_thread();
+    record_buffer(queue, *state, times);
+    if (settings.profile) print_profile(times);
+
+    const RegistryLock lock;
+    const size_t index = find_pending(*state, Ticks{times.submitted.value});
+    if (index != state->pending_count) state->take(index);
+    if (index == 0 && thread != nullptr) write_pending(*thread, queue, state->oldest());
+    return PERTOKEN_OK;
 }

@@ -25,10 +25,6 @@ inline BufferTimeline timeline_of(const pertoken_buffer_times& times) {
     return {counter_of(times), {times.ticks, 2 * times.op_count}, times.busy_ns};
 }
 
-/// pertoken_queue_report(), for a back end whose device says when the buffer started. `started_ns` is on the monotonic
-/// clock, or 0.
-pertoken_status report_buffer(pertoken_queue queue, const pertoken_buffer_times* given, int64_t started_ns);
-
 /// In a forked child.
 void forget_queues();
 

@@ -65,12 +65,12 @@ typedef struct pertoken_profile {
     uint64_t busy_ns; /* as given, and at least from the first start to the last end */
     uint64_t gap_ns;  /* busy_ns - op_ns */
     uint64_t invalid_pairs;
-    size_t row_count; /* 0 if there were no names, or fewer than two ticks a name */
+    size_t row_count;                 /* 0 if there were no names, or fewer than two ticks a name */
     const pertoken_profile_row* rows; /* largest first */
     const char* text;                 /* all of this as a table */
 } pertoken_profile;
 
-/* Whether the environment has PERTOKEN_PROFILE=1, by which a user asks an engine for profiles. */
+/* Whether the environment has PERTOKEN_PROFILE=1, which turns pertoken on and prints each reported buffer's profile. */
 PERTOKEN_API bool pertoken_profile_wanted(void);
 
 /* Works whether pertoken is on or off, and records nothing. Null if `times` is null or has no size, or memory ran

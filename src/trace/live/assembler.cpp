@@ -2,24 +2,13 @@
 
 #include <algorithm>
 
+#include "core/ticks.hpp"
+
 namespace ptk {
 namespace {
 
 constexpr size_t max_open_spans = 4096;
 constexpr size_t max_open_steps = 4096;
-
-/// Copies an event, with what it refers to.
-void copy_event(const EventSet& from, Event event, EventSet& to) {
-    if (event.shape != no_index) {
-        to.shapes.push_back(from.shapes[event.shape]);
-        event.shape = static_cast<uint32_t>(to.shapes.size() - 1);
-    }
-    if (event.detail != no_index) {
-        to.details.push_back(from.details[event.detail]);
-        event.detail = static_cast<uint32_t>(to.details.size() - 1);
-    }
-    to.events.push_back(event);
-}
 
 }  // namespace
 
@@ -36,6 +25,7 @@ void Assembler::end_thread(uint64_t tid, int64_t at_ns) {
     const auto found = threads_.find(tid);
     if (found == threads_.end()) return;
     close_spans(found->second, at_ns);
+    launches_.joined(tid, 0, at_ns);
     threads_.erase(found);
 }
 
@@ -78,7 +68,9 @@ void Assembler::close_spans(Thread& thread, int64_t at_ns) {
 }
 
 void Assembler::follow_targets(int64_t at_ns) {
+    launches_.only_open(open_.size() == 1 ? open_.front()->key : 0, at_ns);
     for (auto& [tid, thread] : threads_) {
+        launches_.joined(tid, thread.joined != nullptr ? thread.joined->key : 0, at_ns);
         PendingStep& now = target(thread);
         for (OpenSpan& span : thread.spans) {
             if (span.is_work || span.step == &now) continue;
@@ -110,9 +102,9 @@ void Assembler::close_step(PendingStep& pending, int64_t at_ns) {
 /// A probe may end a step in the past. What its threads did since then was no part of it.
 void Assembler::disown_events_after(PendingStep& pending, int64_t end_ns) {
     Step& step = pending.step;
-    if (step.events.empty() || step.events.back().end_ns <= end_ns) return;
+    if (step.events.empty() || (step.events.back().end_ns <= end_ns && !pending.has_late_events)) return;
     std::erase_if(step.events, [&](const Event& event) {
-        const bool later = event.begin_ns >= end_ns && !catalog_.tracks[event.track].is_device();
+        const bool later = launched_ns(step, event) >= end_ns + catalog_.tracks[event.track].is_device();
         if (later) copy_event(step, event, unattributed_.step);
         return later;
     });
@@ -128,6 +120,7 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
         if (state == StepState::amended) return lose(Loss::late_event);
         if (open_.size() == max_open_steps) return lose(Loss::corrupt_input);
         pending = &queue_.add(update.key, update.lane, update.begin_ns);
+        has_steps_ = true;
         pending->tid = thread.tid;
         pending->open = true;
         pending->step.incomplete = state != StepState::begun;
@@ -146,6 +139,7 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
     if (!pending->has_end || end_ns != step.end_ns) step.counts = update.counts;
     step.end_ns = end_ns;
     pending->has_end = true;
+    pending->was_paused |= state == StepState::paused;
     if (state == StepState::ended && pending->open) {
         close_step(*pending, end_ns);
         disown_events_after(*pending, end_ns);
@@ -153,6 +147,9 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
 }
 
 void Assembler::mark_incomplete(int64_t from_ns, int64_t to_ns) {
+    // What is missing may have told of device work that was launched long before.
+    from_ns = std::min(from_ns, launches_.reported_ns());
+    stray_.losses.push_back({from_ns, std::min(to_ns, monotonic_ns())});
     queue_.for_each([&](PendingStep& pending) {
         if (pending.step.begin_ns <= to_ns && (pending.open || pending.step.end_ns >= from_ns)) {
             pending.step.incomplete = true;
@@ -186,6 +183,7 @@ void Assembler::deliver_step(PendingStep& pending, int64_t now_ns) {
         if (pending.has_end) disown_events_after(pending, pending.step.end_ns);
     }
     pending.step.incomplete |= pending.running_work != 0;
+    settle_late_work(pending);
     for (auto& [tid, thread] : threads_) {
         for (OpenSpan& span : thread.spans) {
             if (span.step != &pending) continue;
@@ -214,7 +212,8 @@ void Assembler::deliver(int64_t now_ns) {
         }
     }
     deliver_unattributed();
-    while (PendingStep* pending = queue_.next_final(now_ns, now_ns)) deliver_step(*pending, now_ns);
+    while (PendingStep* pending = queue_.next_final(now_ns, launches_.reported_ns())) deliver_step(*pending, now_ns);
+    launches_.forget_before(now_ns - 2 * options_.patience.most_ns);
 }
 
 void Assembler::finish(int64_t last_ns) {

@@ -13,6 +13,8 @@
 #include <vector>
 
 #include "core/records.hpp"
+#include "trace/live/event_sets.hpp"
+#include "trace/live/launch_book.hpp"
 #include "trace/live/step_queue.hpp"
 #include "trace/model.hpp"
 
@@ -81,6 +83,15 @@ public:
         if (Mark* added = add_to(target, target.step.marks)) *added = mark;
     }
 
+    /// For what is reported after the fact. `key` is from step_of(), and may be 0.
+    uint64_t step_of(const Launch& launch) const { return launches_.step_of(launch, queue_); }
+    PendingStep& launched_in(uint64_t key);
+    void add_count(uint64_t key, const TimedCount& count);
+    void add_untimed(uint64_t key, int64_t launch_ns);
+    LaunchBook& launches() { return launches_; }
+    /// What has belonged to no step since the last call.
+    Stray take_stray();
+
     /// Records of `thread` between these times are missing.
     void gap(Thread& thread, int64_t from_ns, int64_t to_ns);
     /// Some thread could not record at all between these times.
@@ -95,6 +106,9 @@ public:
     const Losses& losses() const { return losses_; }
     /// Steps that never ended. Their events are delivered as unattributed.
     uint64_t unfinished_steps() const { return unfinished_steps_; }
+    /// Steps that were delivered while a device still owed work.
+    uint64_t unreported_steps() const { return unreported_steps_; }
+    bool has_steps() const { return has_steps_; }
 
 private:
     static constexpr size_t max_step_events = size_t{1} << 22;
@@ -115,6 +129,7 @@ private:
     void close_step(PendingStep& pending, int64_t at_ns);
     void follow_targets(int64_t at_ns);
     void disown_events_after(PendingStep& pending, int64_t end_ns);
+    void settle_late_work(PendingStep& pending);
     void deliver_step(PendingStep& pending, int64_t now_ns);
     void deliver_unattributed();
 
@@ -127,8 +142,12 @@ private:
     /// Steps that were closed here before their end record came, so that it does not list them again.
     std::unordered_set<uint64_t> closed_early_;
     std::unordered_map<uint64_t, Thread> threads_;
+    LaunchBook launches_;
+    Stray stray_;
     Losses losses_{};
     uint64_t unfinished_steps_ = 0;
+    uint64_t unreported_steps_ = 0;
+    bool has_steps_ = false;
 };
 
 }  // namespace ptk

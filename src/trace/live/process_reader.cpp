@@ -7,6 +7,7 @@
 #include <queue>
 
 #include "core/metric_reader.hpp"
+#include "core/totals.hpp"
 
 namespace ptk {
 namespace {
@@ -34,7 +35,9 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       clocks_(clocks),
       joined_late_(options.joined_late),
       process_(static_cast<uint32_t>(catalog.processes.size())),
-      assembler_(catalog, sink, options.assembly) {
+      patience_(options.assembly.patience),
+      maker_(catalog, process_, sink, options.step_making),
+      assembler_(catalog, maker_, options.assembly) {
     catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
     if (catalog.unix_offset_ns == no_time) catalog.unix_offset_ns = unix_ns() - monotonic_ns();
     add_segment(std::move(first));
@@ -101,12 +104,19 @@ double ProcessReader::read(bool to_the_end) {
         segment.unrecorded = unrecorded;
     }
     read_until_ns_ = now_ns;
+    if (assembler_.has_steps()) maker_.stand_down();
+    maker_.add(assembler_.take_stray());
     return fullest;
 }
 
 double ProcessReader::poll() {
     const double fullest = read(false);
     assembler_.deliver(read_until_ns_);
+    const int64_t reported_ns = assembler_.launches().reported_ns();
+    const int64_t settled_ns =
+        std::min(read_until_ns_ - patience_.least_ns, std::max(reported_ns, read_until_ns_ - patience_.most_ns));
+    if (reported_ns < settled_ns) maker_.add({.losses = {{reported_ns, settled_ns}}});
+    maker_.advance(settled_ns);
     return fullest;
 }
 
@@ -119,6 +129,20 @@ void ProcessReader::finish() {
         }
     }
     assembler_.finish(last_ns);
+    maker_.add({.losses = {{assembler_.launches().reported_ns(), INT64_MAX}}});
+    maker_.finish(count_totals());
+}
+
+std::vector<CountValue> ProcessReader::count_totals() const {
+    std::vector<CountValue> counts;
+    for (const Segment& segment : segments_) {
+        Totals totals;
+        if (!totals.locate(segment.file->bytes())) continue;
+        for (uint32_t id = 1; segment.names.count(id) != no_index; ++id) {
+            raise_count(counts, {segment.names.count(id), totals.counter(id)});
+        }
+    }
+    return counts;
 }
 
 void ProcessReader::summarize(Summary& summary) const {
@@ -131,6 +155,12 @@ void ProcessReader::summarize(Summary& summary) const {
         for (const std::string& note : segment.names.notes()) add_note(summary, note);
     }
     for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];
+    for (const std::string& note : maker_.notes()) add_note(summary, note);
+    if (assembler_.unreported_steps() != 0) {
+        add_note(summary, fmt::format("Some device work of {} was never reported, so the steps that may have launched "
+                                      "it are not in the ledger.",
+                                      catalog_.processes[process_].program));
+    }
     if (const uint64_t steps = assembler_.unfinished_steps(); steps != 0) {
         add_note(summary, fmt::format("{} of {} never ended, and {} left out.", steps == 1 ? "A step" : "Some steps",
                                       catalog_.processes[process_].program, steps == 1 ? "is" : "are"));

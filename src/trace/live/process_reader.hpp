@@ -10,6 +10,7 @@
 #include "trace/live/ring_decoder.hpp"
 #include "trace/live/segment_file.hpp"
 #include "trace/live/segment_names.hpp"
+#include "trace/live/step_maker.hpp"
 #include "trace/live/tick_clock.hpp"
 
 namespace ptk {
@@ -18,6 +19,8 @@ struct LiveOptions {
     AssemblyOptions assembly;
     /// The engine may have run for long before this reader came, and what it overwrote by then is no loss.
     bool joined_late = false;
+    /// Gives steps to processes that mark none.
+    std::optional<StepMaking> step_making;
 };
 
 class ProcessReader {
@@ -50,6 +53,7 @@ public:
 
 private:
     double read(bool to_the_end);
+    std::vector<CountValue> count_totals() const;
     double copy_rings(uint32_t number);
     void decode_in_time_order(int64_t limit_ns);
 
@@ -57,6 +61,8 @@ private:
     TickClocks& clocks_;
     bool joined_late_;
     uint32_t process_;
+    Patience patience_;
+    StepMaker maker_;
     Assembler assembler_;
     std::deque<Segment> segments_;
     int64_t read_until_ns_ = no_time;

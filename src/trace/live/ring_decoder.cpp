@@ -19,11 +19,8 @@ RingDecoder::RingDecoder(const SegmentContext& context, RingView ring, uint64_t 
       ring_(ring),
       joined_late_(joined_late),
       tid_(tid),
-      track_(static_cast<uint32_t>(context.catalog.tracks.size())) {
-    const bool is_main = tid == context.catalog.processes[context.process].pid;
-    context.catalog.tracks.push_back(
-        {.process = context.process, .name = is_main ? "main thread" : "thread " + std::to_string(tid), .tid = tid});
-}
+      track_(context.catalog.add_thread_track(context.process, tid)),
+      late_(context) {}
 
 double RingDecoder::copy() {
     copied_.erase(copied_.begin(), copied_.begin() + static_cast<ptrdiff_t>(decoded_));
@@ -60,7 +57,10 @@ double RingDecoder::copy() {
         }
         if (type == RecordType::shape) {
             apply_shape(record);
+        } else if (type == RecordType::late) {
+            late_.apply(record, arguments_);
         } else if (record.tag == gap_record.tag) {
+            late_.forget_origin();
             after_gap_ = true;
             node_.site = no_index;
             shapes_.clear();
@@ -118,13 +118,16 @@ uint32_t RingDecoder::checked_site(uint32_t id) {
             return apply_step(record, at_ns);
         case RecordType::mark:
             return apply_mark(record, at_ns);
+        case RecordType::origin:
+        case RecordType::pending:
+            return late_.apply(record, arguments_);
         case RecordType::join:
             if (const auto given = arguments(1); !given.empty()) assembler.join(thread(), key_of(given[0]), at_ns);
             return;
         case RecordType::thread_begin:
             tid_ = id_of(record);
             thread_ = nullptr;
-            return;
+            return context_.catalog.set_thread_track(context_.process, tid_, thread().track);
         case RecordType::thread_end:
             assembler.end_thread(tid_, at_ns);
             thread_ = nullptr;

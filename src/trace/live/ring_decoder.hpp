@@ -6,22 +6,11 @@
 #include <vector>
 
 #include "core/records.hpp"
-#include "trace/live/assembler.hpp"
+#include "trace/live/late_decoder.hpp"
+#include "trace/live/segment_context.hpp"
 #include "trace/live/segment_file.hpp"
-#include "trace/live/segment_names.hpp"
-#include "trace/live/tick_clock.hpp"
 
 namespace ptk {
-
-/// What the rings of one segment share.
-struct SegmentContext {
-    uint32_t number;  ///< within its process
-    SharedCatalog& catalog;
-    uint32_t process;
-    SegmentNames& names;
-    TickClock& clock;
-    Assembler& assembler;
-};
 
 class RingDecoder {
 public:
@@ -84,6 +73,7 @@ private:
     std::vector<ShapeSlot> shapes_;
     RunningNode node_;
     StepUpdate update_;
+    LateDecoder late_;
 };
 
 }  // namespace ptk

@@ -8,6 +8,9 @@
 namespace ptk {
 namespace {
 
+/// A server may start a thread for each request, for months.
+constexpr size_t most_known_threads = 1 << 16;
+
 bool is_span_line(uint64_t line) { return line < line_count && line != index_of(Line::gap); }
 
 }  // namespace
@@ -31,6 +34,24 @@ uint32_t SharedCatalog::default_lane(uint32_t process) {
     const auto [entry, is_new] = default_lanes_.try_emplace(process, static_cast<uint32_t>(lanes.size()));
     if (is_new) lanes.push_back({.process = process});
     return entry->second;
+}
+
+uint32_t SharedCatalog::add_thread_track(uint32_t process, uint64_t tid) {
+    const bool is_main = tid == processes[process].pid;
+    const auto track = static_cast<uint32_t>(tracks.size());
+    tracks.push_back({.process = process, .name = is_main ? "main thread" : fmt::format("thread {}", tid), .tid = tid});
+    thread_tracks_.try_emplace({process, tid}, track);
+    return track;
+}
+
+uint32_t SharedCatalog::thread_track(uint32_t process, uint64_t tid) {
+    const auto found = thread_tracks_.find({process, tid});
+    return found != thread_tracks_.end() ? found->second : add_thread_track(process, tid);
+}
+
+void SharedCatalog::set_thread_track(uint32_t process, uint64_t tid, uint32_t track) {
+    if (thread_tracks_.size() >= most_known_threads) thread_tracks_.clear();
+    thread_tracks_[{process, tid}] = track;
 }
 
 void SegmentNames::update(const SegmentFile& file) {
@@ -69,6 +90,11 @@ void SegmentNames::add(const Definition& definition) {
                 default_lane_ = lane(0);
             }
             return;
+        case DefinitionType::queue: {
+            const std::string device{definition.text(0).empty() ? "device" : definition.text(0)};
+            queues_.push_back({{.process = process_, .device = device, .name = std::string{definition.text(1)}}});
+            return;
+        }
         case DefinitionType::note:
             notes_.emplace_back(definition.text(0));
             return;
@@ -118,6 +144,16 @@ std::vector<uint32_t> SegmentNames::lanes() const {
     std::vector<uint32_t> all{default_lane_};
     all.insert(all.end(), lanes_.begin(), lanes_.end());
     return all;
+}
+
+uint32_t SegmentNames::queue_track(uint32_t id) {
+    if (!has_queue(id)) return no_index;
+    KnownQueue& queue = queues_[id - 1];
+    if (queue.track == no_index) {
+        queue.track = static_cast<uint32_t>(catalog_.tracks.size());
+        catalog_.tracks.push_back(queue.described);
+    }
+    return queue.track;
 }
 
 uint32_t SegmentNames::unnamed_site(uint32_t id) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -21,10 +22,16 @@ public:
     uint32_t count_index(std::string_view name);
     /// The lane of a process's steps that name none, made on first use.
     uint32_t default_lane(uint32_t process);
+    /// Each ring has a track, which the threads that inherit the ring keep to.
+    uint32_t add_thread_track(uint32_t process, uint64_t tid);
+    void set_thread_track(uint32_t process, uint64_t tid, uint32_t track);
+    /// For events that are reported on a thread's behalf. One with no ring gets a track of its own.
+    uint32_t thread_track(uint32_t process, uint64_t tid);
 
 private:
     std::unordered_map<std::string, uint32_t> site_indices_;
     std::unordered_map<uint32_t, uint32_t> default_lanes_;
+    std::map<std::pair<uint32_t, uint64_t>, uint32_t> thread_tracks_;
 };
 
 class SegmentNames {
@@ -40,6 +47,9 @@ public:
         return index < sites_.size() && sites_[index].id == id ? sites_[index].in_catalog : unnamed_site(id);
     }
     uint32_t lane(uint32_t id);
+    /// A queue has a track from when work first names it.
+    uint32_t queue_track(uint32_t id);
+    bool has_queue(uint32_t id) const { return id != 0 && id <= queues_.size(); }
     uint32_t count(uint64_t id) const { return id != 0 && id < counts_.size() ? counts_[id] : no_index; }
 
     /// What lane() gives for each id so far, or no_index for a default lane that no step has used.
@@ -56,6 +66,11 @@ private:
         uint32_t in_catalog;
     };
 
+    struct KnownQueue {
+        Track described;
+        uint32_t track = no_index;
+    };
+
     void add(const Definition& definition);
     void add_site(const Definition& definition);
     void describe_lane(const Definition& definition);
@@ -69,6 +84,7 @@ private:
     uint32_t default_lane_ = no_index;
     std::vector<uint32_t> lanes_;
     std::vector<uint32_t> counts_;
+    std::vector<KnownQueue> queues_;
     std::vector<std::string> notes_;
 };
 

@@ -25,7 +25,10 @@ struct PendingStep {
     uint64_t tid = 0;  ///< the thread that began it
     bool open = false;
     bool has_end = false;  ///< ended, or paused
+    bool was_paused = false;
+    bool has_late_events = false;  ///< so that its events are not in the order of their ends
     uint32_t running_work = 0;
+    std::vector<CountValue> late_counts;
 };
 
 /// How long a step is kept for what may still come.
