@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/overhead.hpp"
+#include "analysis/untimed_devices.hpp"
 #include "analysis/verdict.hpp"
 
 namespace ptk {
@@ -144,6 +145,7 @@ Report Analyzer::finish() {
         complete_phases(lane, records[index]);
         report_.lanes.push_back(std::move(lane.report));
     }
+    doubt_untimed_devices(report_);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
     return std::move(report_);

@@ -66,7 +66,9 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
 
 std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
     if (report.timed_steps == 0) return "cannot tell: no step was fully timed";
-    if (!report.verdict.bound) return "cannot tell: no op was timed";
+    if (!report.verdict.bound)
+        return report.measured(Line::op) ? "cannot tell: the ops on its device were not timed"
+                                         : "cannot tell: no op was timed";
     const Line bound = *report.verdict.bound;
     std::string text = fmt::format("bound by {}, {} of the time", name_of(bound), share(report, report.lines[bound]));
     const std::vector<Row> rows =
