@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <span>
 
 #include "core/ticks.hpp"
@@ -24,6 +25,9 @@ void set_process_name(const char* name);
 /// A number that every copy of the runtime in this process computes alike, and no other process does.
 uint64_t process_key();
 
+/// What monotonic_ns() reads.
+clockid_t monotonic_clock();
+
 /// The CPU's counter, where it runs at one rate and agrees across cores.
 ClockSource best_clock();
 
@@ -31,6 +35,7 @@ ClockSource best_clock();
 bool executable_path(std::span<char> out);
 
 /// Backs a page-aligned range of the mapped file `path` with memory, so that touching it cannot raise SIGBUS.
+/// The range must not have been written to.
 bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes);
 
 /// Sleeps while `word` is `value`, for at most `timeout_ns`. It may return early, and keeps errno.

@@ -63,6 +63,8 @@ uint64_t process_key() {
     return hash_word(key, getauxval(AT_RANDOM));
 }
 
+clockid_t monotonic_clock() { return CLOCK_MONOTONIC; }
+
 ClockSource best_clock() {
 #if defined(__x86_64__) || defined(__aarch64__)
     // The kernel has tested the counter, and gives up on it if it drifts between cores.

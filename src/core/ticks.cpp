@@ -2,6 +2,8 @@
 
 #include <ctime>
 
+#include "core/platform.hpp"
+
 namespace ptk {
 namespace {
 
@@ -13,7 +15,7 @@ int64_t read_clock(clockid_t clock) {
 
 }  // namespace
 
-int64_t monotonic_ns() { return read_clock(CLOCK_MONOTONIC); }
+int64_t monotonic_ns() { return read_clock(platform::monotonic_clock()); }
 int64_t unix_ns() { return read_clock(CLOCK_REALTIME); }
 
 ClockPair take_clock_pair(ClockSource source) {

@@ -34,7 +34,7 @@ typedef struct pertoken_buffer_times {
     /* One instant on both clocks, with which ops are placed exactly. Give a fresh one now and then, and drift is
      * followed. Without any, a buffer is taken to start when it was submitted, or when the one before it ended. */
     uint64_t calibration_ticks;
-    int64_t calibration_ns; /* CLOCK_MONOTONIC */
+    int64_t calibration_ns; /* CLOCK_MONOTONIC; on macOS, CLOCK_UPTIME_RAW */
 } pertoken_buffer_times;
 
 /* Makes a queue, which lasts as long as the process. Slow. Queues with the same `device` are reported together. */
