@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto flush_interval = 1s;
+constexpr auto longest_summary_interval = 5min;
 
 struct RunArguments {
     std::vector<std::string> command;
@@ -45,20 +46,17 @@ void follow(Child& child, RunReader& reader, Recorder& recorder) {
     Summary recorded;
     const Clock::time_point started = Clock::now();
     Clock::time_point flushed = started;
-    Clock::time_point metrics_due = started;
+    Clock::time_point summary_due = started;
     while (!child.wait_for(reader.poll())) {
         if (Clock::now() - flushed < flush_interval) continue;
         flushed = Clock::now();
-        Summary summary = reader.summary();
-        // Metrics change all the time and only the last are read, so a long run stores them ever more rarely.
-        if (flushed < metrics_due) {
-            summary.metrics = recorded.metrics;
-        } else {
-            metrics_due = flushed + (flushed - started) / 16;
-        }
-        if (summary != recorded) {
-            recorded = std::move(summary);
-            recorder.on_summary(reader.catalog(), recorded);
+        // Only the last summary is ever read, so a long run takes and stores them ever more rarely.
+        if (flushed >= summary_due) {
+            summary_due = flushed + std::min<Clock::duration>((flushed - started) / 2, longest_summary_interval);
+            if (Summary summary = reader.summary(); summary != recorded) {
+                recorded = std::move(summary);
+                recorder.on_summary(reader.catalog(), recorded);
+            }
         }
         recorder.flush();
     }

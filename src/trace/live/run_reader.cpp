@@ -16,7 +16,9 @@ using namespace std::chrono_literals;
 
 // Each wake-up takes a core from the engine for a moment, so they are as rare as the rings allow.
 constexpr std::chrono::nanoseconds shortest_interval = 1ms;
-constexpr std::chrono::nanoseconds longest_interval = 200ms;
+constexpr std::chrono::nanoseconds longest_interval = 500ms;
+/// An idle engine has not shown how fast it writes.
+constexpr std::chrono::nanoseconds longest_idle_interval = 150ms;
 constexpr double wanted_share = 0.125;
 
 }  // namespace
@@ -82,7 +84,7 @@ std::chrono::nanoseconds RunReader::poll() {
     const double fitting_ns = static_cast<double>(now_ns - polled_ns_) * wanted_share / std::max(fullest, 1e-3);
     polled_ns_ = now_ns;
     interval_ = std::clamp(std::chrono::nanoseconds{static_cast<int64_t>(fitting_ns)}, shortest_interval,
-                           std::min(interval_ * 3 / 2, longest_interval));
+                           std::min(interval_ * 3 / 2, fullest > 0 ? longest_interval : longest_idle_interval));
     return interval_;
 }
 
