@@ -45,8 +45,8 @@ public:
     std::string notes() {
         std::string all;
         for (const std::string& note : reader().summary().notes) {
- if (!note.ends_with("still running when the recording ended.")) all += note;
-}
+            if (!note.ends_with("still running when the recording ended.")) all += note;
+        }
         return all;
     }
 
