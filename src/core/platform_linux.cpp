@@ -87,6 +87,8 @@ bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t b
     constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
     if (madvise(base + offset, bytes, populate_write) == 0) return true;
     if (errno != EINVAL) {
+        // It has taken all that was left, which the host may need.
+        madvise(base + offset, bytes, MADV_REMOVE);
         errno = ENOSPC;
         return false;
     }

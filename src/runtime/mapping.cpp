@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -123,6 +124,12 @@ bool Mapping::open(size_t offset, size_t bytes) const {
 
 bool Mapping::back(size_t offset, size_t bytes) const {
     return !is_file() || platform::back_with_memory(path_.data(), base_, offset, bytes);
+}
+
+size_t Mapping::free_bytes() const {
+    struct statvfs folder {};
+    const bool is_known = is_file() && statvfs(path_.data(), &folder) == 0 && folder.f_blocks != 0;
+    return is_known ? folder.f_bavail * folder.f_frsize : SIZE_MAX;
 }
 
 bool Mapping::make_private(size_t offset, size_t bytes) const {

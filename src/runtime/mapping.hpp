@@ -30,6 +30,8 @@ public:
     bool open(size_t offset, size_t bytes) const;
     /// Backs an open range with memory. False if the folder is full.
     bool back(size_t offset, size_t bytes) const;
+    /// The room that is left in a file's folder, or SIZE_MAX if there is no known limit.
+    size_t free_bytes() const;
     /// Replaces an untouched range with private memory, which readers do not see.
     bool make_private(size_t offset, size_t bytes) const;
 

@@ -159,6 +159,8 @@ void copy_totals(const RegistryLock& /*lock*/, uint32_t owner, SegmentHeader* fr
 
 uint64_t allocate_events(const RegistryLock& lock, size_t bytes) {
     bytes = round_to_pages(bytes);
+    // Names and totals need room too, and so may the host.
+    if (bytes > mapping.free_bytes() / 2) return 0;
     const uint64_t offset = open_next(lock, bytes);
     if (offset == 0 || !mapping.back(offset, bytes)) return 0;
     next_offset += bytes;

@@ -244,6 +244,34 @@ def test_a_segment_that_cannot_be_made_is_explained(pertoken, stepper):
     assert "could not share its telemetry" in flat(result.stderr)
 
 
+@pytest.fixture
+def with_little_room(pertoken, llama, model, tmp_path):
+    """Profiles llama.cpp with a tmpfs of the given size as its segment folder."""
+    alone = ["unshare", "--map-root-user", "--mount"]
+    (tmp_path / "shm").mkdir()
+    if run([*alone, "mount", "-t", "tmpfs", "tmpfs", tmp_path / "shm"]).returncode != 0:
+        pytest.skip("this system lets no user mount a tmpfs of their own")
+
+    def profile_in(size: str) -> dict:
+        mounted = [*alone, "sh", "-c", f'mount -t tmpfs -o size={size} tmpfs shm && exec "$@"', "sh"]
+        engine = [*llama().completion, "-m", model("tiny"), "-p", "a", "-n", 4, "--ignore-eos"]
+        command = [*mounted, pertoken.path, "run", "-o", "run.ptk", "--", *engine]
+        run(command, cwd=tmp_path, env={"PERTOKEN_DIR": "shm"}, check=True)
+        return report_of(pertoken, "run.ptk")
+
+    return profile_in
+
+
+def test_a_ring_leaves_room_for_the_names(with_little_room):
+    report = with_little_room("3m")
+    assert not losses(report)
+    assert "MUL_MAT" in [op["name"] for op in report["phases"]["decode"]["ops"]]
+
+
+def test_a_folder_with_no_room_for_a_ring_is_explained(with_little_room):
+    assert "PERTOKEN_DIR" in with_little_room("64k")["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("flags", "text", "wrapper", "cause"),
     [

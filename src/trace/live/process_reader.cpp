@@ -155,6 +155,11 @@ void ProcessReader::summarize(Summary& summary) const {
         for (const std::string& note : segment.names.notes()) add_note(summary, note);
     }
     for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];
+    if (losses[index_of(Loss::segment_full)] != 0) {
+        add_note(summary, fmt::format("{} ran out of room for its telemetry. Make room in shared memory (Docker's "
+                                      "/dev/shm has 64 MB), or set PERTOKEN_DIR to another folder on tmpfs.",
+                                      catalog_.processes[process_].program));
+    }
     for (const std::string& note : maker_.notes()) add_note(summary, note);
     if (assembler_.unreported_steps() != 0) {
         add_note(summary, fmt::format("Some device work of {} was never reported, so the steps that may have launched "
