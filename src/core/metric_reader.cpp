@@ -114,7 +114,7 @@ bool MetricReader::define_series(const Definition& definition) {
             return false;
         }
         const std::string_view value = labels[i].value;
-        if (uint32_t lane = 0; labels[i].name == "lane" && family->name.starts_with(own_metric_prefix) &&
+        if (uint32_t lane = 0; labels[i].name == "lane" && is_own_metric(family->name) &&
                                std::from_chars(value.begin(), value.end(), lane).ec == std::errc{}) {
             labels[i].value = lane_label(lane);
         }

@@ -22,6 +22,11 @@ inline constexpr std::string_view nanosecond_unit = "ns";
 /// What the runtime's own metrics are named after.
 inline constexpr std::string_view own_metric_prefix = "pertoken_";
 
+/// Those of requests are named by OpenTelemetry's conventions instead.
+inline bool is_own_metric(std::string_view name) {
+    return name.starts_with(own_metric_prefix) || name.starts_with("gen_ai.server.");
+}
+
 struct Label {
     std::string_view name;
     std::string_view value;

@@ -41,7 +41,7 @@ Rows series_rows(const MetricSet& set, const Terminal& terminal) {
     Rows rows;
     for (const uint32_t index : set.sorted()) {
         const Series& series = set.series()[index];
-        if (series.family->name.starts_with(own_metric_prefix)) continue;
+        if (is_own_metric(series.family->name)) continue;
         std::string name{series.family->name};
         for (const Label& label : series.labels) name += fmt::format(" {}={}", label.name, label.value);
         rows.push_back({shortened(name, terminal.width * 2 / 5), value_text(series)});

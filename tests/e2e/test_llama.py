@@ -38,6 +38,13 @@ def test_completion_gives_the_same_text_and_one_step_a_token(pertoken, llama, mo
     assert lane["settings"].items() >= {"threads": "2", "cache_type": "f16", "layers_offloaded": "0"}.items()
 
 
+def test_the_metrics_of_requests_name_the_reports_lane_and_stay_out_of_the_text(pertoken, llama, model):
+    result, report = profile(pertoken, *llama().completion, "-m", model("tiny"), *SEEDED, "-n", 4)
+    lanes = {metric["labels"]["lane"] for metric in report["metrics"] if metric["name"].startswith("gen_ai.")}
+    assert lanes == {str(lane["id"]) for lane in report["lanes"]}
+    assert "gen_ai" not in result.stderr
+
+
 def test_every_op_of_the_small_model_is_there_with_its_weight_and_size(pertoken, llama, model):
     _, report = profile(pertoken, *llama(9222).completion, "-m", model("small"), *SEEDED, "-n", 9)
     counts = op_counts(report["phases"]["decode"])
