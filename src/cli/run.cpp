@@ -42,6 +42,14 @@ std::optional<File> open_recording(const RunArguments& arguments) {
     }
 }
 
+/// Removes a recording that nobody named, unless its program gets to start.
+struct Provisional {
+    std::string path;
+    ~Provisional() {
+        if (!path.empty()) unlink(path.c_str());
+    }
+};
+
 void follow(Child& child, RunReader& reader, Recorder& recorder) {
     Summary recorded;
     const Clock::time_point started = Clock::now();
@@ -90,11 +98,13 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     variables["PERTOKEN_EVERY"] = std::to_string(arguments.every);
     std::optional<File> file = open_recording(arguments);
     const std::string path = file ? file->path() : "";
+    Provisional provisional{arguments.output ? "" : path};
     Recorder recorder{std::move(file)};
     RunReader reader{
         files.folder(), files.name(), files.outermost(), recorder, {.step_making = StepMaking{arguments.step_on}}};
 
     auto child = std::make_unique<Child>(program, arguments.command, variables);
+    provisional.path.clear();
     try {
         follow(*child, reader, recorder);
         Summary summary = reader.summary();

@@ -192,6 +192,15 @@ def test_a_recording_is_replaced_only_when_it_is_named(pertoken, stepper, tmp_pa
     assert report_of(pertoken, "pertoken.ptk")["phases"]["decode"]["steps"] == 3
 
 
+def test_a_run_that_cannot_start_leaves_no_recording(pertoken, tmp_path):
+    (tmp_path / "script").write_text("#!/no/such/interpreter\n")
+    (tmp_path / "script").chmod(0o700)
+    assert "interpreter is missing" in pertoken("run", "--", "./script").stderr
+    full = run(["sh", "-c", 'ulimit -f 0; trap "" XFSZ; exec "$@"', "sh", pertoken.path, "run", "true"], cwd=tmp_path)
+    assert "cannot write pertoken.ptk" in full.stderr
+    assert not list(tmp_path.glob("*.ptk"))
+
+
 def test_names_stay_text(pertoken, stepper):
     name = '="a\\b"\n</script>é\x1b[31m'
     result, report = profile(pertoken, stepper, 1, env={"NAME": name})
