@@ -74,6 +74,18 @@ def test_a_prompt_in_parts_is_all_prefill_and_a_shifted_context_is_still_decode(
     assert shapes(report)[1:] == [("prefill", 3, 0), ("prefill", 3, 0), ("prefill", 1, 1)] + [("decode", 1, 1)] * 299
 
 
+def test_waiting_for_the_user_is_idle(pertoken, llama, model):
+    flags = ["-m", model("tiny"), *SEEDED, "-n", 24, "--interactive-first", "--simple-io", "--in-prefix", "You:"]
+    typist = [sys.executable, Path(__file__).parent / "programs/slow_typist.py", "You:", 0.3, "hi", ""]
+    _, report = profile(pertoken, *typist, "--", *llama(9222).completion, *flags)
+    steps = report["steps"][1:]
+    idle = [after["start_ns"] - step["start_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
+    after_waits = [shape for shape, idle_ns in zip(shapes(report)[2:], idle, strict=True) if idle_ns >= 0.3e9]
+    # First the rest of the prompt. Then, after an empty line, a token from the output that was there already.
+    assert [(phase, tokens > 0) for phase, tokens, _ in after_waits] == [("prefill", True), ("decode", False)]
+    assert report["lanes"][0]["requests"]["output_tokens"] == sum(step["output_tokens"] for step in steps)
+
+
 @every_build
 def test_llama_bench_has_its_warm_up_apart_and_its_blas_splits_timed(pertoken, llama, model, build):
     _, report = profile(pertoken, llama(build).tool("llama-bench"), "-m", model("tiny"), "-p", 64, "-n", 4, "-r", 2)

@@ -34,6 +34,7 @@ template <class Build>
 void after_fetch(const Context* context, int32_t output, bool already_sampled) {
     LlamaLane* lane = probing() ? known_lane(context) : nullptr;
     if (lane == nullptr) return;
+    resume_after_user(*lane);
     // A grammar makes the engine fetch an output again for the same token.
     if (output != lane->output) lane->output_counted = false;
     lane->output = output;

@@ -14,6 +14,8 @@ namespace ptk::ggml {
 namespace {
 
 constexpr size_t max_contexts = 256;
+/// No person answers sooner.
+constexpr uint64_t shortest_user_wait_ns = 100'000'000;
 
 constinit Mutex lanes_mutex;
 constinit std::array<LlamaLane, max_contexts> lanes{};
@@ -65,6 +67,31 @@ BatchVerdict classify(LlamaLane& lane, const Batch& batch) {
          .is_draft = lane.role == Role::draft});
     if (verdict.verifies && other != nullptr && other == sampler) make_draft(*other, lane);
     return verdict;
+}
+
+void begin_step(LlamaLane& lane, Ticks entry) {
+    lane.awaited_user = false;
+    lane.sampled_tokens = 0;
+    lane.output_counted = false;
+    thread_state.lane = &lane;
+    thread_state.sampling = nullptr;
+    store_relaxed(lane.last_active, raw(entry));
+    store_relaxed(
+        lane.step,
+        pertoken_detail_step_begin_at(lane.lane, lane.phase, lane.input_tokens, lane.output_tokens, entry).id);
+}
+
+/// An interactive program may decode, wait for its user, reset its sampler, and then go on with the same prompt or
+/// sample from the same output. A drafter resets at that point too, but at once.
+void end_step_if_user_was_awaited() {
+    LlamaLane* lane = probing() ? thread_state.lane : nullptr;
+    const uint64_t step = lane != nullptr ? pertoken_detail_own_step().id : 0;
+    if (step == 0 || step != load_relaxed(lane->step) || lane->sampled_tokens != 0) return;
+    if (lane->role == Role::draft || lane->has_draft || lane->sequences.in_batch().size() != 1) return;
+    if (pertoken_histogram_record_since({}, {load_relaxed(lane->last_active)}) < shortest_user_wait_ns) return;
+    lane->requests.release();
+    end_step(*lane);
+    lane->awaited_user = true;
 }
 
 }  // namespace
@@ -149,14 +176,8 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
     lane.input_tokens = static_cast<uint32_t>(batch.size);
     // A benchmark samples nothing, and reports each decoded token as generated.
     lane.output_tokens = load_relaxed(engine_samples) ? 0 : verdict.decoding;
-    lane.sampled_tokens = 0;
-    lane.output_counted = false;
-    thread_state.lane = &lane;
-    thread_state.sampling = nullptr;
-    store_relaxed(lane.last_active, raw(entry));
-    store_relaxed(
-        lane.step,
-        pertoken_detail_step_begin_at(lane.lane, verdict.phase, lane.input_tokens, lane.output_tokens, entry).id);
+    lane.phase = verdict.phase;
+    begin_step(lane, entry);
     if (lane.role == Role::draft) {
         lane.requests.release();
     } else if (!warm_up && !encoding && load_relaxed(engine_samples)) {
@@ -198,9 +219,18 @@ void note_new_sampler() {
 bool uses_samplers() { return load_relaxed(samplers_made) != 0; }
 
 void note_sampler_reset(const Sampler* sampler) {
+    end_step_if_user_was_awaited();
     for (LlamaLane& lane : all_lanes()) {
         if (load_relaxed(lane.sampler) == sampler) store_relaxed(lane.sampler_was_reset, true);
     }
+}
+
+void resume_after_user(LlamaLane& lane) {
+    if (!lane.awaited_user) return;
+    lane.input_tokens = lane.output_tokens = 0;
+    begin_step(lane, ticks_now());
+    lane.requests.on_step(lane.lane, {lane.step}, lane.sequences);
+    pause_llama_step();
 }
 
 void note_sampled(LlamaLane& lane) {

@@ -39,6 +39,8 @@ struct LlamaLane {
 
     uint64_t step;         ///< its latest, which may be open. Atomic
     uint64_t last_active;  ///< in ticks. Atomic
+    Phase phase;
+    bool awaited_user;  ///< the step was ended for that, with its output not yet sampled
     uint32_t input_tokens;
     uint32_t output_tokens;
     uint32_t sampled_tokens;
@@ -67,6 +69,8 @@ void note_new_sampler();
 /// Whether the program has made any of llama.cpp's samplers.
 bool uses_samplers();
 void note_sampler_reset(const Sampler* sampler);
+/// An output is being fetched. If the program waited for its user since it was computed, that takes a step of its own.
+void resume_after_user(LlamaLane& lane);
 /// A token is being drawn from the output that was last fetched.
 void note_sampled(LlamaLane& lane);
 
