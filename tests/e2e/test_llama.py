@@ -126,6 +126,13 @@ def test_a_verify_pass_is_a_decode_that_emits_what_was_accepted(
     )
 
 
+def test_the_guesses_of_lookahead_decoding_are_not_emitted(pertoken, llama, model):
+    result, report = profile(pertoken, llama(9222).tool("llama-lookahead"), "-m", model("tiny"), *SEEDED, "-n", 8)
+    # Its own figure leaves out the token that the prompt gave.
+    predicted = number_after("n_predict", result.stderr[result.stderr.rindex("n_predict") :])
+    assert sum(step["output_tokens"] for step in report["steps"]) == predicted + 1
+
+
 @every_build
 def test_a_servers_batches_are_decodes_and_its_waiting_is_idle(pertoken, llama_server, model, build):
     server = llama_server(

@@ -142,8 +142,7 @@ PERTOKEN_HOOK(void, on_accept, "llama_sampler_accept", Sampler* sampler, int32_t
     PERTOKEN_REAL(on_accept)(sampler, token);
     if (lane == nullptr || !lane->output_counted) return;
     thread_state.sampling = nullptr;
-    lane->output_counted = false;
-    lane->sequences.on_accepted(token);
+    note_accepted(*lane, token);
     record_sampling();
     pause_llama_step();
 }

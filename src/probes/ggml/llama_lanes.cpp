@@ -81,6 +81,13 @@ void begin_step(LlamaLane& lane, Ticks entry) {
         pertoken_detail_step_begin_at(lane.lane, lane.phase, lane.input_tokens, lane.output_tokens, entry).id);
 }
 
+void count_token(LlamaLane& lane) {
+    lane.requests.on_token(lane.sequences.on_sampled(lane.output));
+    if (++lane.sampled_tokens <= lane.output_tokens) return;
+    lane.output_tokens = lane.sampled_tokens;
+    pertoken_step_set_tokens({lane.step}, lane.input_tokens, lane.output_tokens);
+}
+
 /// An interactive program may decode, wait for its user, reset its sampler, and then go on with the same prompt or
 /// sample from the same output. A drafter resets at that point too, but at once.
 void end_step_if_user_was_awaited() {
@@ -237,12 +244,17 @@ void note_sampled(LlamaLane& lane) {
     note_engine_samples();
     lane.samplers_seen = load_relaxed(samplers_made);
     store_relaxed(lane.sampler_was_reset, false);
-    lane.requests.on_token(lane.sequences.on_sampled(lane.output));
     lane.output_counted = true;
     thread_state.last_sampled = &lane;
-    if (++lane.sampled_tokens <= lane.output_tokens) return;
-    lane.output_tokens = lane.sampled_tokens;
-    pertoken_step_set_tokens({lane.step}, lane.input_tokens, lane.output_tokens);
+    // Not every program accepts its tokens. One that does may also sample guesses, as lookahead decoding does.
+    lane.may_be_guess = lane.sequences.last_token() >= 0;
+    if (!lane.may_be_guess) count_token(lane);
+}
+
+void note_accepted(LlamaLane& lane, int32_t token) {
+    if (lane.may_be_guess) count_token(lane);
+    lane.output_counted = false;
+    lane.sequences.on_accepted(token);
 }
 
 void lock_lanes() { lanes_mutex.lock(); }

@@ -46,6 +46,7 @@ struct LlamaLane {
     uint32_t sampled_tokens;
     int32_t output;  ///< the one that was last fetched
     bool output_counted;
+    bool may_be_guess;  ///< its token is emitted only if it is accepted
 };
 
 /// The lane of a context, made on first use. Null past the limit.
@@ -73,6 +74,7 @@ void note_sampler_reset(const Sampler* sampler);
 void resume_after_user(LlamaLane& lane);
 /// A token is being drawn from the output that was last fetched.
 void note_sampled(LlamaLane& lane);
+void note_accepted(LlamaLane& lane, int32_t token);
 
 // For fork.
 void lock_lanes();
