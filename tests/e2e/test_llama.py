@@ -182,6 +182,11 @@ def test_llama_cpp_python_has_tokens_although_ctypes_bypasses_the_preload(pertok
     assert not losses(report)
 
 
+def test_a_program_that_fetches_all_logits_has_tokens(pertoken, llama_cpp_python, model):
+    _, report = profile(pertoken, llama_cpp_python, Path(__file__).parent / "programs/all_logits.py", model("tiny"))
+    assert shapes(report) == [("prefill", PROMPT_TOKENS, 1)] + [("decode", 1, 1)] * 3
+
+
 def test_whispers_graphs_become_steps_and_the_report_says_so(pertoken, whisper):
     result, report = profile(pertoken, *whisper.transcription)
     assert "each is shown as a step" in " ".join(result.stderr.split())

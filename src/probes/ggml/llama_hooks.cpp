@@ -116,6 +116,19 @@ PERTOKEN_HOOK(float*, on_logits_method, "_ZN13llama_context14get_logits_ithEi", 
     return logits;
 }
 
+// These give every output, and it is the last that a program samples from.
+PERTOKEN_HOOK(float*, on_all_logits, "llama_get_logits", Context* context) {
+    float* logits = PERTOKEN_REAL(on_all_logits)(context);
+    if (logits != nullptr) after_fetch(context, -1, false);
+    return logits;
+}
+
+PERTOKEN_HOOK(float*, on_all_logits_method, "_ZN13llama_context10get_logitsEv", Context* context) {
+    float* logits = PERTOKEN_REAL(on_all_logits_method)(context);
+    if (logits != nullptr) after_fetch(context, -1, false);
+    return logits;
+}
+
 // Where the sampler runs in the graph, this is all that the host does.
 PERTOKEN_HOOK(int32_t, on_sampled_token, "llama_get_sampled_token_ith", Context* context, int32_t output) {
     const int32_t token = PERTOKEN_REAL(on_sampled_token)(context, output);
