@@ -116,7 +116,7 @@ void scrape(State& state) {
     ptk::PrometheusWriter writer;
     ptk::Text text;
     bench::repeat(state, [&](uint32_t) {
-        ptk::Totals totals;
+        ptk::SegmentTotals totals;
         if (!totals.locate(segment)) state.SkipWithError("the segment is corrupt");
         text.clear();
         writer.add(reader.update(totals));

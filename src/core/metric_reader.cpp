@@ -179,7 +179,7 @@ void MetricReader::add_count(uint32_t id, std::string_view name) {
                {Source::counter, id});
 }
 
-void MetricReader::add_own_series(const Totals& totals) {
+void MetricReader::add_own_series(const SegmentTotals& totals) {
     for (uint32_t id = 1; id < fixed_count_names.size(); ++id) {
         if ((totals.measured_counts & bit_of(id)) != 0 || totals.counter(id) != 0) add_count(id, fixed_count_names[id]);
     }
@@ -191,7 +191,7 @@ void MetricReader::add_own_series(const Totals& totals) {
     }
 }
 
-void MetricReader::update_reads(const ReadTable& table, const Tracker& tracker, const Totals& totals) {
+void MetricReader::update_reads(const ReadTable& table, const Tracker& tracker, const SegmentTotals& totals) {
     std::ranges::fill(table.cells, ReadCell{});
     totals.add_reads(tracker.slot, table.cells);
     for (size_t group = 0; group < table.kinds.size() * read_source_count; ++group) {
@@ -222,7 +222,7 @@ void MetricReader::update_reads(const ReadTable& table, const Tracker& tracker, 
     }
 }
 
-MetricSet& MetricReader::update(const Totals& totals) {
+MetricSet& MetricReader::update(const SegmentTotals& totals) {
     // A forked child has its parent's table, but did not make the decisions in it.
     for (const Pending& pending : decisions_) {
         if (pending.pid == totals.pid) set_.add_decision(pending.decision);

@@ -34,7 +34,7 @@ public:
     void define(const Definition& definition);
 
     /// Reads every value afresh. Check failed() on the result.
-    MetricSet& update(const Totals& totals);
+    MetricSet& update(const SegmentTotals& totals);
 
     MetricSet& metrics() { return set_; }
     const MetricSet& metrics() const { return set_; }
@@ -62,8 +62,8 @@ private:
     bool define_tracker(const Definition& definition);
     Series* add_series(const Family* family, std::span<const Label> labels, Source source);
     void add_count(uint32_t id, std::string_view name);
-    void add_own_series(const Totals& totals);
-    void update_reads(const ReadTable& table, const Tracker& tracker, const Totals& totals);
+    void add_own_series(const SegmentTotals& totals);
+    void update_reads(const ReadTable& table, const Tracker& tracker, const SegmentTotals& totals);
 
     std::span<const uint32_t> lane_numbers_;
     std::array<char, max_digits> lane_digits_{};

@@ -17,7 +17,7 @@ bool words_from(std::span<const std::byte> segment, uint64_t offset, uint64_t le
 
 }  // namespace
 
-bool Totals::locate(std::span<const std::byte> segment) {
+bool SegmentTotals::locate(std::span<const std::byte> segment) {
     threads.clear();
     gauges = {};
     if (segment.size() < sizeof(SegmentHeader)) return false;
@@ -40,25 +40,25 @@ bool Totals::locate(std::span<const std::byte> segment) {
     return true;
 }
 
-uint64_t Totals::counter(uint64_t slot) const {
+uint64_t SegmentTotals::counter(uint64_t slot) const {
     uint64_t total = 0;
     if (slot == 0 || slot >= slot_count) return 0;
     for (const std::span<const uint64_t> thread : threads) total += load_relaxed(thread[slot]);
     return total;
 }
 
-double Totals::gauge(uint64_t index) const {
+double SegmentTotals::gauge(uint64_t index) const {
     return index != 0 && index < gauges.size() ? std::bit_cast<double>(load_relaxed(gauges[index])) : 0;
 }
 
-const void* Totals::block(std::span<const uint64_t> thread, uint64_t slot, size_t bytes) const {
+const void* SegmentTotals::block(std::span<const uint64_t> thread, uint64_t slot, size_t bytes) const {
     const uint64_t distance = slot != 0 && slot < slot_count ? load_acquire(thread[slot]) : 0;
     if (distance == 0 || distance > thread.size() || bytes / sizeof(uint64_t) > thread.size() - distance)
         return nullptr;
     return thread.data() + distance;
 }
 
-bool Totals::add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& out) const {
+bool SegmentTotals::add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& out) const {
     for (const std::span<const uint64_t> thread : threads) {
         const auto* part = static_cast<const HistogramBlock*>(block(thread, slot, sizeof(HistogramBlock)));
         if (part != nullptr && !out.add(*part, bound_count)) return false;
@@ -66,7 +66,7 @@ bool Totals::add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& ou
     return true;
 }
 
-void Totals::add_reads(uint64_t slot, std::span<ReadCell> out) const {
+void SegmentTotals::add_reads(uint64_t slot, std::span<ReadCell> out) const {
     for (const std::span<const uint64_t> thread : threads) {
         const auto* cells = static_cast<const ReadCell*>(block(thread, slot, out.size_bytes()));
         for (size_t i = 0; cells != nullptr && i < out.size(); ++i) {

@@ -18,12 +18,12 @@
 namespace ptk {
 
 /// Where a process's totals are. Slots and offsets that lead outside it read as nothing.
-class Totals {
+class SegmentTotals {
 public:
-    Totals() = default;
-    Totals(const Totals&) = delete;
-    Totals& operator=(const Totals&) = delete;
-    ~Totals() { threads.release(); }
+    SegmentTotals() = default;
+    SegmentTotals(const SegmentTotals&) = delete;
+    SegmentTotals& operator=(const SegmentTotals&) = delete;
+    ~SegmentTotals() { threads.release(); }
 
     /// Fills this in from a mapped segment whose magic and version are known to be right. False if an offset or size
     /// in it cannot be, or memory ran out.

@@ -97,7 +97,7 @@ pertoken_snapshot* pertoken_read_tracker_snapshot(pertoken_read_tracker tracker)
     const Tracker* found = find_tracker(tracker);
     if (snapshot == nullptr || found == nullptr) return snapshot;
     const ReadTable* table = snapshot->set().add_reads(found->shape);
-    if (Totals totals; table != nullptr && locate_threads(totals)) {
+    if (SegmentTotals totals; table != nullptr && locate_threads(totals)) {
         totals.add_reads(found->slot, table->cells);
     } else {
         snapshot->set().fail();

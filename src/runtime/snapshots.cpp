@@ -26,7 +26,7 @@ static_assert(PERTOKEN_METRIC_HISTOGRAM == index_of(MetricKind::histogram));
 /// Holds the lock only to copy, so that parsing delays no thread's first use.
 bool read_everything(MetricReader& reader) {
     Arena copies;
-    Totals totals;
+    SegmentTotals totals;
     std::span<const std::byte> table;
     {
         const RegistryLock lock;
@@ -66,7 +66,7 @@ pertoken_snapshot* seal(pertoken_snapshot* snapshot) {
     return nullptr;
 }
 
-bool locate_threads(Totals& totals) {
+bool locate_threads(SegmentTotals& totals) {
     // The runtime trusts its own slots and offsets.
     totals.slot_count = max_slots;
     for (const Thread* thread : all_threads()) {
@@ -93,7 +93,7 @@ pertoken_snapshot* pertoken_histogram_snapshot(pertoken_histogram histogram) {
     MetricSet& set = snapshot->set();
     const std::span<const uint64_t> bounds = histogram_bounds(histogram.id);
     const Series* series = set.add_series(set.add_family({.kind = MetricKind::histogram, .bounds = bounds}), {});
-    Totals totals;
+    SegmentTotals totals;
     if (series == nullptr || !locate_threads(totals) ||
         !totals.add_histogram(histogram_slot(histogram.id), bounds.size(), *series->histogram)) {
         set.fail();

@@ -25,6 +25,6 @@ pertoken_snapshot* new_snapshot();
 pertoken_snapshot* seal(pertoken_snapshot* snapshot);
 
 /// Finds this process's threads, wherever each one's totals are now. It takes no lock.
-[[nodiscard]] bool locate_threads(Totals& totals);
+[[nodiscard]] bool locate_threads(SegmentTotals& totals);
 
 }  // namespace ptk::runtime

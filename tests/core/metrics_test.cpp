@@ -126,7 +126,7 @@ std::vector<std::byte> make_table() {
 }
 
 std::string scrape(MetricReader& reader, const Segment& segment) {
-    Totals totals;
+    SegmentTotals totals;
     if (!totals.locate(std::as_bytes(std::span{&segment, 1}))) return "corrupt";
     PrometheusWriter writer;
     writer.add(reader.update(totals));

@@ -70,7 +70,7 @@ public:
 
     std::string prometheus() const {
         const auto segment = bytes();
-        Totals totals;
+        SegmentTotals totals;
         EXPECT_TRUE(totals.locate(segment));
         MetricReader reader;
         reader.define(table(segment));

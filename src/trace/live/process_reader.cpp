@@ -18,7 +18,7 @@ constexpr int64_t clock_slack_ns = 100'000'000;
 
 /// False if some of them make no sense. Lanes are labelled as the catalog numbers them.
 bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
-    Totals totals;
+    SegmentTotals totals;
     if (!totals.locate(segment.file->bytes())) return false;
     const std::vector<uint32_t> lanes = segment.names.lanes();
     MetricReader reader{lanes};
