@@ -2,6 +2,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pertoken_command ${sources})
 pertoken_expose_folder(pertoken_command PRIVATE)
 target_link_libraries(pertoken_command PRIVATE pertoken_output CLI11::CLI11)
+target_link_libraries(pertoken_command PRIVATE pertoken_network_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(pertoken_command pertoken_network)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(attach.cpp PROPERTIES COMPILE_DEFINITIONS PERTOKEN_BIN_TO_LIB="${bin_to_lib}")

@@ -26,10 +26,7 @@ int main(int argc, char** argv) {
     fill_closed_standard_streams();
     try {
         const std::vector<Verb> verbs{
-            run_verb(),
-            report_verb(),
-            diff_verb(),
-            export_verb(),
+            run_verb(), report_verb(), diff_verb(), export_verb(), top_verb(), record_verb(), serve_verb(), env_verb(),
         };
         const Verb* verb = parse_arguments(verbs, {argv + 1, argv + argc});
         return verb != nullptr ? verb->run() : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <string>
 #include <string_view>
 
 #include "analysis/report.hpp"
@@ -11,6 +12,9 @@ namespace ptk {
 
 /// One line on stderr, after "pertoken: ". It never throws for a stream that cannot be written.
 void complain(std::string_view message);
+
+/// Quoted, if a shell needs that.
+std::string shell_word(const std::string& text);
 
 /// Writes and flushes. Throws Error.
 void print(std::FILE* stream, std::string_view text);

@@ -71,13 +71,6 @@ void follow(Child& child, RunReader& reader, Recorder& recorder) {
     reader.finish();
 }
 
-std::string shell_word(const std::string& text) {
-    if (text.find_first_of(" \t'\"\\$`&|;<>()*?#~!") == std::string::npos) return printable(text);
-    std::string quoted = "'";
-    for (const char c : text) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
-    return printable(quoted + '\'');
-}
-
 void conclude(const RunArguments& arguments, Recorder& recorder, const std::string& path) {
     const Report report = recorder.finish();
     if (!arguments.json) print(stderr, "\n");

@@ -9,5 +9,9 @@ Verb run_verb();
 Verb report_verb();
 Verb diff_verb();
 Verb export_verb();
+Verb top_verb();
+Verb record_verb();
+Verb serve_verb();
+Verb env_verb();
 
 }  // namespace ptk

@@ -36,12 +36,6 @@ void write_name(Text& out, const Family& family, unsigned attempt) {
     if (family.kind == MetricKind::counter) out.add("_total");
 }
 
-/// Without declared bounds, the buckets end just below these powers of two, where they are exact. They do not depend
-/// on the values, so that those of several processes add up.
-bool ends_a_bucket(unsigned power, bool is_time) {
-    return is_time ? power >= 10 && power <= 36 : power <= 16 || (power <= 40 && power % 2 == 0);
-}
-
 char* put(char* out, std::string_view text) {
     std::memcpy(out, text.data(), text.size());
     return out + text.size();

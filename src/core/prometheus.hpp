@@ -15,6 +15,12 @@
 
 namespace ptk {
 
+/// Without declared bounds, the buckets end just below these powers of two, where they are exact. They do not depend
+/// on the values, so that those of several processes add up.
+constexpr bool ends_a_bucket(unsigned power, bool is_time) {
+    return is_time ? power >= 10 && power <= 36 : power <= 16 || (power <= 40 && power % 2 == 0);
+}
+
 /// Keep one between scrapes: it reuses its memory, and a metric keeps the name that it was first given.
 class PrometheusWriter {
 public:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/metric_reader.hpp"
 #include "core/metric_set.hpp"
 #include "output/units.hpp"
 

@@ -15,11 +15,11 @@
 namespace ptk::runtime {
 
 struct Settings {
-    bool share_with_group = false;
-    bool share = false;       ///< PERTOKEN, or pertoken_share()
-    bool profile = false;     ///< PERTOKEN_PROFILE
-    uint32_t every = 1;       ///< PERTOKEN_EVERY: ops are timed on every Nth step
-    uint64_t ring_bytes = 0;  ///< PERTOKEN_RING_KB
+    bool share_with_group = false;  ///< PERTOKEN_GROUP
+    bool share = false;             ///< PERTOKEN, or pertoken_share()
+    bool profile = false;           ///< PERTOKEN_PROFILE
+    uint32_t every = 1;             ///< PERTOKEN_EVERY: ops are timed on every Nth step
+    uint64_t ring_bytes = 0;        ///< PERTOKEN_RING_KB
 };
 extern Settings settings;
 

@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests. Engines and models are installed on first use; what cannot be had is a skip."""
 
+import contextlib
 import functools
 import os
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from devkit import engines, models, paths, vulkan
 from devkit.shell import Unavailable
 from support.command import Program
+from support.production import Machine, build_scripted_engine
 from support.server import LlamaServer
 from support.whisper import Whisper, write_tone
 
@@ -91,3 +93,15 @@ def llama_server(llama, tmp_path):
     yield start
     for server in started:
         server.kill()
+
+
+@pytest.fixture(scope="session")
+def scripted_engine(build_dir, tmp_path_factory) -> Path:
+    return build_scripted_engine(build_dir, tmp_path_factory.mktemp("scripted"))
+
+
+@pytest.fixture
+def machine(pertoken, scripted_engine, tmp_path):
+    """Starts engines and sidecars that see each other and no others."""
+    with contextlib.closing(Machine(pertoken.path, scripted_engine, tmp_path)) as made:
+        yield made

@@ -152,6 +152,24 @@ TEST_F(Live, AStepThatEndsWhereItPausedHasNothingFromAfterThat) {
     EXPECT_THAT(got.steps[0].counts, ElementsAre(CountValue{PERTOKEN_COUNT_COMMITS, 2}));
 }
 
+TEST(Assembly, APausedStepIsEndedWhenIdleButNotWhileItWaitsForADevice) {
+    const Catalog catalog = made_up::catalog();
+    made_up::Collected got;
+    Assembler assembler{catalog, got, {.patience = {0, 0}, .end_paused_after_ns = 100}};
+    Assembler::Thread& thread = assembler.thread(1, made_up::main_thread);
+    const auto tell = [&](StepState state, int64_t at_ns) {
+        assembler.update_step(thread, {.key = 1, .aux = {state, Phase::prefill, true, 0}, .at_ns = at_ns});
+    };
+    tell(StepState::begun, 0);
+    tell(StepState::paused, 10);
+    assembler.begin_span(thread, 1, index_of(Line::sync), 20);
+    assembler.deliver(500);
+    assembler.end_span(thread, 1, 900);
+    tell(StepState::paused, 900);
+    assembler.deliver(1001);
+    EXPECT_EQ(got.steps.at(0).end_ns, 900);
+}
+
 TEST_F(Live, AfterAKillEveryFinishedStepIsThere) {
     run([] {
         for (int i = 0;; ++i) {

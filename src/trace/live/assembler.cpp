@@ -202,10 +202,19 @@ void Assembler::deliver_step(PendingStep& pending, int64_t now_ns) {
     queue_.retire(pending);
 }
 
+/// A probe pauses a step when its work is launched, and the wait for a device may then be long.
+bool Assembler::is_waiting(const PendingStep& pending) const {
+    const auto thread = threads_.find(pending.tid);
+    return thread != threads_.end() && std::ranges::any_of(thread->second.spans, [&](const OpenSpan& span) {
+               return span.step == &pending && catalog_.sites[span.event.site].line == Line::sync;
+           });
+}
+
 void Assembler::deliver(int64_t now_ns) {
     if (options_.end_paused_after_ns) {
         for (PendingStep* pending : std::vector{open_}) {
             if (!pending->has_end || now_ns - pending->step.end_ns < *options_.end_paused_after_ns) continue;
+            if (is_waiting(*pending)) continue;
             close_step(*pending, pending->step.end_ns);
             disown_events_after(*pending, pending->step.end_ns);
             closed_early_.insert(pending->key);

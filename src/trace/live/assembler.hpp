@@ -104,6 +104,7 @@ public:
 
     void lose(Loss loss, uint64_t amount = 1) { losses_[index_of(loss)] += amount; }
     const Losses& losses() const { return losses_; }
+    bool has_open_step() const { return !open_.empty(); }
     /// Steps that never ended. Their events are delivered as unattributed.
     uint64_t unfinished_steps() const { return unfinished_steps_; }
     /// Steps that were delivered while a device still owed work.
@@ -130,6 +131,7 @@ private:
     void follow_targets(int64_t at_ns);
     void disown_events_after(PendingStep& pending, int64_t end_ns);
     void settle_late_work(PendingStep& pending);
+    bool is_waiting(const PendingStep& pending) const;
     void deliver_step(PendingStep& pending, int64_t now_ns);
     void deliver_unattributed();
 

@@ -44,10 +44,13 @@ public:
     void finish();
 
     bool alive() const;
+    bool has_open_step() const { return assembler_.has_open_step(); }
     /// Its index in the catalog.
     uint32_t process() const { return process_; }
     const std::deque<Segment>& segments() const { return segments_; }
 
+    /// What was lost in reading, apart from what the engine counted.
+    const Losses& losses() const { return assembler_.losses(); }
     /// Adds this process's losses, notes and metrics.
     void summarize(Summary& summary) const;
 

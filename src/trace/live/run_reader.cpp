@@ -10,27 +10,9 @@
 #include "trace/live/segment_folder.hpp"
 
 namespace ptk {
-namespace {
-
-using namespace std::chrono_literals;
-
-// Each wake-up takes a core from the engine for a moment, so they are as rare as the rings allow.
-constexpr std::chrono::nanoseconds shortest_interval = 1ms;
-constexpr std::chrono::nanoseconds longest_interval = 500ms;
-/// An idle engine has not shown how fast it writes.
-constexpr std::chrono::nanoseconds longest_idle_interval = 150ms;
-constexpr double wanted_share = 0.125;
-
-}  // namespace
 
 RunReader::RunReader(std::string folder, std::string run, bool owns_files, Sink& sink, const LiveOptions& options)
-    : folder_(std::move(folder)),
-      run_(std::move(run)),
-      owns_files_(owns_files),
-      sink_(sink),
-      options_(options),
-      polled_ns_(monotonic_ns()),
-      interval_(shortest_interval) {
+    : folder_(std::move(folder)), run_(std::move(run)), owns_files_(owns_files), sink_(sink), options_(options) {
     for (const std::string_view name : loss_names) past_.losses.emplace(name, 0);
 }
 
@@ -79,13 +61,7 @@ std::chrono::nanoseconds RunReader::poll() {
     for (const uint64_t key : gone) retire(*processes_.extract(key).mapped());
     double fullest = 0;
     for (const auto& [key, process] : processes_) fullest = std::max(fullest, process->poll());
-
-    const int64_t now_ns = monotonic_ns();
-    const double fitting_ns = static_cast<double>(now_ns - polled_ns_) * wanted_share / std::max(fullest, 1e-3);
-    polled_ns_ = now_ns;
-    interval_ = std::clamp(std::chrono::nanoseconds{static_cast<int64_t>(fitting_ns)}, shortest_interval,
-                           std::min(interval_ * 3 / 2, fullest > 0 ? longest_interval : longest_idle_interval));
-    return interval_;
+    return pace_.next(fullest);
 }
 
 void RunReader::finish() {

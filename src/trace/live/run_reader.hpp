@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "trace/live/poll_pace.hpp"
 #include "trace/live/process_reader.hpp"
 
 namespace ptk {
@@ -39,8 +40,7 @@ private:
     std::map<uint64_t, std::unique_ptr<ProcessReader>> processes_;
     /// Of the processes that have gone, and the segments that could not be read.
     Summary past_;
-    int64_t polled_ns_;
-    std::chrono::nanoseconds interval_;
+    PollPace pace_;
 };
 
 }  // namespace ptk

@@ -34,7 +34,7 @@ public:
     /// Whether the writer still has it mapped.
     bool alive() const;
     /// Whether part of it has turned out to be missing.
-    bool truncated() const { return mapping_->faulted(); }
+    bool truncated() const { return mapping_->faulted() || file_.size() < bytes().size(); }
 
     /// The published part of the table, which must be copied before it is parsed.
     std::span<const std::byte> table() const;

@@ -1,0 +1,54 @@
+// Keeps an engine's last steps in memory, and gives up a copy around any that is slow.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "analysis/window.hpp"
+#include "trace/model.hpp"
+
+namespace ptk {
+
+class FlightRecorder {
+public:
+    struct Item {
+        /// Only its events count, unless `is_step`.
+        std::shared_ptr<const Step> step;
+        bool is_step;
+        int64_t end_ns;
+    };
+    struct Capture {
+        std::vector<Item> items;
+        /// The first slow step's, and the place of the slowest among the steps.
+        Window first;
+        uint64_t slowest_index = 0;
+        int64_t slowest_ns = 0;
+    };
+
+    explicit FlightRecorder(int64_t threshold_ns) : threshold_ns_(threshold_ns) {}
+
+    void add(const Step& step, const Window& window);
+    void add_unattributed(const EventSet& events);
+
+    /// The captures that have all that they will get by `now_ns`, which is INT64_MAX at the engine's end.
+    std::vector<Capture> take_due(int64_t now_ns);
+    uint64_t slow_steps() const { return slow_steps_; }
+
+private:
+    void keep(Item item);
+    void close_capture();
+
+    int64_t threshold_ns_;
+    uint64_t slow_steps_ = 0;
+    std::deque<Item> items_;
+    size_t bytes_ = 0;
+    uint64_t steps_ = 0;  ///< in `items_`
+    /// While there is one, nothing is forgotten.
+    std::optional<Capture> open_;
+    std::vector<Capture> due_;
+};
+
+}  // namespace ptk

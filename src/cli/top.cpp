@@ -1,0 +1,172 @@
+// pertoken top: watches the engines that are running.
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "analysis/analyzer.hpp"
+#include "cli/printing.hpp"
+#include "cli/quantities.hpp"
+#include "cli/stop_signals.hpp"
+#include "cli/top/screen.hpp"
+#include "cli/verbs.hpp"
+#include "core/platform.hpp"
+#include "output/monitoring/top_view.hpp"
+#include "output/units.hpp"
+#include "trace/live/watcher.hpp"
+
+namespace ptk {
+namespace {
+
+constexpr int64_t second = 1'000'000'000;
+const AnalysisOptions analysis{.most_records = 100'000};
+
+struct TopArguments {
+    int64_t interval_ns = second;
+    uint64_t count = UINT64_MAX;
+    uint64_t pid = 0;
+};
+
+/// Analyses an engine's steps, one interval at a time.
+class Intervals : public Sink {
+public:
+    static Intervals& of(const Engine& engine) { return static_cast<Intervals&>(*engine.sink); }
+
+    void on_step(const Catalog& catalog, const Step& step) override { analyzer_->on_step(catalog, step); }
+    void on_unattributed(const Catalog& catalog, const EventSet& events) override {
+        analyzer_->on_unattributed(catalog, events);
+    }
+    void on_summary(const Catalog& catalog, const Summary& summary) override {
+        analyzer_->on_summary(catalog, summary);
+    }
+
+    /// Rates count from the first call.
+    void start(Engine& engine) {
+        if (sampled_ns_ == no_time) sample(engine);
+    }
+
+    EngineView next(Engine& engine) {
+        const Summary summary = engine.summary();
+        on_summary(engine.catalog, summary);
+        Report report = std::exchange(analyzer_, std::make_unique<Analyzer>(analysis))->finish();
+        const bool stale = report.lanes.empty();
+        if (!stale) report_ = std::make_shared<Report>(std::move(report));
+        EngineView view{engine.name, engine.gone_ns.has_value(),   sample(engine), report_,
+                        stale,       engine.reader.has_open_step()};
+        for (const auto& [name, count] : summary.losses) view.losses += count;
+        return view;
+    }
+
+private:
+    Throughput sample(Engine& engine) {
+        const MetricSet* metrics = Watcher::read_metrics(engine);
+        const Throughput earlier = std::exchange(totals_, metrics != nullptr ? Throughput::of(*metrics) : totals_);
+        const int64_t earlier_ns = std::exchange(sampled_ns_, monotonic_ns());
+        return totals_.per_second_since(
+            earlier, earlier_ns == no_time ? 0 : static_cast<double>(sampled_ns_ - earlier_ns) / second);
+    }
+
+    std::unique_ptr<Analyzer> analyzer_ = std::make_unique<Analyzer>(analysis);
+    std::shared_ptr<const Report> report_;
+    Throughput totals_;
+    int64_t sampled_ns_ = no_time;
+};
+
+std::vector<EngineView> next_views(const Watcher& watcher, uint64_t pid) {
+    std::vector<EngineView> views;
+    for (const auto& [key, engine] : watcher.engines()) {
+        EngineView view = Intervals::of(*engine).next(*engine);
+        if (!engine->corrupt && (pid == 0 || pid == engine->name.pid)) views.push_back(std::move(view));
+    }
+    std::ranges::sort(views, {},
+                      [](const EngineView& view) { return std::tie(view.ended, view.name.shown(), view.name.pid); });
+    return views;
+}
+
+std::string no_engine_text() {
+    return fmt::format("No engine shares its telemetry in {}. Start one with PERTOKEN=1, or under pertoken run.",
+                       platform::segment_folder());
+}
+
+void draw(Screen& screen, const std::optional<std::vector<EngineView>>& views, const SkippedFiles& skipped) {
+    const Terminal terminal = Terminal::of(STDOUT_FILENO);
+    std::string text = "\n";
+    for (const auto& [path, entry] : skipped.entries()) text += terminal.wrapped("skipped  ", printable(entry.message));
+    if (views)
+        text += views->empty() ? terminal.wrapped("", printable(no_engine_text())) : top_screen(*views, terminal);
+    screen.draw(fmt::format("{}: {}. q quits", terminal.bold("pertoken top"),
+                            views ? counted(views->size(), "engine") : "measuring"),
+                text);
+}
+
+void print_lines(const std::vector<EngineView>& views, SkippedFiles& skipped, bool is_first) {
+    for (const std::string& message : skipped.take_news()) complain(message);
+    if (views.empty() && is_first) complain(no_engine_text());
+    const std::tm now = fmt::gmtime(unix_ns() / second);
+    for (const EngineView& view : views) print(stdout, fmt::format("time={:%FT%T}Z {}", now, top_line(view)));
+}
+
+int top(const TopArguments& arguments) {
+    Watcher watcher{
+        {.folder = platform::segment_folder(),
+         .assembly = {.patience = {.least_ns = second / 4, .most_ns = second}, .end_paused_after_ns = second},
+         .keep_dead_ns = 10 * second + arguments.interval_ns,
+         .make_sink = [] { return std::make_unique<Intervals>(); }}};
+    catch_stop_signals();
+    std::optional<Screen> screen;
+    std::optional<std::vector<EngineView>> views;
+    if (Screen::available()) draw(screen.emplace(), views, watcher.skipped());
+    int64_t due_ns = monotonic_ns() + arguments.interval_ns;
+    for (uint64_t shown = 0; !stop_requested();) {
+        std::chrono::nanoseconds pause = watcher.poll();
+        for (const auto& [key, engine] : watcher.engines()) Intervals::of(*engine).start(*engine);
+        const bool is_due = monotonic_ns() >= due_ns;
+        if (is_due) {
+            due_ns = monotonic_ns() + arguments.interval_ns;
+            views = next_views(watcher, arguments.pid);
+            if (screen) {
+                watcher.skipped().take_news();
+                draw(*screen, views, watcher.skipped());
+            } else {
+                print_lines(*views, watcher.skipped(), shown == 0);
+            }
+            if (++shown == arguments.count) break;
+        }
+        pause = std::min(pause, std::chrono::nanoseconds{std::max<int64_t>(due_ns - monotonic_ns(), 0)});
+        if (!screen) {
+            sleep_unless_signalled(pause);
+        } else if (const Screen::Input input = screen->wait(pause); input == Screen::Input::quit) {
+            break;
+        } else if (input == Screen::Input::redraw) {
+            draw(*screen, views, watcher.skipped());
+        }
+    }
+    return 0;
+}
+
+}  // namespace
+
+Verb top_verb() {
+    const auto arguments = std::make_shared<TopArguments>();
+    return {
+        .name = "top",
+        .summary = "Watch the engines that are running. Into a pipe, print a line for each at every update",
+        .examples =
+            "  pertoken top\n"
+            "  pertoken top --interval 10s >> engines.log\n",
+        .options =
+            {
+                time_option("--interval", arguments->interval_ns, "The time between updates. By default, 1s"),
+                {"--count", "N", "Stop after N updates",
+                 [arguments](const std::string& text) { arguments->count = parse_number("--count", text, 1); }},
+                {"--pid", "PID", "Only this engine",
+                 [arguments](const std::string& text) { arguments->pid = parse_number("--pid", text, 1); }},
+            },
+        .run = [arguments] { return top(*arguments); },
+    };
+}
+
+}  // namespace ptk

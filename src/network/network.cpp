@@ -1,0 +1,22 @@
+#include "network/http.hpp"
+
+namespace ptk {
+namespace {
+
+class LinkedNetwork final : public Network {
+public:
+    LinkedNetwork() { start_client(); }
+
+    Listening listen(const std::string& host, int port, std::function<HttpAnswer(const HttpGet&)> answer) override {
+        return start_server(host, port, std::move(answer));
+    }
+    HttpReply post(const HttpPost& post) override { return send_post(post); }
+};
+
+}  // namespace
+}  // namespace ptk
+
+ptk::Network* pertoken_network() {
+    static ptk::LinkedNetwork network;
+    return &network;
+}

@@ -1,0 +1,48 @@
+// What `pertoken top` shows.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/report.hpp"
+#include "core/metric_set.hpp"
+#include "output/terminal.hpp"
+#include "trace/live/engine_name.hpp"
+
+namespace ptk {
+
+/// An engine's totals, or how fast they rise.
+struct Throughput {
+    double output_tokens = 0;
+    double prompt_tokens = 0;
+    bool has_reads = false;
+    double reads = 0;
+    double failed_reads = 0;
+    double read_bytes = 0;
+
+    /// From the metrics of a live engine. Drafts are left out.
+    static Throughput of(const MetricSet& metrics);
+    Throughput per_second_since(const Throughput& earlier, double seconds) const;
+};
+
+struct EngineView {
+    EngineName name;
+    bool ended = false;
+    Throughput rates;
+    /// Of the latest interval that had steps, if any has had.
+    std::shared_ptr<const Report> report;
+    bool stale = false;  ///< the report is of an earlier interval
+    bool in_step = false;
+    uint64_t losses = 0;
+};
+
+/// A table of the engines, and then each in detail.
+std::string top_screen(const std::vector<EngineView>& engines, const Terminal& terminal);
+
+/// A line of name=value pairs.
+std::string top_line(const EngineView& engine);
+
+}  // namespace ptk

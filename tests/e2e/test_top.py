@@ -1,0 +1,89 @@
+"""`pertoken top`, in a real terminal and into a pipe."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from support.command import run
+from support.production import eventually
+
+
+class Tmux:
+    """A shell in a terminal of 120 by 40, on a tmux server of its own."""
+
+    def __init__(self, machine) -> None:
+        self._command = ["tmux", "-u", "-f", "/dev/null", "-S", machine.folder / "tmux"]
+        self._env = machine.env | {"TMUX": None, "NO_COLOR": None, "LC_ALL": "C.UTF-8"}
+        self("new-session", "-d", "-x", 120, "-y", 40, "env -u ENV PS1=ready: sh -i")
+
+    def __call__(self, *arguments: object) -> str:
+        return run([*self._command, *arguments], env=self._env, check=True).stdout
+
+    def type(self, line: str) -> None:
+        self("send-keys", line, "Enter")
+
+    def wait_for(self, pattern: str) -> str:
+        return eventually(lambda: re.search(pattern, screen := self("capture-pane", "-p"), re.DOTALL) and screen)
+
+    def wait_until_restored(self, number: int) -> None:
+        eventually(lambda: self("display", "-p", "#{alternate_on} #{cursor_flag} #{wrap_flag}") == "0 1 1\n")
+        self.type(f'[ "$(stty -g)" = "$before" ] && echo restored $(({number}))')
+        self.wait_for(f"restored {number}")
+
+
+@pytest.fixture
+def tmux(machine):
+    terminal = Tmux(machine)
+    yield terminal
+    terminal("kill-server")
+
+
+def test_it_shows_an_engine_follows_the_size_and_restores_the_terminal(machine, tmux):
+    top = f"{machine.pertoken} top --interval 200ms"
+    tmux.wait_for("ready:")
+    tmux.type(f"before=$(stty -g); {top}")
+    tmux.wait_for("No engine shares")
+    engine = machine.engine("toy\x1b[2J", PERTOKEN_SERVICE="chat").do("forever", 5)
+    screen = tmux.wait_for(r"p99 +ledger.*█.*tokens/s.*matmul.*verdict.*reading +[1-9]")
+    assert re.search(rf"chat +{engine.pid} +toy\\x1b\[2J +\d", screen)
+
+    tmux("resize-window", "-x", 64, "-y", 8)
+    assert "arrows scroll" in tmux.wait_for(r"^pertoken top.*engine +pid +tokens/s +p50 +ledger +bound")
+    tmux("send-keys", *["Down"] * 30)
+    tmux.wait_for(r"^pertoken top.*reading")
+    tmux("resize-window", "-x", 120, "-y", 40)
+    tmux.wait_for("p99 +ledger")
+
+    tmux("send-keys", "C-z")
+    tmux.wait_until_restored(1)
+    tmux.type("fg")
+    engine.crash()
+    tmux.wait_for(r"chat +\d+ .* ended")
+    tmux("send-keys", "q")
+    tmux.wait_until_restored(2)
+    tmux.type(top)
+    tmux.wait_for("q quits")
+    tmux("send-keys", "C-c")
+    tmux.wait_until_restored(3)
+
+
+def test_into_a_pipe_it_prints_plain_lines(machine):
+    engine = machine.engine('a "b"\n').do("forever", 5)
+    machine.engine("other")
+    command = [machine.pertoken, "top", "--interval", "200ms", "--pid", engine.pid]
+    top = machine.start(command, stdout=subprocess.PIPE)
+    lines = (dict(pair.split("=", 1) for pair in shlex.split(line)) for line in top.stdout)
+    fields = next(each for each in lines if each["state"] == "busy" and float(each["tokens_per_s"]) > 0)
+    assert (fields["pid"], fields["top_op"], fields["phase"]) == (str(engine.pid), "matmul", "decode")
+    assert fields["model"].startswith('a "b"\\')
+    assert float(fields["p50_ms"]) >= 5
+    assert {"bound", "op", "read_bytes_per_s"} <= fields.keys()
+    top.stdout.close()
+    top.wait(60)
+
+
+def test_an_engine_inside_a_long_step_is_not_idle(machine):
+    machine.engine().do("open")
+    assert " state=busy " in machine.run("top", "--interval", "50ms", "--count", 1, check=True).stdout
