@@ -124,7 +124,8 @@ public:
             if (reader_) {
                 reader_->add_segment(std::move(file));
             } else {
-                reader_.emplace(std::move(file), catalog_, clocks_, sink_, LiveOptions{.joined_late = true});
+                reader_.emplace(std::move(file), catalog_, clocks_, sink_,
+                                LiveOptions{.joined_late = true, .step_making = StepMaking{}});
             }
         }
         return *reader_;

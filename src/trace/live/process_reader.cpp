@@ -136,7 +136,7 @@ void ProcessReader::finish() {
 std::vector<CountValue> ProcessReader::count_totals() const {
     std::vector<CountValue> counts;
     for (const Segment& segment : segments_) {
-        Totals totals;
+        SegmentTotals totals;
         if (!totals.locate(segment.file->bytes())) continue;
         for (uint32_t id = 1; segment.names.count(id) != no_index; ++id) {
             raise_count(counts, {segment.names.count(id), totals.counter(id)});

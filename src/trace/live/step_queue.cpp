@@ -46,7 +46,8 @@ bool StepQueue::is_final(const LaneSteps& steps, int64_t now_ns, int64_t reporte
     const int64_t age_ns = now_ns - first.step.end_ns;
     if (age_ns > patience_.most_ns) return true;
     const bool followed = steps.size() > steps_to_follow || by_key_.size() > steps_to_follow * lanes_.size();
-    return age_ns > patience_.least_ns && followed && first.running_work == 0 && first.step.end_ns < reported_ns;
+    return age_ns > (followed ? patience_.least_ns : patience_.quiet_ns) && first.running_work == 0 &&
+           first.step.end_ns < reported_ns;
 }
 
 PendingStep* StepQueue::next_final(int64_t now_ns, int64_t reported_ns) const {

@@ -37,6 +37,8 @@ struct Patience {
     int64_t least_ns = 1'000'000'000;
     /// After this long it is final even if few steps have followed it, or its ops are still running.
     int64_t most_ns = 10'000'000'000;
+    /// After this long it waits only for its own work, for readers that show the present.
+    int64_t quiet_ns = most_ns;
 };
 
 class StepQueue {
