@@ -17,6 +17,9 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PERTOKEN_WERROR}>:-Werror>)
+# The private calls for probes have C names, so that the library exports only pertoken_*, but C++ types. And definitions
+# do not repeat their declarations' nothrow.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-return-type-c-linkage;-Wno-missing-exception-spec>")
 if(PERTOKEN_SANITIZE)
     add_compile_options(-fsanitize=${PERTOKEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                         $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

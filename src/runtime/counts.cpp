@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "runtime/abi_structs.hpp"
 #include "runtime/counters.hpp"
+#include "runtime/device_api.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/table.hpp"
 
@@ -43,11 +44,13 @@ pertoken_count_id pertoken_count_register(const char* name) {
 
 void pertoken_count(pertoken_count_id count, uint64_t amount) {
     if (!PERTOKEN_ON()) return;
-    if (count < max_counts) {
-        pertoken::detail::slot_add(count, amount);
-    } else {
-        lose(Loss::invalid_argument);
+    if (count >= max_counts) return lose(Loss::invalid_argument);
+    // The command can give a count to the steps of --step-on only if it has a time.
+    if (settings.step_on && count != 0 && pertoken_step_current().id == 0) [[unlikely]] {
+        const Origin origin = pertoken_detail_origin();
+        return pertoken_detail_count_for(&origin, count, amount);
     }
+    pertoken::detail::slot_add(count, amount);
 }
 
 void pertoken_sync_wait_since(pertoken_ticks start) {

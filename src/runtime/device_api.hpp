@@ -3,7 +3,7 @@
 //
 // A probe need not know of --step-on: the command matches it against the names of spans and ops. A name that is
 // neither, such as a label around several ops, is matched too if it is recorded as an Interval that is in_flight.
-// Such steps get only the counts that are raised with pertoken_detail_count_for(), since no others have a time.
+// Such steps get the counts of pertoken_count() and pertoken_detail_count_for(); the inline C++ call has no time.
 #pragma once
 
 #include <pertoken/pertoken.h>

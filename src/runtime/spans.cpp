@@ -4,7 +4,7 @@
 #include <pertoken/api/base.hpp>
 
 #include "runtime/clock.hpp"
-#include "runtime/probe_api.hpp"
+#include "runtime/device_api.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/table.hpp"
 #include "runtime/threads.hpp"
@@ -26,6 +26,11 @@ bool is_skipped(uint32_t site) {
 }
 
 void count_wait(Ticks begin, Ticks end) {
+    if (settings.step_on && pertoken_step_current().id == 0) [[unlikely]] {
+        const Origin origin{.tid = pertoken_detail_origin().tid, .at = begin};
+        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
+        return pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
+    }
     pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAITS, 1);
     pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
 }

@@ -86,4 +86,6 @@ def test_step_on_divides_it(pertoken, engine, name):
     _, report = profile(pertoken, *engine, "stepless", flags=["--step-on", name])
     made = report["phases"]["other"]
     assert (made["timed_steps"], device_ops(made)) == (10, {"embed": 10, "matmul": 10})
+    # The first wait begins before the first op is launched.
+    assert (made["counts"]["dispatches"], made["counts"]["sync_waits"]) == (20, 10 if name == "token" else 9)
     assert all(step["ledger_ns"]["gap"] >= 0.29 * MS for step in report["steps"])

@@ -36,6 +36,7 @@ int main(int count, char** arguments) {
                                            .ticks = ticks,
                                            .ns_per_tick = 1000};
         if (strcmp(mode, "untimed") != 0) times[i].submitted = submitted(queue);
+        pertoken_count(PERTOKEN_COUNT_DISPATCHES, 2);
         usleep(1000);
         pertoken_span_end(span);
         pertoken_span_end(range);
