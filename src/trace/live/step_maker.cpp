@@ -90,9 +90,22 @@ void StepMaker::deliver_marked(int64_t settled_ns) {
         if (index < ready) return steps[index];
         return index == marked.size() && order < marked[ready - 1].from ? outside : kept;
     };
-    for (const Event& event : held_.events) {
-        Step& step = target(launch_order(catalog_, held_, event), thread_of(catalog_, held_, event));
-        copy_event(held_, event, step);
+    for (Event event : held_.events) {
+        Step* step = &target(launch_order(catalog_, held_, event), thread_of(catalog_, held_, event));
+        // Where an op marks the steps, they change in the middle of spans. Each step gets its part.
+        const bool is_cut = marked[0].thread == no_index && !catalog_.tracks[event.track].is_device() &&
+                            !is_work(catalog_.sites[event.site].line) && (event.flags & Event::in_flight) == 0;
+        auto next = is_cut ? std::ranges::upper_bound(marked, thread_order(event.begin_ns), {}, &MarkedStep::from)
+                           : marked.end();
+        for (; step != &kept && next != marked.end() && next->from.first < event.end_ns; ++next) {
+            Event part = event;
+            part.end_ns = next->from.first;
+            copy_event(held_, part, *step);
+            event.begin_ns = part.end_ns;
+            event.flags |= Event::continued;
+            step = &target(next->from, no_index);
+        }
+        copy_event(held_, event, *step);
     }
     for (const Mark& mark : held_.marks) target(thread_order(mark.at_ns), no_index).marks.push_back(mark);
     std::erase_if(stray_.counts, [&](const TimedCount& count) {

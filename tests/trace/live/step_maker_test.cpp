@@ -94,6 +94,23 @@ TEST_F(MadeSteps, AnOpBeginsAStepEvenWithinOneLaunch) {
     EXPECT_THAT(unattributed, ElementsAre("fill"));
 }
 
+TEST_F(MadeSteps, ASpanIsCutWhereAnOpBeginsAStep) {
+    options.step_making = {"first"};
+    {
+        PERTOKEN_SPAN(sync, "wait");
+        record("first", launch());
+        record("first", launch());
+    }
+    reader().finish();
+    ASSERT_EQ(steps.size(), 2U);
+    for (const Step& step : steps) {
+        ASSERT_THAT(names(step), ElementsAre("first", "wait"));
+        EXPECT_EQ(step.events[1].begin_ns, step.begin_ns);
+        EXPECT_EQ(step.events[1].end_ns, step.end_ns);
+        EXPECT_EQ(step.events[1].flags, Event::continued);
+    }
+}
+
 TEST_F(MadeSteps, StepsAreDeliveredAsTheRunGoes) {
     options.step_making = {"first", 16};
     options.assembly.patience.least_ns = 0;
