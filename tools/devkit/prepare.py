@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from devkit import apt, engines, models, trace_tools, venvs
+from devkit import apt, engines, macos, models, trace_tools, venvs
 from devkit.shell import Unavailable, say
 
 # What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
 SUBJECTS: list[Callable[[], object]] = [
     *(partial(engines.llama, build) for build in engines.LLAMA_BUILDS),
     engines.llama_cpp_python,
+    macos.zig,
     trace_tools.onnx_runtime,
     trace_tools.perfetto_engine,
     lambda: (engines.whisper(), models.whisper_tiny()),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, cmake, prepare, venvs
+from devkit import apt, cmake, macos, prepare, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -35,6 +35,7 @@ STAGES = {
     "unit": Stage("C++ tests (ctest)", partial(ctest, "dev")),
     "e2e": Stage("the command on real engines, and these tools (pytest)", pytest),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
+    "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
     "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),
 }
 
