@@ -129,8 +129,7 @@ void ProcessReader::finish() {
         }
     }
     assembler_.finish(last_ns);
-    maker_.add({.losses = {{assembler_.launches().reported_ns(), INT64_MAX}}});
-    maker_.finish(count_totals());
+    maker_.finish(count_totals(), assembler_.launches().reported_ns());
 }
 
 std::vector<CountValue> ProcessReader::count_totals() const {

@@ -60,15 +60,18 @@ void StepMaker::deliver(Step& step, uint32_t thread) {
     sink_.on_step(catalog_, step);
 }
 
-void StepMaker::deliver_whole(std::vector<CountValue> counts) {
-    Step step{.begin_ns = INT64_MAX, .end_ns = no_time};
+void StepMaker::deliver_whole(std::vector<CountValue> counts, int64_t reported_ns) {
+    Step step{.begin_ns = INT64_MAX, .end_ns = no_time, .counts = std::move(counts)};
+    EventSet later;
     for (const Event& event : held_.events) {
-        step.begin_ns = std::min({step.begin_ns, event.begin_ns, launched_ns(held_, event)});
-        step.end_ns = std::max(step.end_ns, event.end_ns);
+        const int64_t launch_ns = launched_ns(held_, event);
+        copy_event(held_, event, launch_ns < reported_ns ? step : later);
+        step.begin_ns = std::min({step.begin_ns, event.begin_ns, launch_ns});
+        step.end_ns = std::max(step.end_ns, std::min(event.end_ns, reported_ns - 1));
     }
-    if (!held_.events.empty()) {
-        std::swap(static_cast<EventSet&>(step), held_);
-        step.counts = std::move(counts);
+    if (!step.events.empty()) {
+        step.marks = std::move(held_.marks);
+        held_ = std::move(later);
         deliver(step, no_index);
         ++parts_;
     }
@@ -134,7 +137,7 @@ void StepMaker::advance(int64_t settled_ns) {
     const bool was_full = held() >= most_held_;
     deliver_marked(settled_ns);
     if (!was_full || held() < most_held_ / 2) return;
-    if (marker_.text().empty()) return deliver_whole({});
+    if (marker_.text().empty()) return deliver_whole({}, INT64_MAX);
 
     // A step that these events were part of is no longer whole.
     Stray::Stretch released{no_time, settled_ns};
@@ -144,15 +147,18 @@ void StepMaker::advance(int64_t settled_ns) {
     stray_.losses.push_back(released);
 }
 
-void StepMaker::finish(std::vector<CountValue> totals) {
+void StepMaker::finish(std::vector<CountValue> totals, int64_t reported_ns) {
     finished_ = true;
     if (!active_) return;
+    owed_work_ = reported_ns != INT64_MAX;
+    stray_.losses.push_back({reported_ns, INT64_MAX});
     deliver_marked(INT64_MAX);
     if (marker_.has_matched()) {
         // A count that was raised with no time reached none of these steps, which does not mean that they had none.
         catalog_.processes[process_].measured_counts = 0;
     } else {
-        deliver_whole(std::move(totals));
+        // A program that is interrupted has work pending. Its one step ends there, and so keeps its ledger.
+        deliver_whole(std::move(totals), reported_ns);
     }
     release();
 }
@@ -173,6 +179,10 @@ std::vector<std::string> StepMaker::notes() const {
                         program, parts_ == 1 ? "" : fmt::format(", cut at every {} events", most_held_)));
     } else if (parts_ != 0) {
         notes.push_back(fmt::format("What {} did before its first step is shown on a lane of its own.", program));
+    }
+    if (owed_work_) {
+        notes.push_back(
+            fmt::format("{} ended with device work pending, so the ledger stops where that began.", program));
     }
     if (overflowed_) {
         notes.push_back(

@@ -35,8 +35,8 @@ public:
     void add(const Stray& stray);
     /// Everything that was launched before `settled_ns` has been given.
     void advance(int64_t settled_ns);
-    /// `totals` are the process's counts.
-    void finish(std::vector<CountValue> totals);
+    /// `totals` are the process's counts. Work that was launched from `reported_ns` on may be missing.
+    void finish(std::vector<CountValue> totals, int64_t reported_ns);
 
     std::vector<std::string> notes() const;
 
@@ -45,7 +45,7 @@ private:
         return held_.events.size() + held_.marks.size() + stray_.counts.size() + stray_.losses.size();
     }
     void deliver_marked(int64_t settled_ns);
-    void deliver_whole(std::vector<CountValue> counts);
+    void deliver_whole(std::vector<CountValue> counts, int64_t reported_ns);
     void deliver(Step& step, uint32_t thread);
     void release();
 
@@ -62,6 +62,7 @@ private:
     std::map<uint32_t, uint32_t> lanes_;  ///< by thread
     uint64_t parts_ = 0;
     bool overflowed_ = false;
+    bool owed_work_ = false;
     bool finished_ = false;
 };
 

@@ -24,6 +24,18 @@ TEST_F(MadeSteps, AProgramWithNoStepsIsOneWithAllItsCounts) {
     EXPECT_TRUE(steps[0].timed());
 }
 
+TEST_F(MadeSteps, WorkPendingAtTheEndCutsTheOneStepShortAndLeavesItTimed) {
+    options.step_making.emplace();
+    record("before", launch());
+    pertoken_detail_queue_pending_since(queue, launch().at);
+    record("after", launch());
+    reader().finish();
+    EXPECT_THAT(names(steps.at(0)), ElementsAre("before"));
+    EXPECT_TRUE(steps[0].timed());
+    EXPECT_THAT(unattributed, ElementsAre("after"));
+    EXPECT_THAT(notes(), HasSubstr("device work pending"));
+}
+
 TEST_F(MadeSteps, AProgramThatDidNothingHasNoStep) {
     options.step_making.emplace();
     reader().finish();
