@@ -22,10 +22,6 @@ namespace ptk {
 
 /// The histograms of requests, which the runtime keeps under OpenTelemetry's names.
 constexpr bool is_gen_ai_metric(std::string_view name) { return name.starts_with("gen_ai.server."); }
-/// Whether the runtime keeps it, and not the engine.
-constexpr bool is_own_metric(std::string_view name) {
-    return name.starts_with(own_metric_prefix) || is_gen_ai_metric(name);
-}
 
 /// Keep one for each segment: only the first update parses and allocates much.
 class MetricReader {
