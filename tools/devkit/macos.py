@@ -19,7 +19,7 @@ PORTABLE_HEADERS = (
     *("CLI", "fmt", "nlohmann", "protozero", "simdjson.h", "httplib.h", "*/curl", "zlib.h", "zconf.h", "zstd*.h"),
     *("curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
 )
-FOLDERS = ("core", "runtime", "probes/metal", "trace", "analysis", "output", "cli")
+FOLDERS = ("core", "runtime", "probes/metal", "trace", "analysis", "output", "network", "cli")
 
 
 def zig() -> Path:
