@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "core/cuda_names.hpp"
+
 namespace ptk::foreign {
 namespace {
 
@@ -46,41 +48,11 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
     return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
 }
 
-Line line_of_copy(std::string_view name) {
-    if (has_any(name, {"ptop", "peer"})) return Line::comm;
-    return has_any(name, {"dtod", "dtoa", "atod", "atoa", "devicetodevice"}) ? Line::op : Line::transfer;
-}
-
-Line line_of_kernel(std::string_view name) {
-    // ONNX Runtime, and Kineto on older ROCm, list copies among the kernels.
-    if (name.starts_with("memcpy ") || name.starts_with("memcpyhostto") || name.starts_with("memcpydeviceto") ||
-        name.starts_with("copyhostto") || name.starts_with("copydeviceto")) {
-        return line_of_copy(name);
-    }
-    // Inductor names a kernel after the nodes around it, collectives among them.
-    if (name.starts_with("triton_")) return Line::op;
-    const bool collective =
-        has_any(name.substr(0, name.find('<')),
-                {"nccl", "rccl", "msccl", "deep_ep::", "cross_device_reduce", "allreduce", "all_reduce", "allgather",
-                 "all_gather", "reducescatter", "reduce_scatter", "alltoall", "all_to_all"});
-    return collective ? Line::comm : Line::op;
-}
-
 void describe_call(std::string_view name, Label& label) {
-    Line& line = label.site.line;
-    if (has_any(name, {"synchronize", "queuefinish", "ureventwait"})) {
-        line = Line::sync;
-    } else if (has_any(name, {"memcpy"})) {
-        line = has_any(name, {"async", "enqueue"}) ? Line::encode : Line::sync;
-    } else if (has_any(name, {"malloc", "hostalloc", "memcreate", "hostregister"})) {
-        line = Line::alloc;
-        label.allocates = true;
-    } else if (has_any(name, {"free", "memmap", "memunmap", "memrelease", "memsetaccess", "hostunregister"})) {
-        line = Line::alloc;
-    } else if (has_any(name, {"launch", "memset"})) {
-        line = Line::encode;
-        label.launches = has_any(name, {"launchkernel", "graphlaunch"});
-    }
+    const CallMeaning meaning = meaning_of_call(name);
+    label.site.line = meaning.line;
+    label.allocates = meaning.allocates;
+    label.launches = meaning.launches;
 }
 
 /// The 7 of `/model/layers.7/attn`, `h.7.mlp` or `/blocks.7/`.
@@ -136,7 +108,7 @@ Label label_of(Kind kind, const JsonEvent& event) {
             break;
         case Kind::copy:
             line = line_of_copy(name);
-            label.blocks_caller = has_any(name, {"-> pageable"});
+            label.blocks_caller = copy_blocks_caller(name);
             break;
         case Kind::fill:
             line = Line::op;

@@ -1,0 +1,25 @@
+// What the names of CUDA's calls, kernels and copies mean to the ledger. ROCm and others follow the same patterns.
+#pragma once
+
+#include <string_view>
+
+#include "core/vocabulary.hpp"
+
+namespace ptk {
+
+struct CallMeaning {
+    Line line = Line::host;
+    bool allocates = false;
+    bool launches = false;  ///< it starts at least one kernel, or a graph
+    bool copies = false;    ///< it copies or fills memory
+};
+
+/// None of these minds upper or lower case.
+CallMeaning meaning_of_call(std::string_view name);
+Line line_of_kernel(std::string_view name);
+/// For a name such as "Memcpy DtoH (Device -> Pageable)".
+Line line_of_copy(std::string_view name);
+/// Whether the call that asked for this copy waited for it, even if the call was an asynchronous one.
+bool copy_blocks_caller(std::string_view name);
+
+}  // namespace ptk
