@@ -17,6 +17,33 @@ void append(Variables& variables, const char* name, const std::string& item) {
     variables[name] = has_it ? list : list.empty() ? item : list + ':' + item;
 }
 
+/// A probe that is loaded through a variable with room for one tool only.
+struct Injection {
+    const char* variable;
+    const char* file;
+    const char* records;
+};
+constexpr std::array injections{
+    Injection{"CUDA_INJECTION64_PATH", "libpertoken-cuda.so", "CUDA's kernels, copies and calls"},
+    Injection{"NVTX_INJECTION64_PATH", "libpertoken-nvtx.so", "NVTX ranges"},
+};
+
+bool is_taken(const Injection& injection) {
+    const std::filesystem::path present = platform::environment(injection.variable);
+    return !present.empty() && present.filename() != injection.file;
+}
+
+void attach_opencl_and_cuda(Variables& variables, const std::string& probes) {
+    // Two copies of the layer, as under a run within a run, would record every command twice.
+    const std::string layer = "/libpertoken-opencl.so";
+    const bool has_layer = std::string{platform::environment("OPENCL_LAYERS")}.find(layer) != std::string::npos;
+    if (!has_layer && std::filesystem::exists(probes + layer)) append(variables, "OPENCL_LAYERS", probes + layer);
+    for (const Injection& injection : injections) {
+        const std::string probe = probes + '/' + injection.file;
+        if (!is_taken(injection) && std::filesystem::exists(probe)) variables[injection.variable] = probe;
+    }
+}
+
 }  // namespace
 
 std::string library_folder() {
@@ -34,7 +61,18 @@ Variables attach_variables(const std::string& libraries) {
         // A program built with AddressSanitizer would otherwise refuse to start behind a preloaded library.
         append(variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
     }
+    attach_opencl_and_cuda(variables, libraries + "/pertoken");
     return variables;
+}
+
+std::vector<std::string> attach_conflicts() {
+    std::vector<std::string> conflicts;
+    for (const Injection& injection : injections) {
+        if (!is_taken(injection)) continue;
+        conflicts.push_back(std::string{injection.variable} + " names another tool, which pertoken left in place, so " +
+                            injection.records + " are not recorded. Unset it to record them.");
+    }
+    return conflicts;
 }
 
 }  // namespace ptk

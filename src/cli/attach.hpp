@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 namespace ptk {
 
@@ -16,5 +17,8 @@ bool can_be_listed(const std::string& folder);
 
 /// What to set, given what is set already, for the probes that were built into `libraries`.
 Variables attach_variables(const std::string& libraries);
+
+/// A sentence for each probe that attach_variables() leaves out because another tool has its place.
+std::vector<std::string> attach_conflicts();
 
 }  // namespace ptk

@@ -104,6 +104,7 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
         Summary summary = reader.summary();
         const bool empty = reader.catalog().processes.empty();
         if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(program, files.programs()));
+        for (std::string& conflict : attach_conflicts()) summary.notes.push_back(std::move(conflict));
         recorder.on_summary(reader.catalog(), summary);
         const bool discard = empty && !path.empty() && !arguments.output;
         if (discard) unlink(path.c_str());

@@ -1,0 +1,127 @@
+#include "cuda/activity.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/cuda_names.hpp"
+#include "core/name_table.hpp"
+#include "core/text.hpp"
+#include "runtime/probe_api.hpp"
+
+namespace ptk::cuda {
+namespace {
+
+// As torch.profiler words them, so that a recording compares with its traces.
+constexpr std::array<std::string_view, 11> directions{"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
+                                                      "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
+constexpr std::array<std::string_view, 8> memories{"Unknown", "Pageable", "Pinned",        "Device",
+                                                   "Array",   "Managed",  "Device Static", "Managed Static"};
+
+template <size_t Size>
+std::string_view word(const std::array<std::string_view, Size>& words, size_t index) {
+    return words[index < Size ? index : 0];
+}
+
+template <class Record>
+Record read_as(const abi::Kind* record) {
+    Record fields;
+    std::memcpy(&fields, record, sizeof fields);
+    return fields;
+}
+
+pertoken_site site_named(Line line, std::string_view name) {
+    const SiteFields site{.line = line, .name = name};
+    return pertoken_detail_site_register(&site);
+}
+
+/// Null, or text for free(). It borrows the program's C++ library: loading one could shadow another that comes later.
+char* demangle(const char* name) {
+    if (!std::string_view{name}.starts_with("_Z")) return nullptr;
+    using Demangler = char*(const char*, char*, size_t*, int*);
+    void* library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    auto* demangler = reinterpret_cast<Demangler*>(dlsym(library != nullptr ? library : RTLD_DEFAULT, "__cxa_demangle"));
+    int status = 0;
+    char* plain = demangler != nullptr ? demangler(name, nullptr, nullptr, &status) : nullptr;
+    if (library != nullptr) dlclose(library);
+    dlerror();
+    return plain;
+}
+
+/// By text and not by address, which CUPTI gives out again after a module is unloaded.
+pertoken_site site_of_kernel(const char* name) {
+    static constinit NameTable<pertoken_site, 32768> names;
+    const auto make = [name] {
+        char* plain = demangle(name);
+        const std::string_view shown = plain != nullptr ? plain : name;
+        const pertoken_site site = site_named(line_of_kernel(shown), shown);
+        std::free(plain);
+        return site;
+    };
+    const auto* known = names.find_or_add(name, 0, make);
+    return known != nullptr ? known->value : make();
+}
+
+void decode_kernel(const abi::Kernel& kernel, Work& work) {
+    work = {.site = site_of_kernel(kernel.name != nullptr ? kernel.name : "(kernel)"),
+            .correlation = kernel.correlation,
+            .device = kernel.device,
+            .context = kernel.context,
+            .stream = kernel.stream,
+            .is_kernel = true,
+            .run = {kernel.start, kernel.end}};
+    for (size_t i = 0; i < 3; ++i) {
+        work.shape.extent[i] = std::min<uint64_t>(uint64_t{kernel.grid[i]} * kernel.block[i], UINT32_MAX);
+    }
+    work.shape.extent[3] = 1;
+}
+
+void decode_copy(const abi::Copy& copy, Work& work) {
+    struct Meaning {
+        pertoken_site site;
+        bool blocks_caller;
+    };
+    static constinit NameTable<Meaning, 2048> meanings;
+    const bool fills = copy.kind == abi::Kind::fill;
+    const auto make = [&]() -> Meaning {
+        if (fills) return {site_named(Line::op, "Memset")};
+        Text name;
+        name.add("Memcpy ").add(word(directions, copy.direction)).add(" (").add(word(memories, copy.source));
+        name.add(" -> ").add(word(memories, copy.destination)).add(')');
+        return {site_named(line_of_copy(name.view()), name.view()), copy_blocks_caller(name.view())};
+    };
+    const uint64_t key = fills ? UINT64_MAX : copy.direction << 16 | copy.source << 8 | copy.destination;
+    const auto* known = meanings.find_or_add("", key, make);
+    const Meaning meaning = known != nullptr ? known->value : make();
+    work = {.site = meaning.site,
+            .correlation = copy.correlation,
+            .device = copy.device,
+            .context = copy.context,
+            .stream = copy.stream,
+            .blocks_caller = meaning.blocks_caller,
+            .run = {copy.start, copy.end},
+            .shape = {.bytes = copy.bytes}};
+}
+
+}  // namespace
+
+bool decode_work(const abi::Kind* record, Work& work) {
+    switch (*record) {
+        case abi::Kind::concurrent_kernel:
+            decode_kernel(read_as<abi::Kernel>(record), work);
+            return true;
+        case abi::Kind::copy:
+        case abi::Kind::fill:
+            decode_copy(read_as<abi::Copy>(record), work);
+            return true;
+        case abi::Kind::peer_copy:
+            decode_copy(read_as<abi::Copy>(record), work);
+            work.correlation = read_as<abi::PeerCopy>(record).correlation;
+            return true;
+        default:
+            return false;
+    }
+}
+
+}  // namespace ptk::cuda

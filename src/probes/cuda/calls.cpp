@@ -1,0 +1,165 @@
+#include "cuda/calls.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "core/atomics.hpp"
+#include "core/cuda_names.hpp"
+#include "cuda/cupti.hpp"
+#include "cuda/inbox.hpp"
+#include "cuda/reporter.hpp"
+
+namespace ptk::cuda {
+namespace {
+
+enum class Effect : uint8_t { none, allocates, begins_capture, ends_capture, ends_context };
+
+struct Call {
+    pertoken_site site;
+    Expect expect;
+    Effect effect;
+    bool waits;
+};
+
+/// By callback id, of which CUDA 13 has under a thousand in each.
+using Calls = std::array<Call, 4096>;
+constinit Calls driver_calls{};
+constinit Calls runtime_calls{};
+
+/// While any stream is being captured, a launch may only add a node to a graph.
+constinit int captures = 0;
+constinit bool has_stopped = false;
+/// Such a child cannot use CUDA, and may have inherited the probe's locks held.
+constinit bool is_forked_child = false;
+
+/// The outermost call of a thread. The runtime's calls contain the driver's.
+struct OpenCall {
+    int depth;
+    pertoken_span span;
+    Origin origin;
+    bool timed;
+    uint32_t correlation;
+    uint32_t last_correlation;
+};
+constinit thread_local OpenCall open_call{};
+
+/// The cudaLaunchKernel of cudaLaunchKernel_ptsz_v7000.
+std::string_view without_suffix(std::string_view name) {
+    return {name.data(), std::min({name.find("_v"), name.find("_pt"), name.size()})};
+}
+
+Call describe(std::string_view name) {
+    const auto has = [name](std::string_view part) { return name.find(part) != std::string_view::npos; };
+    if (has("StreamBeginCapture")) return {.effect = Effect::begins_capture};
+    if (has("StreamEndCapture")) return {.effect = Effect::ends_capture};
+    if (has("DeviceReset") || has("CtxDestroy") || has("PrimaryCtxReset") || has("PrimaryCtxRelease")) {
+        return {.effect = Effect::ends_context};
+    }
+    const CallMeaning meaning = meaning_of_call(name);
+    if (meaning.line == Line::host) return {};
+    const SiteFields site{.line = meaning.line, .name = name};
+    Call call{.site = pertoken_detail_site_register(&site), .waits = meaning.line == Line::sync};
+    if (meaning.allocates) call.effect = Effect::allocates;
+    if (meaning.copies) call.expect = Expect::copy;
+    if (meaning.launches) call.expect = has("Graph") ? Expect::graph : Expect::kernel;
+    return call;
+}
+
+void follow_domain(abi::Subscriber subscriber, abi::Domain domain, Calls& calls) {
+    for (uint32_t id = 1; id < calls.size(); ++id) {
+        const char* name = nullptr;
+        if (cupti.cuptiGetCallbackName(domain, id, &name) != abi::Result::success || name == nullptr) continue;
+        const Call& call = calls[id] = describe(without_suffix(name));
+        if (call.site.id != 0 || call.effect != Effect::none) cupti.cuptiEnableCallback(1, subscriber, domain, id);
+    }
+}
+
+void enter(const Call& call, uint32_t correlation) {
+    OpenCall& open = open_call;
+    if (open.depth++ == 0) {
+        // Records that are left behind may go with their context.
+        if (call.effect == Effect::ends_context && is_reporting()) cupti.cuptiActivityFlushAll(0);
+        open.correlation = open.last_correlation = correlation;
+        open.timed = pertoken_detail_times_ops();
+        open.span = pertoken_span_begin(call.site);
+        open.origin = pertoken_detail_origin();
+    } else if (call.expect != Expect::nothing && correlation != open.last_correlation && is_reporting()) {
+        open.last_correlation = correlation;
+        post_launch({.correlation = correlation, .outer_correlation = open.correlation, .origin = open.origin});
+    }
+}
+
+/// Where CUPTI never traced, the report has no ops at all. Where it stopped, later steps must not pass as timed.
+void pass_over(const OpenCall& open) {
+    if (!load_relaxed(has_stopped) || !open.timed) return;
+    pertoken_detail_lose(Loss::missed_op, 1);
+    pertoken_detail_record_untimed(&open.origin);
+}
+
+void launched(const Call& call, const OpenCall& open) {
+    const bool certain = load_relaxed(captures) <= 0;
+    const bool counted = certain && call.expect == Expect::kernel;
+    if (certain) pertoken_count(PERTOKEN_COUNT_COMMITS, 1);
+    if (counted) pertoken_count(PERTOKEN_COUNT_DISPATCHES, 1);
+    if (!is_reporting()) return pass_over(open);
+    post_launch({.correlation = open.correlation,
+                 .origin = open.origin,
+                 .submit = ticks_now(),
+                 .expect = certain ? call.expect : Expect::nothing,
+                 .timed = open.timed,
+                 .counted = counted,
+                 .waited = call.waits});
+}
+
+void leave(const Call& call, bool succeeded) {
+    OpenCall& open = open_call;
+    // The call in which CUDA starts up was entered before the probe was loaded.
+    if (open.depth == 0 || --open.depth != 0) return;
+    if (succeeded && call.expect != Expect::nothing && PERTOKEN_ON()) launched(call, open);
+    pertoken_span_end(open.span);
+    if (succeeded && call.effect == Effect::allocates) pertoken_count(PERTOKEN_COUNT_COLD_ALLOCS, 1);
+    if (succeeded && call.effect == Effect::begins_capture) __atomic_add_fetch(&captures, 1, __ATOMIC_RELAXED);
+    // A capture that went wrong is ended by a call that fails.
+    if (call.effect == Effect::ends_capture && load_relaxed(captures) > 0) {
+        __atomic_sub_fetch(&captures, 1, __ATOMIC_RELAXED);
+    }
+}
+
+void on_fatal_error(const abi::StateData& state) {
+    store_relaxed(has_stopped, is_reporting() || load_relaxed(has_stopped));
+    stop_expecting_records();
+    note({"CUPTI stopped with ", text_of(state.result), ", and CUDA's work from then on is not recorded. ",
+          state.message != nullptr ? state.message : ""});
+}
+
+}  // namespace
+
+void follow_calls(abi::Subscriber subscriber) {
+    pertoken_detail_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
+                                     bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_COMMITS) |
+                                         bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) |
+                                         bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+    follow_domain(subscriber, abi::Domain::driver, driver_calls);
+    follow_domain(subscriber, abi::Domain::runtime, runtime_calls);
+    // Older releases refuse this, and fail in silence.
+    cupti.cuptiEnableCallback(1, subscriber, abi::Domain::state, abi::fatal_error_callback);
+}
+
+void on_callback(void*, abi::Domain domain, uint32_t id, const void* data) {
+    if (domain == abi::Domain::state) return on_fatal_error(*static_cast<const abi::StateData*>(data));
+    const Calls& calls = domain == abi::Domain::driver ? driver_calls : runtime_calls;
+    if (id >= calls.size() || is_forked_child) return;
+    const int saved = errno;
+    const auto& call = *static_cast<const abi::CallData*>(data);
+    if (call.site == abi::Site::enter) {
+        enter(calls[id], call.correlation);
+    } else {
+        leave(calls[id], call.result == nullptr || *call.result == 0);
+    }
+    errno = saved;
+}
+
+}  // namespace ptk::cuda

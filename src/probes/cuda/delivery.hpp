@@ -1,0 +1,39 @@
+// Joins the records of device work to the calls that launched it, and records the result.
+#pragma once
+
+#include "core/device_clock.hpp"
+#include "cuda/inbox.hpp"
+
+namespace ptk::cuda {
+
+/// One thread at a time may use it.
+class Delivery {
+public:
+    /// CUPTI's clock, which counts nanoseconds.
+    DeviceClock& clock() { return clock_; }
+
+    /// Takes what is in the inbox. `last` is for the program's end; `more` says whether CUPTI is still working.
+    void deliver(bool last, bool more);
+
+private:
+    void take_launches(int64_t now_ns);
+    /// False if it has to wait for its launch, whose call may not have returned yet.
+    bool take_work(const Work& work, int64_t now_ns, bool last);
+    void add_op(const Work& work, const Launch& launch, bool last);
+    void count(const Work& work, Launch& launch);
+    void write_counts();
+    /// On the host's clock, or else when its record came.
+    int64_t start_of(const Work& work) const;
+
+    DeviceClock clock_;
+    HostClock host_;
+    Launches launches_;
+    Mail mail_;
+    Vec<Work> early_;
+    Vec<DeviceOp> ops_;
+    Origin counting_for_;  ///< the kernels of a graph are counted in one go
+    uint64_t dispatches_ = 0;
+    bool has_timed_ = false;
+};
+
+}  // namespace ptk::cuda

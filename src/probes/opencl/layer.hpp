@@ -1,0 +1,20 @@
+// The layer's place in the loader's chain.
+#pragma once
+
+#include <CL/cl_icd.h>
+
+namespace ptk::opencl {
+
+/// The layers below, and then the driver. Entries that the loader does not have are null.
+extern cl_icd_dispatch next;
+
+/// Each fills its entries of the layer's table. The loader passes calls to the others straight down.
+void hook_queues(cl_icd_dispatch& table);
+void hook_commands(cl_icd_dispatch& table);
+void hook_waits(cl_icd_dispatch& table);
+void hook_host_calls(cl_icd_dispatch& table);
+
+/// Answers a query in OpenCL's manner.
+cl_int answer(const void* value, size_t size, size_t room, void* out, size_t* size_out);
+
+}  // namespace ptk::opencl
