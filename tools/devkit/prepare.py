@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from devkit import apt, engines, macos, models, trace_tools, venvs
+from devkit import apt, engines, macos, models, nvidia, trace_tools, venvs
 from devkit.shell import Unavailable, say
 
 # What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
@@ -11,6 +11,8 @@ SUBJECTS: list[Callable[[], object]] = [
     *(partial(engines.llama, build) for build in engines.LLAMA_BUILDS),
     engines.llama_cpp_python,
     macos.zig,
+    nvidia.headers,
+    *(partial(nvidia.cupti, release) for release in nvidia.CUPTI_WHEELS),
     trace_tools.onnx_runtime,
     trace_tools.perfetto_engine,
     lambda: (engines.whisper(), models.whisper_tiny()),
