@@ -73,8 +73,8 @@ function(pertoken_add_probe name)
     add_library(${target} MODULE ${sources})
     pertoken_expose_folder(${target} PRIVATE)
     pertoken_compile_as_guest(${target})
-    pertoken_link_as_guest(${target})
     target_link_libraries(${target} PRIVATE pertoken pertoken_runtime_headers pertoken_core)
+    pertoken_link_as_guest(${target})
     set_target_properties(${target} PROPERTIES
         OUTPUT_NAME pertoken-${name}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${PERTOKEN_PROBE_DIR}
