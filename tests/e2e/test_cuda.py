@@ -37,7 +37,9 @@ def scenes(build_dir, tmp_path_factory):
     def get(release: str = "13.0") -> Path:
         cupti, folder = nvidia.cupti(release), tmp_path_factory.mktemp("cupti")
         flags = ["-isystem", cupti.headers, "-isystem", nvidia.headers(), *newest_records(cupti.headers)]
-        naming = [f'-DREAL_CUPTI="{cupti.library}"', f"-Wl,-soname,{cupti.library.name}"]
+        real = nvidia.cupti("13.0") if release == "13.5" else cupti
+        naming = [f'-DREAL_CUPTI="{real.library}"', f"-Wl,-soname,{cupti.library.name}"]
+        naming += ["-DOWN_WALK"] * (real != cupti)
         library = compile_c("stand_in_cupti.c", folder / cupti.library.name, "-shared", *naming, *flags)
         # A CUDA program has the C++ library loaded, and with it a demangler.
         linking = [library, f"-Wl,-rpath,{folder}", "-Wl,--no-as-needed", "-lstdc++", *with_pertoken(build_dir)]
@@ -166,4 +168,4 @@ def test_the_real_cupti_has_all_that_the_probe_calls(pertoken, build_dir, releas
     script = "import ctypes, os; assert ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection() == 1"
     env = {**ALONE, "PERTOKEN_CUPTI": nvidia.cupti(release).library}
     _, report = profile(pertoken, sys.executable, "-c", script, env=env)
-    assert says(report, "failed with CUPTI_ERROR_")
+    assert says(report, f"{env['PERTOKEN_CUPTI']} failed with")

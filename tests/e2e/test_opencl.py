@@ -79,7 +79,7 @@ def test_the_program_cannot_tell_that_profiling_was_turned_on(pertoken, scenes, 
     result, report = profile(pertoken, scenes, "questions", env=pocl)
     assert result.stdout == run([scenes, "questions"], env=pocl, check=True).stdout
     assert "profiling -7" in result.stdout
-    assert op_counts(only_phase(report)) == {"abc" * 100: 7}
+    assert op_counts(only_phase(report)) == {"a_rather_long_name" * 10: 7}
     assert only_phase(report)["counts"]["dispatches"] == 7
 
 

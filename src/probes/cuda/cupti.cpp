@@ -91,10 +91,15 @@ private:
         void* library = path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags) : nullptr;
         if (library == nullptr) return;
         uint32_t version = 0;
-        if (!resolve(library) || cupti.cuptiGetVersion(&version) != abi::Result::success || !is_known(version)) {
-            return fail({path, " is not the CUPTI of CUDA 12 or 13, whose records this pertoken knows."});
+        const bool resolved = resolve(library);
+        // Without a driver that suits it, the CUPTI of CUDA 13.5 does not even tell its version.
+        abi::Result result = resolved ? cupti.cuptiGetVersion(&version) : abi::Result::success;
+        if (result == abi::Result::success) {
+            if (!is_known(version)) {
+                return fail({path, " is not the CUPTI of CUDA 12 or 13, whose records this pertoken knows."});
+            }
+            result = cupti.cuptiSubscribe(&subscriber_, callback_, nullptr);
         }
-        const abi::Result result = cupti.cuptiSubscribe(&subscriber_, callback_, nullptr);
         subscribed_ = result == abi::Result::success;
         over_ = subscribed_ || result == abi::Result::multiple_subscribers;
         if (result == abi::Result::multiple_subscribers) {

@@ -39,7 +39,7 @@ pertoken_site site_of_kernel(cl_kernel kernel, pertoken_site otherwise) {
     const auto ask = [kernel](size_t room, char* out, size_t& size) {
         return next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, room, out, &size) == CL_SUCCESS && size != 0;
     };
-    std::array<char, 256> short_name;
+    std::array<char, 128> short_name;
     Text long_name;
     char* text = short_name.data();
     size_t size = 0;

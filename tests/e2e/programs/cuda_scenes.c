@@ -19,7 +19,7 @@ static uint64_t busy_until;
 
 static uint64_t now(void) {
     uint64_t ns = 0;
-    cuptiGetTimestamp(&ns);
+    if (cuptiGetTimestamp(&ns) != CUPTI_SUCCESS) abort();
     return ns;
 }
 

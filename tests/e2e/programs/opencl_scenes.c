@@ -8,10 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define TIMES10(text) text text text text text text text text text text
-#define LONG_NAME TIMES10(TIMES10("abc"))
+#define LONG_NAME TIMES10("a_rather_long_name")
 #define KERNEL(name) \
     "kernel void " name "(global uint* x, uint n) { uint v = x[0]; while (n--) v = (v ^ v >> 7) * 5 + 1; x[0] = v; }"
 
@@ -182,6 +183,25 @@ static void unfinished(void) {
     pertoken_step_end(step);
 }
 
+/* Prints the nanoseconds that an empty kernel takes, in tokens of a hundred. */
+static void launches(void) {
+    const size_t one = 1;
+    const cl_uint none = 0;
+    struct timespec start, end;
+    cl_kernel kernel = clCreateKernel(program, "once", NULL);
+    check(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer));
+    check(clSetKernelArg(kernel, 1, sizeof none, &none));
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int token = 0; token < 200; ++token) {
+        const pertoken_step step = begin();
+        for (int i = 0; i < 100; ++i) check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
+        check(clFinish(queue));
+        pertoken_step_end(step);
+    }
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    printf("%.0f\n", ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / 20000);
+}
+
 int main(int argc, char** argv) {
     const char* source = KERNEL("once") KERNEL("twice") KERNEL("fourfold") KERNEL(LONG_NAME);
     cl_platform_id platform;
@@ -206,5 +226,6 @@ int main(int argc, char** argv) {
     SCENE(polled);
     SCENE(threads);
     SCENE(unfinished);
+    SCENE(launches);
     return 2;
 }

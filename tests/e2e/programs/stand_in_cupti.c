@@ -22,9 +22,8 @@ static uint64_t busy_until;
 static int is(const char* fault) { return getenv("FAULT") != NULL && strcmp(getenv("FAULT"), fault) == 0; }
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-    const CUptiResult result = REAL(cuptiGetVersion)(version);
-    if (is("CUDA 14")) *version = 140000;
-    return result;
+    *version = is("CUDA 14") ? 140000 : CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
@@ -42,7 +41,14 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* from, size_t valid_bytes, CUpti_Activity** record) {
+#ifdef OWN_WALK
+    /* For a release whose library does nothing without a driver. REAL_CUPTI is then an older one. */
+    uint8_t* at = *record != NULL ? (uint8_t*)*record + 512 : from;
+    *record = (CUpti_Activity*)at;
+    return at < from + valid_bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+#else
     return REAL(cuptiActivityGetNextRecord)(from, valid_bytes, record);
+#endif
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc function, void* user) {
