@@ -29,7 +29,8 @@ TEST(NameTable, ThreadsThatRaceForANameGetOneEntry) {
         threads.reserve(seen.size());
         for (auto& entries : seen) {
             threads.emplace_back([&entries] {
-                for (int i = 0; i < 1000; ++i) entries.push_back(table.find_or_add(std::to_string(i), 0, [i] { return i; }));
+                for (int i = 0; i < 1000; ++i)
+                    entries.push_back(table.find_or_add(std::to_string(i), 0, [i] { return i; }));
             });
         }
     }

@@ -98,7 +98,9 @@ def pack(prefix: Path, folder: Path) -> None:
     libraries = next(prefix.glob("lib*/**/libpertoken-cuda.so")).parents[1]
     static = shutil.ignore_patterns("*.a")
     shutil.copytree(libraries, folder / libraries.relative_to(prefix), ignore=static, dirs_exist_ok=True)
-    for name, path in re.findall(r"(\S+) => (/.+) \(", subprocess.check_output(["ldd", prefix / "bin/pertoken"], text=True)):
+    for name, path in re.findall(
+        r"(\S+) => (/.+) \(", subprocess.check_output(["ldd", prefix / "bin/pertoken"], text=True)
+    ):
         if not re.match(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so", name):
             shutil.copy(path, folder / "needed" / name)
 

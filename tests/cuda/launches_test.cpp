@@ -19,7 +19,8 @@ protected:
 
     void add(uint32_t correlation, Expect expect, uint64_t at, uint32_t outer = 0) {
         ASSERT_TRUE(table.add(
-            {.correlation = correlation, .outer_correlation = outer, .origin = {.at = Ticks{at}}, .expect = expect}, 0));
+            {.correlation = correlation, .outer_correlation = outer, .origin = {.at = Ticks{at}}, .expect = expect},
+            0));
     }
     uint64_t pending_at(int64_t now_ns) { return raw(table.settle(now_ns, keep)); }
     static void keep(const Launch& launch) { passed_on.push_back(launch.correlation); }

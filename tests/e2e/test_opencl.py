@@ -86,7 +86,9 @@ def test_the_program_cannot_tell_that_profiling_was_turned_on(pertoken, scenes, 
 def test_work_is_collected_when_the_program_spins_or_is_called_back(pertoken, scenes, pocl):
     _, report = profile(pertoken, scenes, "polled", env=pocl)
     assert op_counts(only_phase(report)) == {"once": 1, "twice": 1}
-    assert b"clGetEventInfo (spin)" in pertoken("export", "run.ptk", "--format", "perfetto", "-o", "-", text=False).stdout
+    assert (
+        b"clGetEventInfo (spin)" in pertoken("export", "run.ptk", "--format", "perfetto", "-o", "-", text=False).stdout
+    )
 
 
 def test_threads_that_make_and_drop_queues_lose_nothing(pertoken, scenes, pocl):

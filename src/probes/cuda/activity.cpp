@@ -41,7 +41,8 @@ char* demangle(const char* name) {
     if (!std::string_view{name}.starts_with("_Z")) return nullptr;
     using Demangler = char*(const char*, char*, size_t*, int*);
     void* library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    auto* demangler = reinterpret_cast<Demangler*>(dlsym(library != nullptr ? library : RTLD_DEFAULT, "__cxa_demangle"));
+    auto* demangler =
+        reinterpret_cast<Demangler*>(dlsym(library != nullptr ? library : RTLD_DEFAULT, "__cxa_demangle"));
     int status = 0;
     char* plain = demangler != nullptr ? demangler(name, nullptr, nullptr, &status) : nullptr;
     if (library != nullptr) dlclose(library);

@@ -58,8 +58,9 @@ public:
             fail({"PERTOKEN_CUPTI names ", chosen, ", which cannot be loaded."});
         } else {
             search();
-            fail({"CUPTI was not found. Install it (it comes with the CUDA toolkit, and with PyTorch), or set "
-                  "PERTOKEN_CUPTI to the path of libcupti.so."});
+            fail(
+                {"CUPTI was not found. Install it (it comes with the CUDA toolkit, and with PyTorch), or set "
+                 "PERTOKEN_CUPTI to the path of libcupti.so."});
         }
         if (!subscribed_) note({"CUDA is not recorded: ", failure_.view()});
         return subscribed_;
@@ -104,8 +105,9 @@ private:
         over_ = subscribed_ || result == abi::Result::multiple_subscribers;
         if (result == abi::Result::multiple_subscribers) {
             failure_.clear();
-            fail({"another tool holds CUPTI, which serves one at a time. Run without the other profiler (such as "
-                  "Nsight, torch.profiler or a debugger)."});
+            fail(
+                {"another tool holds CUPTI, which serves one at a time. Run without the other profiler (such as "
+                 "Nsight, torch.profiler or a debugger)."});
         } else if (!subscribed_) {
             fail({path, " failed with ", text_of(result),
                   ". Set PERTOKEN_CUPTI to a libcupti.so that suits the driver and the GPU."});

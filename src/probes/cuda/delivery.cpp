@@ -17,8 +17,9 @@ void leave_untimed(const Launch& launch) {
 void on_unanswered(const Launch& launch) {
     pertoken_detail_lose(Loss::missed_op, 1);
     leave_untimed(launch);
-    note({"CUPTI sent no record of some launches, so their steps have counts only. Another profiler in the process "
-          "(such as torch.profiler) may have taken its records over, or the GPU hung or was lost."});
+    note(
+        {"CUPTI sent no record of some launches, so their steps have counts only. Another profiler in the process "
+         "(such as torch.profiler) may have taken its records over, or the GPU hung or was lost."});
 }
 
 /// A program without steps keeps the ledger of all that came before.

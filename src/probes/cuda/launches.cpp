@@ -16,7 +16,8 @@ bool comes_before(uint32_t first, uint32_t second) { return static_cast<int32_t>
 bool is_awaited(const Launch& launch, int64_t now_ns) {
     const bool quiet = now_ns - launch.heard_ns > quiet_ns;
     if (launch.answered) return launch.expect == Expect::graph && !quiet;
-    return launch.expect == Expect::kernel || launch.expect == Expect::graph || (launch.expect == Expect::copy && !quiet);
+    return launch.expect == Expect::kernel || launch.expect == Expect::graph ||
+           (launch.expect == Expect::copy && !quiet);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Launch {
     Origin origin;
     Ticks submit{};
     Expect expect = Expect::nothing;
-    bool timed = true;    ///< its step is not one that --every skips
+    bool timed = true;     ///< its step is not one that --every skips
     bool counted = false;  ///< the call itself raised the count of dispatches
     bool waited = false;   ///< the call is known as a wait for the device
     bool answered = false;

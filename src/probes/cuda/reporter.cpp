@@ -86,7 +86,8 @@ abi::Result enable_records() {
     size_t size = sizeof zeroed;
     cupti.cuptiActivitySetAttribute(abi::zeroed_buffers_attribute, &size, &zeroed);
     abi::Result result = cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed);
-    for (const abi::Kind kind : {abi::Kind::concurrent_kernel, abi::Kind::copy, abi::Kind::peer_copy, abi::Kind::fill}) {
+    for (const abi::Kind kind :
+         {abi::Kind::concurrent_kernel, abi::Kind::copy, abi::Kind::peer_copy, abi::Kind::fill}) {
         if (result == abi::Result::success) result = cupti.cuptiActivityEnable(kind);
     }
     // Without these, devices only lack their models' names.

@@ -66,11 +66,13 @@ void fill_tables(const Callbacks& callbacks) {
     core.set(CoreCall::range_push_ex, push_in_default<Attributes>);
     core.set(CoreCall::range_push_a, push_in_default<char>);
     core.set(CoreCall::range_push_w, push_in_default<wchar_t>);
-    core.set(CoreCall::range_pop, +[] { return pop(nullptr); });
+    core.set(
+        CoreCall::range_pop, +[] { return pop(nullptr); });
 
     const Table domains{callbacks, Module::domains};
     domains.set(DomainCall::range_start_ex, start_in<Attributes>);
-    domains.set(DomainCall::range_end, +[](Handle, uint64_t id) { end(id); });
+    domains.set(
+        DomainCall::range_end, +[](Handle, uint64_t id) { end(id); });
     domains.set(DomainCall::range_push_ex, push_in<Attributes>);
     domains.set(DomainCall::range_pop, pop);
     domains.set(DomainCall::register_string_a, register_string<char>);

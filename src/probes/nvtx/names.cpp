@@ -1,5 +1,6 @@
 #include "nvtx/names.hpp"
 
+#include <bit>
 #include <string_view>
 
 #include "core/name_table.hpp"
@@ -24,7 +25,7 @@ std::string_view text_of(Handle handle) {
 
 std::string_view as_utf8(const wchar_t* text, Text& out) {
     for (; text != nullptr && *text != 0; ++text) {
-        auto code = static_cast<uint32_t>(*text);
+        auto code = std::bit_cast<uint32_t>(*text);
         if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = 0xfffd;
         const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
         out.add(static_cast<char>(more == 0 ? code : 0xff80 >> more | code >> 6 * more));

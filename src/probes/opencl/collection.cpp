@@ -54,7 +54,8 @@ void record(Queue& queue, Pending& command, const HostClock& host) {
     }
     const HostSpan call{host.to_ns(op.launch.at), host.to_ns(op.submit)};
     uint64_t queued = 0;
-    if (read_time(command.event, CL_PROFILING_COMMAND_QUEUED, queued) && clock.counter().is_valid({queued, run.begin})) {
+    if (read_time(command.event, CL_PROFILING_COMMAND_QUEUED, queued) &&
+        clock.counter().is_valid({queued, run.begin})) {
         keep_calibrated(clock, queued, call);
     } else if (!clock.is_calibrated()) {
         clock.calibrate(run.begin, call.begin_ns);

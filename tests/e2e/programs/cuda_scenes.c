@@ -79,15 +79,20 @@ static void kernel(uint32_t id, const char* name, uint64_t ns) {
     kernel_at(id, name, 7, start, start + ns);
 }
 
-#define RECORD(Type, id, ns, ...)                                                                                    \
-    do {                                                                                                             \
-        const uint32_t correlation = id;                                                                             \
-        const uint64_t start = book(ns);                                                                             \
-        const Type record = {.bytes = 4096, .start = start, .end = start + (ns), .deviceId = 1, .streamId = 7,       \
-                             .correlationId = correlation, __VA_ARGS__};                                             \
-        stand_in_record(&record, sizeof record, record.end);                                                         \
+#define RECORD(Type, id, ns, ...)                            \
+    do {                                                     \
+        const uint32_t correlation = id;                     \
+        const uint64_t start = book(ns);                     \
+        const Type record = {.bytes = 4096,                  \
+                             .start = start,                 \
+                             .end = start + (ns),            \
+                             .deviceId = 1,                  \
+                             .streamId = 7,                  \
+                             .correlationId = correlation,   \
+                             __VA_ARGS__};                   \
+        stand_in_record(&record, sizeof record, record.end); \
     } while (0)
-#define COPY(id, ns, direction, from, to)                                                                            \
+#define COPY(id, ns, direction, from, to)                                                                              \
     RECORD(CopyRecord, id, ns, .kind = CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_##direction, \
            .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_##from, .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_##to)
 

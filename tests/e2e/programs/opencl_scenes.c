@@ -117,9 +117,11 @@ static void questions(void) {
     describe(clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
     describe(clCreateCommandQueueWithProperties(context, device, NULL, NULL));
     for (int i = 0; i < 4; ++i) describe(clCreateCommandQueueWithProperties(context, device, lists[i], NULL));
+    const size_t one = 1;
+    cl_kernel unready = clCreateKernel(program, "once", NULL);
     cl_int status = 0;
     clCreateCommandQueue(context, NULL, 0, &status);
-    printf("%d %d %d\n", status, clEnqueueNDRangeKernel(queue, NULL, 1, NULL, NULL, NULL, 0, NULL, NULL),
+    printf("%d %d %d\n", status, clEnqueueNDRangeKernel(queue, unready, 1, NULL, &one, NULL, 0, NULL, NULL),
            clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1 << 20, &status, 0, NULL, NULL));
     pertoken_step_end(step);
 }

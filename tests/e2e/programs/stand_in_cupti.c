@@ -108,7 +108,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
 
 void stand_in_call(CUpti_CallbackDomain domain, uint32_t id, CUpti_ApiCallbackSite site, uint32_t correlation,
                    int result) {
-    const CUpti_CallbackData data = {.callbackSite = site, .functionReturnValue = &result, .correlationId = correlation};
+    const CUpti_CallbackData data = {
+        .callbackSite = site, .functionReturnValue = &result, .correlationId = correlation};
     if (wanted_calls[domain][id]) callback(NULL, domain, id, &data);
 }
 
