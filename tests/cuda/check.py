@@ -36,7 +36,9 @@ def find_nvcc() -> str | None:
 
 def compile_workload(nvcc: str, folder: Path, architecture: str = "native") -> Path:
     program = folder / "workload"
-    subprocess.run([nvcc, f"-arch={architecture}", HERE / "workload.cu", "-o", program, "-ldl"], check=True)
+    # The probe demangles names with the program's own C++ library, which a program this small might do without.
+    linking = ["-Xlinker", "--no-as-needed", "-lstdc++", "-ldl"]
+    subprocess.run([nvcc, f"-arch={architecture}", HERE / "workload.cu", "-o", program, *linking], check=True)
     return program
 
 

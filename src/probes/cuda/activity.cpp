@@ -19,6 +19,9 @@ constexpr std::array<std::string_view, 11> directions{"Unknown", "HtoD", "DtoH",
 constexpr std::array<std::string_view, 8> memories{"Unknown", "Pageable", "Pinned",        "Device",
                                                    "Array",   "Managed",  "Device Static", "Managed Static"};
 
+using Demangler = char*(const char* name, char* out, size_t* size, int* status);
+constinit Demangler* demangler = nullptr;
+
 template <size_t Size>
 std::string_view word(const std::array<std::string_view, Size>& words, size_t index) {
     return words[index < Size ? index : 0];
@@ -36,18 +39,11 @@ pertoken_site site_named(Line line, std::string_view name) {
     return pertoken_detail_site_register(&site);
 }
 
-/// Null, or text for free(). It borrows the program's C++ library: loading one could shadow another that comes later.
+/// Null, or text for free().
 char* demangle(const char* name) {
-    if (!std::string_view{name}.starts_with("_Z")) return nullptr;
-    using Demangler = char*(const char*, char*, size_t*, int*);
-    void* library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    auto* demangler =
-        reinterpret_cast<Demangler*>(dlsym(library != nullptr ? library : RTLD_DEFAULT, "__cxa_demangle"));
     int status = 0;
-    char* plain = demangler != nullptr ? demangler(name, nullptr, nullptr, &status) : nullptr;
-    if (library != nullptr) dlclose(library);
-    dlerror();
-    return plain;
+    const bool can = demangler != nullptr && std::string_view{name}.starts_with("_Z");
+    return can ? demangler(name, nullptr, nullptr, &status) : nullptr;
 }
 
 /// By text and not by address, which CUPTI gives out again after a module is unloaded.
@@ -106,6 +102,12 @@ void decode_copy(const abi::Copy& copy, Work& work) {
 }
 
 }  // namespace
+
+void find_demangler() {
+    void* library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    demangler = reinterpret_cast<Demangler*>(dlsym(library != nullptr ? library : RTLD_DEFAULT, "__cxa_demangle"));
+    dlerror();
+}
 
 bool decode_work(const abi::Kind* record, Work& work) {
     switch (*record) {

@@ -50,6 +50,7 @@ bool run_round(bool last) {
     if (is_reporting()) cupti.cuptiActivityFlushAll(last ? abi::flush_forced : 0);
     calibrate();
     delivery.deliver(last, is_reporting());
+    if (last) stop_expecting_records();
     return true;
 }
 
@@ -99,6 +100,7 @@ abi::Result enable_records() {
 
 void start_reporting() {
     open_inbox();
+    find_demangler();
     if (const abi::Result result = enable_records(); result != abi::Result::success) {
         return note({"CUPTI refused to trace the GPU (", text_of(result), "), so CUDA has counts and calls only."});
     }

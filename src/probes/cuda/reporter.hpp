@@ -9,7 +9,7 @@ void start_reporting();
 /// Whether records are to be expected.
 bool is_reporting();
 
-/// For when CUPTI has failed for good. Any thread may call it.
+/// For when CUPTI has failed for good, or the program is ending. Any thread may call it.
 void stop_expecting_records();
 
 }  // namespace ptk::cuda
