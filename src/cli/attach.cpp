@@ -36,8 +36,11 @@ bool is_taken(const Injection& injection) {
 void attach_opencl_and_cuda(Variables& variables, const std::string& probes) {
     // Two copies of the layer, as under a run within a run, would record every command twice.
     const std::string layer = "/libpertoken-opencl.so";
-    const bool has_layer = std::string{platform::environment("OPENCL_LAYERS")}.find(layer) != std::string::npos;
-    if (!has_layer && std::filesystem::exists(probes + layer)) append(variables, "OPENCL_LAYERS", probes + layer);
+    if (const std::string layers = platform::environment("OPENCL_LAYERS"); layers.find(layer) != std::string::npos) {
+        variables["OPENCL_LAYERS"] = layers;
+    } else if (std::filesystem::exists(probes + layer)) {
+        append(variables, "OPENCL_LAYERS", probes + layer);
+    }
     for (const Injection& injection : injections) {
         const std::string probe = probes + '/' + injection.file;
         if (!is_taken(injection) && std::filesystem::exists(probe)) variables[injection.variable] = probe;

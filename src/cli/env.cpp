@@ -39,6 +39,7 @@ int print_variables(const EnvArguments& arguments) {
                                    : fmt::format("{}={}\n", name, value);
     }
     print(stdout, out);
+    for (const std::string& conflict : attach_conflicts()) complain(conflict);
     return 0;
 }
 

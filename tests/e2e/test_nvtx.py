@@ -56,6 +56,9 @@ def test_another_tools_injection_is_left_in_place_and_reported(pertoken, variabl
     assert result.stdout == "/opt/tool/libinject.so\n"
     assert says(report, f"{variable} names another tool")
     assert f"{variable} names another tool" in result.stderr
+    printed = pertoken("env", env={**ALONE, variable: "/opt/tool/libinject.so"}, check=True)
+    assert variable not in printed.stdout
+    assert f"{variable} names another tool" in printed.stderr
 
 
 def test_our_own_injection_is_not_taken_for_another_tools(pertoken, build_dir):
