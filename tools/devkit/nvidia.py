@@ -24,7 +24,14 @@ class Cupti:
 def unpacked(name: str, *wheels: str) -> Path:
     def install(folder: Path) -> None:
         say(f"Installing {' '.join(wheels)}")
-        options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--only-binary", ":all:", f"--target={folder}"]
+        options = [
+            "--quiet",
+            "--disable-pip-version-check",
+            "--no-deps",
+            "--only-binary",
+            ":all:",
+            f"--target={folder}",
+        ]
         try:
             run([venvs.python("test"), "-m", "pip", "install", *options, *wheels])
         except CommandFailed as error:

@@ -78,7 +78,8 @@ std::string explain_empty_run(const std::string& program, const std::vector<std:
     }
     return fmt::format(
         "{} ran no engine that pertoken knows, and marked no steps of its own. pertoken attaches to programs that "
-        "load ggml as a shared library (llama.cpp, llama-cpp-python, whisper.cpp) and keep LD_PRELOAD, and to those that use Vulkan, OpenCL, CUDA or NVTX; instrument "
+        "load ggml as a shared library (llama.cpp, llama-cpp-python, whisper.cpp) and keep LD_PRELOAD, and to those "
+        "that use Vulkan, OpenCL, CUDA or NVTX; instrument "
         "others with <pertoken/pertoken.hpp>.",
         name_of(program));
 }
