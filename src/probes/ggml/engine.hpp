@@ -15,6 +15,7 @@ inline constinit Imported<int(Graph*)> node_count{"ggml_graph_n_nodes"};
 inline constinit Imported<const Tensor* const*(Graph*)> nodes{"ggml_graph_nodes"};
 inline constinit Imported<const char*(Backend*)> backend_name{"ggml_backend_name"};
 inline constinit Imported<int(Buffer*)> buffer_usage{"ggml_backend_buffer_get_usage"};
+inline constinit Imported<void*(Buffer*)> buffer_base{"ggml_backend_buffer_get_base"};
 inline constinit Imported<bool(Buffer*)> buffer_is_host{"ggml_backend_buffer_is_host"};
 inline constinit Imported<const char*(Buffer*)> buffer_name{"ggml_backend_buffer_name"};
 inline constinit Imported<const char*()> version{"ggml_version"};

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <pertoken/pertoken.hpp>
 
+#include "ggml/device_buffers.hpp"
 #include "ggml/engine.hpp"
 #include "ggml/graph_run.hpp"
 #include "ggml/graph_steps.hpp"
@@ -139,11 +140,20 @@ PERTOKEN_HOOK(bool, on_allocate_graph, "ggml_backend_sched_alloc_graph", Schedul
 
 PERTOKEN_HOOK(Buffer*, on_allocate_buffer, "ggml_backend_buft_alloc_buffer", void* type, size_t bytes) {
     const CallScope scope{Call::allocation};
-    if (bytes != 0 && in_evaluation() && in_step()) {
+    thread_state.counted_allocation = bytes != 0 && in_evaluation() && in_step();
+    if (thread_state.counted_allocation) {
         pertoken::count(pertoken::Count::cold_allocs);
         if (scope.outermost()) scope.begin_span(PERTOKEN_SITE(alloc, "allocate buffer").handle());
     }
-    return PERTOKEN_REAL(on_allocate_buffer)(type, bytes);
+    note_device_buffer(0);
+    Buffer* buffer = PERTOKEN_REAL(on_allocate_buffer)(type, bytes);
+    note_buffer_allocated(buffer);
+    return buffer;
+}
+
+PERTOKEN_HOOK(void, on_free_buffer, "ggml_backend_buffer_free", Buffer* buffer) {
+    note_buffer_freed(buffer);
+    PERTOKEN_REAL(on_free_buffer)(buffer);
 }
 
 PERTOKEN_HOOK(void, on_synchronize, "ggml_backend_synchronize", Backend* backend) {

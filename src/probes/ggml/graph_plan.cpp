@@ -75,23 +75,30 @@ bool GraphPlan::add(const SiteFields& site, const Shape& shape) {
     return sites_.push({site_for(site), slot_for(shape)});
 }
 
-bool GraphPlan::add(const SeenNode& op, bool followed_by_unseen, int32_t& layer) {
-    const Tensor& result = op.fused != nullptr ? *op.fused : *op.node;
+pertoken_site GraphPlan::site_of(std::span<const Tensor* const> group, bool followed_by_unseen, int32_t& layer) {
+    const Tensor& result = *group.back();
     Joined name;
-    name.add(text(engine::op_description(op.node)));
-    if (op.fused != nullptr) name.add(text(engine::op_description(op.fused)));
+    const Tensor* weight = nullptr;
+    for (const Tensor* node : group) {
+        name.add(text(engine::op_description(node)));
+        if (weight == nullptr) weight = weight_of(*node);
+    }
     if (followed_by_unseen) name.add("(unseen)");
-    const Tensor* weight = weight_of(result);
     const int32_t named_layer = layer_of(result, weight);
     // A numbered node is in the layer that the graph has reached, even if it reads the output of the one before.
     layer = weight == nullptr && tensor_name(result).empty() ? std::max(layer, named_layer) : named_layer;
+    return site_for({.name = name.view(),
+                     .tensor = tensor_name(result),
+                     .weight = weight != nullptr ? weight->name() : "",
+                     .type = text(engine::type_name(weight != nullptr ? weight->type : result.type)),
+                     .layer = layer});
+}
+
+bool GraphPlan::add(const SeenNode& op, bool followed_by_unseen, int32_t& layer) {
+    const std::array pair{op.node, op.fused};
+    const std::span group{pair.data(), op.fused != nullptr ? size_t{2} : 1};
     // Fused, the first node's result is never stored, so the second's traffic is the pair's.
-    return add({.name = name.view(),
-                .tensor = tensor_name(result),
-                .weight = weight != nullptr ? weight->name() : "",
-                .type = text(engine::type_name(weight != nullptr ? weight->type : result.type)),
-                .layer = layer},
-               shape_of(result));
+    return sites_.push({site_of(group, followed_by_unseen, layer), slot_for(shape_of(*group.back()))});
 }
 
 bool GraphPlan::describe(std::span<const Tensor* const> nodes, std::span<const SeenNode> seen, uint64_t generation) {

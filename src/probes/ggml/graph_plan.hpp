@@ -27,6 +27,9 @@ public:
     /// Describes all of `nodes` as one op, for a back end that shows nothing between them.
     bool describe_whole(std::span<const Tensor* const> nodes, std::string_view backend);
 
+    /// The site of nodes that run as one op. `layer` is the one that the graph has reached, and is brought up to date.
+    pertoken_site site_of(std::span<const Tensor* const> group, bool followed_by_unseen, int32_t& layer);
+
     std::span<const NodeSite> sites() const { return sites_.span(); }
     std::span<const Shape> shapes() const { return shapes_.span(); }
     /// How many nodes ran that no hook saw. Their time is in the op before them, whose name says so.

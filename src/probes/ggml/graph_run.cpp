@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <pertoken/pertoken.hpp>
 
+#include "ggml/device_ops.hpp"
 #include "ggml/engine.hpp"
 #include "ggml/lane_settings.hpp"
 #include "ggml/node_facts.hpp"
@@ -37,6 +38,7 @@ GraphRun::GraphRun(Backend* backend, Graph* graph)
                  .capacity = has_room ? static_cast<uint32_t>(nodes_.size()) : 0,
                  .timed = pertoken_detail_times_ops(),
                  .cpu_counter = state.log.cpu_counter};
+    offer_graph(nodes_);
     begin_ = ticks_now();
 }
 
@@ -54,6 +56,7 @@ void GraphRun::finish() {
     NodeLog& log = state.log;
     const Ticks end = log.end != Ticks{} ? log.end : ticks_now();
     log.capacity = 0;
+    offer_graph({});
     if (log.size == 0) return finish_unseen(end);
 
     pertoken::count(pertoken::Count::commits);

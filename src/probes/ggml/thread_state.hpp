@@ -51,6 +51,7 @@ struct ThreadState {
     pertoken_step graph_step;
     Ticks graph_end;
     bool graph_on_device;
+    bool counted_allocation;  ///< within the allocation of a buffer that has been counted as a cold one
     bool registered;
 };
 
