@@ -65,6 +65,13 @@ Variables attach_variables(const std::string& libraries) {
         append(variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
     }
     attach_opencl_and_cuda(variables, libraries + "/pertoken");
+    if (const std::string manifests = libraries + "/pertoken/vulkan"; std::filesystem::exists(manifests)) {
+        // VK_LAYER_PATH replaces the loader's whole search, so setting it would hide the user's layers. Where the user
+        // has set it, the loader ignores the other.
+        append(variables, *platform::environment("VK_LAYER_PATH") != '\0' ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH",
+               manifests);
+        append(variables, "VK_INSTANCE_LAYERS", "VK_LAYER_PERTOKEN_timing");
+    }
     return variables;
 }
 

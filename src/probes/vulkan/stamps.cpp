@@ -1,0 +1,62 @@
+#include "vulkan/stamps.hpp"
+
+namespace ptk::vulkan {
+namespace {
+
+/// A buffer that may be submitted again in a timed step needs its timestamps whenever it is recorded, unless the
+/// program has shown that it records its buffers anew each time.
+bool stamps_wanted(const Device& device, const Recording& recording) {
+    if (pertoken_detail_times_ops()) return true;
+    if ((recording.usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0) return false;
+    return load_relaxed(device.resubmits) || !load_relaxed(device.records_anew);
+}
+
+/// The reset is in the buffer, so it runs with every submission. No op that is timed can be in a render pass, where
+/// it would be illegal.
+Reason add_block(Device& device, CommandBuffer& buffer) {
+    Recording& recording = *buffer.recording;
+    if (!recording.blocks.reserve(recording.blocks.size() + 1)) return Reason::no_memory;
+    QueryBlock block{};
+    if (const Locked lock{device.mutex}; !device.queries.take(device, block)) return Reason::no_queries;
+    static_cast<void>(recording.blocks.push(block));
+    if (!recording.resets_on_host) {
+        device.next.CmdResetQueryPool(buffer.handle, block.pool, block.first, QueryBlock::queries);
+    }
+    return Reason::none;
+}
+
+Reason try_to_prepare(Device& device, CommandBuffer& buffer) {
+    Recording& recording = *buffer.recording;
+    if (buffer.untimable != Reason::none) return buffer.untimable;
+    if ((recording.usage & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0) return Reason::simultaneous_use;
+    if (load_relaxed(device.lost)) return Reason::device_lost;
+    if (!stamps_wanted(device, recording)) return Reason::recorded_untimed;
+    if (!recording.ops.reserve(recording.ops.size() + 1)) return Reason::no_memory;
+    return recording.ops.size() < recording.blocks.size() * QueryBlock::ops ? Reason::none : add_block(device, buffer);
+}
+
+/// Both stamps wait for all earlier commands and hold back none, so a barrier's stall comes before the first. At the
+/// top of the pipe it would be written at once, and the op would be charged for whatever was still running.
+void stamp(const Device& device, const CommandBuffer& buffer, uint32_t which) {
+    const size_t op = buffer.recording->ops.size() - 1;
+    const QueryBlock& block = buffer.recording->blocks[op / QueryBlock::ops];
+    device.next.CmdWriteTimestamp(buffer.handle, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, block.pool,
+                                  block.first + static_cast<uint32_t>(op % QueryBlock::ops) * 2 + which);
+}
+
+}  // namespace
+
+bool prepare_stamps(Device& device, CommandBuffer& buffer) {
+    const Reason reason = try_to_prepare(device, buffer);
+    if (reason != Reason::none) buffer.recording->counts.add({.untimed = 1, .reason = reason});
+    return reason == Reason::none;
+}
+
+void stamp_begin(const Device& device, CommandBuffer& buffer, const TimedOp& op) {
+    static_cast<void>(buffer.recording->ops.push(op));
+    stamp(device, buffer, 0);
+}
+
+void stamp_end(const Device& device, const CommandBuffer& buffer) { stamp(device, buffer, 1); }
+
+}  // namespace ptk::vulkan
