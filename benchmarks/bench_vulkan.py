@@ -24,10 +24,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench_run import PERTOKEN, measure, median_with_interval, show
+from bench_run import BUILD, PERTOKEN, measure, median_with_interval, show
 from devkit import engines, models, vulkan
 
-ROUNDS = 80
+COST_ROUNDS = 180
+AGREEMENT_ROUNDS = 30
 TOKENS = 4
 NEVER = 1_000_000_000
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -35,10 +36,14 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 Samples = dict[str, list[float]]  # for each kind of op, its microseconds a call in each decode graph
 
 
+def device() -> dict[str, str]:
+    """Lavapipe with no pool of workers: where the system puts those sets one process apart from the next."""
+    return vulkan.lavapipe() | {"LP_NUM_THREADS": "0"}
+
+
 @dataclass(frozen=True)
 class Server:
     port: int
-    log: Path
 
     def token_ms(self) -> float:
         body = json.dumps({"prompt": "a", "n_predict": TOKENS, "ignore_eos": True, "cache_prompt": False}).encode()
@@ -50,7 +55,7 @@ class Server:
 def serving(command: list[object], env: dict[str, str], log: Path) -> Iterator[Server]:
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
-        server = Server(spare.getsockname()[1], log)
+        server = Server(spare.getsockname()[1])
     words = [str(word) for word in (*command, "--host", "127.0.0.1", "--port", server.port)]
     with log.open("wb") as out:
         process = subprocess.Popen(
@@ -72,10 +77,10 @@ def serving(command: list[object], env: dict[str, str], log: Path) -> Iterator[S
         process.wait()
 
 
-def take_turns(servers: dict[str, Server]) -> dict[str, list[float]]:
+def take_turns(servers: dict[str, Server], rounds: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in servers}
     shuffler = random.Random(1)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name in shuffler.sample(list(servers), len(servers)):
             times[name].append(servers[name].token_ms())
     return times
@@ -126,13 +131,17 @@ def recorded_times(recording: Path) -> Samples:
     return samples
 
 
+def with_interval(shares: list[float]) -> tuple[float, str]:
+    share, low, high = median_with_interval(shares)
+    return share, f"{share:+.1%} ({low:+.1%} to {high:+.1%})"
+
+
 def show_costs(times: dict[str, list[float]]) -> list[bool]:
     def added(name: str) -> tuple[float, str]:
-        share, low, high = median_with_interval([a / b - 1 for a, b in zip(times[name], times["plain"], strict=True)])
-        return share, f"{share:+.1%} ({low:+.1%} to {high:+.1%})"
+        return with_interval([a / b - 1 for a, b in zip(times[name], times["plain"], strict=True)])
 
     (counting, counting_text), (timing, timing_text), (logger, logger_text) = map(added, ("count", "time", "logger"))
-    print(f"{'a token, unprofiled':<42}{statistics.median(times['plain']):.2f} ms, {ROUNDS} rounds")
+    print(f"{'a token, unprofiled':<42}{statistics.median(times['plain']):.2f} ms, {COST_ROUNDS} rounds")
     print(f"{'unprofiled again (the noise)':<42}{added('again')[1]}")
     print(f"{'GGML_VK_PERF_LOGGER':<42}{logger_text}")
     return [
@@ -154,27 +163,42 @@ def show_agreement(ours: Samples, logged: Samples) -> list[bool]:
     return met
 
 
-def main() -> None:
-    model = models.generated("small", "--layers", "2", "--vocab", "4096")
+def run_arms(arms: list[str], model: Path, rounds: int, folder: Path) -> dict[str, list[float]]:
+    """Leaves each arm's log and recording in `folder`."""
     flags = ["-m", model, "-ngl", 99, "-c", 256, "-np", 1, "-t", 1, "-fit", "off", "--no-warmup", "--cache-ram", 0]
     engine: list[object] = [engines.llama(9222).tool("llama-server"), *flags]
+    with ExitStack() as stack:
+        servers = {}
+        for arm in arms:
+            every = {"count": NEVER, "time": 1}.get(arm)
+            prefix = [PERTOKEN, "run", "-o", folder / f"{arm}.ptk", "--every", every, "--"] if every else []
+            env = device() | ({"GGML_VK_PERF_LOGGER": "1"} if arm == "logger" else {})
+            servers[arm] = stack.enter_context(serving([*prefix, *engine], env, folder / f"{arm}.log"))
+        return take_turns(servers, rounds)
+
+
+def show_switched_cost(model: Path) -> bool:
+    """Within one process, which is steadier, though with pertoken off the calls still pass through the layer."""
+    flags = ["-m", model, "-ngl", 99, "-fa", 1, "-p", 0, "-n", 64, "-t", 1, "-r", 16]
+    env = device() | {"LD_PRELOAD": str(BUILD / "lib/libalternate_tokens.so")}
+    bench = engines.llama(9222).tool("llama-bench")
+    log = measure(PERTOKEN, "run", "--no-record", "--every", NEVER, "--", bench, *flags, env=env).stdout
+    tokens = [(on == "1", int(ns)) for on, ns in re.findall(r"^token (\d) (\d+)$", log, re.MULTILINE)]
+    pairs = [dict(tokens[i : i + 2]) for i in range(0, len(tokens) - 1, 2)]
+    share, text = with_interval([pair[True] / pair[False] - 1 for pair in pairs])
+    return show("counting, on or off from token to token", f"{text}, {len(pairs)} pairs", "at most 2%", share <= 0.02)
+
+
+def main() -> None:
+    # The smaller the ops, the more a timestamp weighs; the larger, the more there is to compare.
+    tiny, wide = models.generated("tiny"), models.generated("small", "--layers", "2", "--vocab", "4096")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        arms: dict[str, tuple[list[object], dict[str, str]]] = {
-            "plain": ([], {}),
-            "again": ([], {}),
-            "count": ([PERTOKEN, "run", "-o", folder / "count.ptk", "--every", NEVER, "--"], {}),
-            "time": ([PERTOKEN, "run", "-o", folder / "time.ptk", "--"], {}),
-            "logger": ([], {"GGML_VK_PERF_LOGGER": "1"}),
-        }
-        with ExitStack() as stack:
-            servers = {
-                arm: stack.enter_context(serving([*prefix, *engine], vulkan.lavapipe() | env, folder / f"{arm}.log"))
-                for arm, (prefix, env) in arms.items()
-            }
-            times = take_turns(servers)
-        logged = logged_times(servers["logger"].log.read_text(errors="replace"))
-        met = show_costs(times) + show_agreement(recorded_times(folder / "time.ptk"), logged)
+        met = show_costs(run_arms(["plain", "again", "count", "time", "logger"], tiny, COST_ROUNDS, folder))
+        met.append(show_switched_cost(tiny))
+        run_arms(["time", "logger"], wide, AGREEMENT_ROUNDS, folder)
+        logged = logged_times((folder / "logger.log").read_text(errors="replace"))
+        met += show_agreement(recorded_times(folder / "time.ptk"), logged)
     sys.exit(0 if all(met) else 1)
 
 
