@@ -16,6 +16,15 @@ std::vector<uint32_t> owners_by_time(const Spans& spans, const StepIndex& index)
     return owners;
 }
 
+/// As an op of the step in which it began, a loop would stretch that step's window over the later ones.
+std::vector<uint32_t> owners_of_spans(const Spans& spans, const StepIndex& index) {
+    std::vector<uint32_t> owners = owners_by_time(spans, index);
+    for (size_t i = 0; i < owners.size(); ++i) {
+        if (owners[i] != no_index && index.surrounds(spans[i], owners[i])) owners[i] = no_index;
+    }
+    return owners;
+}
+
 std::vector<uint32_t> owners_of_work(const Timeline& timeline, const StepIndex& index, const Launches& launches,
                                      const std::vector<uint32_t>& call_owners) {
     if (!launches.any_linked()) return owners_by_time(timeline.work, index);
@@ -76,7 +85,7 @@ Attribution attribute(const Timeline& timeline, const StepIndex& index, const La
     const auto work_owners = owners_of_work(timeline, index, launches, call_owners);
     return {.work = {work_owners, step_count},
             .calls = {call_owners, step_count},
-            .spans = {owners_by_time(timeline.spans, index), step_count},
+            .spans = {owners_of_spans(timeline.spans, index), step_count},
             .ready_ns = find_backlog(timeline, index, launches, work_owners)};
 }
 

@@ -156,4 +156,13 @@ uint32_t StepIndex::step_of(const Span& span) const {
     return chosen;
 }
 
+bool StepIndex::surrounds(const Span& span, uint32_t step) const {
+    const Span& mark = steps_[step].span;
+    if (span.end_ns <= mark.end_ns) return false;
+    if (span.row == mark.row && span.begin_ns == mark.begin_ns) return true;
+    const auto& lane = lanes_[steps_[step].lane].steps;
+    const auto next = std::ranges::upper_bound(lane, step);
+    return next != lane.end() && span.end_ns >= steps_[*next].span.end_ns;
+}
+
 }  // namespace ptk::foreign

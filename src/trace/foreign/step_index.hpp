@@ -30,6 +30,8 @@ public:
 
     /// The step that was open when `span` began: its own thread's, else its process's, else any. Or no_index.
     uint32_t step_of(const Span& span) const;
+    /// Whether `span`, which began in `step`, is a loop around steps: it holds that one, or all of the lane's next.
+    bool surrounds(const Span& span, uint32_t step) const;
 
 private:
     /// Steps of one process that never overlap.

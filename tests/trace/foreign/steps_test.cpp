@@ -136,5 +136,16 @@ TEST(ForeignSteps, NegativeTimesAreShiftedAndZeroedOnesDropped) {
     EXPECT_THAT(result.summary.losses, ElementsAre(Pair("invalid_timestamp", 2)));
 }
 
+TEST(ForeignSteps, ALoopAroundStepsIsNoOpOfTheFirst) {
+    const auto result = import(
+        trace_of({event("", "generate", 0, 25), event("", "worker", 2, 20, R"("pid":9,"tid":2)"), mark("token", 0, 10),
+                  event("", "late", 5, 12, R"("pid":9,"tid":3)"), mark("token", 10, 20), event("", "matmul", 13, 18)}),
+        "token");
+    EXPECT_THAT(result.lines, ElementsAre("step other 0-10", "  op late 5-12", "outside op generate 0-25",
+                                          "outside op worker 2-20", "step other 10-20", "  op matmul 13-18"));
+    const auto lone = import(trace_of({event("", "generate", 0, 25), mark("token", 0, 10)}), "token");
+    EXPECT_THAT(lone.lines, ElementsAre("step other 0-10", "outside op generate 0-25"));
+}
+
 }  // namespace
 }  // namespace ptk::test
