@@ -126,6 +126,7 @@ void Collector::add_edge(const JsonEvent& event) {
 
 Kind Collector::kind_for(const JsonEvent& event) {
     const auto kind = static_cast<Kind>(kinds_.get({event.cat}, [&] { return index_of(kind_of(event.cat)); }));
+    if (kind == Kind::plain && is_about_profiler(event)) return Kind::ignored;
     // Python's calls are most of a trace that has them, and matter only as steps.
     const bool unwanted =
         kind == Kind::python_function && (step_on_.empty() || event.name.find(step_on_) == std::string_view::npos);

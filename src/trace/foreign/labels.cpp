@@ -12,7 +12,18 @@
 namespace ptk::foreign {
 namespace {
 
-constexpr auto categories = std::to_array<std::pair<std::string_view, Kind>>({
+using Category = std::pair<std::string_view, Kind>;
+
+/// Common words, which plain traces use too. They mean more only as ONNX Runtime and old Kineto spell them.
+constexpr auto exact_categories = std::to_array<Category>({
+    {"Runtime", Kind::call},
+    {"Api", Kind::call},
+    {"Node", Kind::node},
+    {"Operator", Kind::framework_op},
+    {"Session", Kind::annotation},
+});
+
+constexpr auto categories = std::to_array<Category>({
     {"kernel", Kind::kernel},
     {"gpu_op", Kind::kernel},
     {"gpu_memcpy", Kind::copy},
@@ -20,22 +31,14 @@ constexpr auto categories = std::to_array<std::pair<std::string_view, Kind>>({
     {"gpu_memset", Kind::fill},
     {"memset", Kind::fill},
     {"gpu_user_annotation", Kind::device_annotation},
-    {"runtime", Kind::call},
-    {"api", Kind::call},
-    {"node", Kind::node},
     {"cpu_op", Kind::framework_op},
-    {"operator", Kind::framework_op},
     {"user_annotation", Kind::annotation},
-    {"session", Kind::annotation},
     {"python_function", Kind::python_function},
-    {"python", Kind::python_function},
     {"mtia_ccp_events", Kind::unsupported},
-    // These repeat other events, or are about the profiler itself.
+    // These repeat other events.
     {"cuda_sync", Kind::ignored},
     {"cuda_event", Kind::ignored},
     {"cuda_profiler_range", Kind::ignored},
-    {"overhead", Kind::ignored},
-    {"trace", Kind::ignored},
 });
 
 std::string lower_case(std::string_view text) {
@@ -92,10 +95,17 @@ Line line_of_plain(std::string_view category) {
 }  // namespace
 
 Kind kind_of(std::string_view category) {
+    const auto* const exact = std::ranges::find(exact_categories, category, &Category::first);
+    if (exact != exact_categories.end()) return exact->second;
     const std::string lower = lower_case(category);
-    const auto* const known = std::ranges::find(categories, lower, [](const auto& entry) { return entry.first; });
+    const auto* const known = std::ranges::find(categories, lower, &Category::first);
     if (known != categories.end()) return known->second;
     return lower.ends_with("_runtime") || lower.ends_with("_driver") ? Kind::call : Kind::plain;
+}
+
+bool is_about_profiler(const JsonEvent& event) {
+    return (event.cat == "Trace" && (event.pid == "Spans" || event.name.starts_with("PyTorch Profiler"))) ||
+           (event.cat == "overhead" && (event.pid == "-1" || event.pid.ends_with(" -1")));
 }
 
 Label label_of(Kind kind, const JsonEvent& event) {

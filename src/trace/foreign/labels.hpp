@@ -11,6 +11,9 @@ namespace ptk::foreign {
 /// Knows the categories of every generation of Kineto, and those of ONNX Runtime.
 Kind kind_of(std::string_view category);
 
+/// Whether it is Kineto's record of itself. The category alone cannot tell, as anyone may use `Trace` or `overhead`.
+bool is_about_profiler(const JsonEvent& event);
+
 /// The label depends only on the event's category, name, `op_name`, `provider` and result type.
 Label label_of(Kind kind, const JsonEvent& event);
 

@@ -100,5 +100,17 @@ TEST(ForeignLines, AnOnnxNodeOnAGpuLaunchesItsKernels) {
     EXPECT_THAT(result.catalog.sites.at(1), FieldsAre(Line::op, "k", "/layers.3/q", "", "", 3));
 }
 
+TEST(ForeignLines, ACommonWordAsCategoryIsStillAnOp) {
+    for (const char* category : {"python", "trace", "Trace", "overhead", "runtime", "api", "node", "session"}) {
+        const auto result = import(trace_of({event(category, "infer", 0, 10)}));
+        EXPECT_THAT(result.lines, ElementsAre("step other 0-10", "  op infer 0-10")) << category;
+        EXPECT_EQ(result.summary.facts.at("source"), "Chrome trace") << category;
+    }
+    const auto kineto = import(trace_of({event("Trace", "PyTorch Profiler (0)", 0, 90, R"("pid":"Spans","tid":"a")"),
+                                         event("overhead", "Activity Buffer Request", 1, 50, R"("pid":-1,"tid":0)"),
+                                         event("cpu_op", "aten::mm", 5, 10)}));
+    EXPECT_THAT(kineto.lines, ElementsAre("step other 5-10", "  op aten::mm 5-10"));
+}
+
 }  // namespace
 }  // namespace ptk::test
