@@ -84,6 +84,7 @@ void Collector::add(const JsonEvent& event) {
     if (event.ph == "X") add_complete(event);
     if (event.ph == "B" || event.ph == "E") add_edge(event);
     if (event.ph == "M") add_name(event);
+    if (event.ph == "b" || event.ph == "S") ++timeline_.async_spans;
 }
 
 void Collector::add_name(const JsonEvent& event) {

@@ -87,8 +87,16 @@ Summary summarize(const Timeline& timeline, const ChromeFile& file, const StepIn
             "The file is cut off. The whole events up to byte {} of its text were read; steps may lack later ones.",
             *file.cut_at));
     }
+    if (timeline.async_spans > 0) {
+        summary.notes.push_back(
+            fmt::format("Asynchronous spans are on no thread or queue, and so in no ledger. The trace has {}.",
+                        timeline.async_spans));
+    }
     if (index.steps().empty()) {
-        summary.notes.emplace_back("The trace has no events with a duration.");
+        summary.notes.emplace_back(
+            timeline.losses.contains(std::string{name_of(Loss::invalid_timestamp)})
+                ? "No span of the trace has usable times. Its \"ts\" and \"dur\" must be microseconds."
+                : "The trace has no events with a duration on a thread or a device.");
         return summary;
     }
     if (!index.has_marks()) {

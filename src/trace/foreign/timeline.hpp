@@ -75,6 +75,7 @@ struct Timeline {
     std::map<Row, std::string> thread_names;
     /// What was added to every time so that none is negative.
     int64_t shift_ns = 0;
+    uint64_t async_spans = 0;
     std::map<std::string, uint64_t> losses;
 };
 

@@ -143,5 +143,12 @@ TEST(ForeignJson, BeginsAndEndsPairUpInAnyOrder) {
     EXPECT_THAT(import(trace_of(edges)).lines, expected);
 }
 
+TEST(ForeignJson, ATraceWithNothingUsableSaysWhy) {
+    EXPECT_THAT(import(R"([{"ph":"b","name":"a","id":1,"ts":0},{"ph":"e","name":"a","id":1,"ts":9}])").notes(),
+                HasSubstr("Asynchronous spans are on no thread or queue, and so in no ledger. The trace has 1."));
+    EXPECT_THAT(import(R"([{"ph":"X","name":"a","ts":1700000000123456789,"dur":5000}])").notes(),
+                HasSubstr("must be microseconds"));
+}
+
 }  // namespace
 }  // namespace ptk::test
