@@ -43,6 +43,12 @@ void note_work(const Timeline& timeline, const Launches& launches, const Attribu
             "profiling began. They count toward their device; ahead of a step's first op they are backlog.",
             unlinked.count, timeline.work.size(), unlinked.ms));
     }
+    if (launches.doubtful > 0) {
+        summary.notes.push_back(fmt::format(
+            "{} of {} device events match launches in several processes, and may be in the wrong step. If the file was "
+            "merged from several, report those one by one.",
+            launches.doubtful, timeline.work.size()));
+    }
     if (between.count > 0) {
         summary.notes.push_back(fmt::format(
             "{} of {} device events ({:.3f} ms) were launched outside every step mark, and are in no ledger.",

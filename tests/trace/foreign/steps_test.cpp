@@ -147,5 +147,28 @@ TEST(ForeignSteps, ALoopAroundStepsIsNoOpOfTheFirst) {
     EXPECT_THAT(lone.lines, ElementsAre("step other 0-10", "outside op generate 0-25"));
 }
 
+/// Two ranks that launch with one id, the second just before the first's kernel starts.
+Imported import_merged(const std::string& first, const std::string& second) {
+    std::vector<std::string> events;
+    for (const int rank : {0, 1}) {
+        const auto on = [&](int pid) {
+            return R"("tid":7,"args":{"correlation":1},"pid":")" + (rank == 0 ? first : second) +
+                   std::to_string(pid + rank) + '"';
+        };
+        events.push_back(event("user_annotation", "ProfilerStep#1", rank, 50, on(250)));
+        events.push_back(event("cuda_runtime", "cudaLaunchKernel", 2 + rank, 5, on(250)));
+        events.push_back(event("kernel", "gemm", 10, 20 + rank, on(0)));
+    }
+    return import(trace_of(events));
+}
+
+TEST(ForeignSteps, MergedRanksKeepTheirOwnKernelsOrTheDoubtIsTold) {
+    const auto labelled = import_merged("[TP00] ", "[TP01] ");
+    EXPECT_THAT(labelled.lines, ElementsAre("step other 0-50", "  encode cudaLaunchKernel 2-5", "  op gemm 10-20",
+                                            "step other 1-50", "  encode cudaLaunchKernel 3-5", "  op gemm 10-21"));
+    EXPECT_THAT(labelled.summary.notes, testing::IsEmpty());
+    EXPECT_THAT(import_merged("", "").notes(), HasSubstr("2 of 2 device events match launches in several processes"));
+}
+
 }  // namespace
 }  // namespace ptk::test
