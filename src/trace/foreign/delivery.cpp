@@ -58,6 +58,8 @@ public:
             fill_step(steps[i], members);
             step_.ready_ns = owners_.ready_ns[i];
             step_.incomplete = incomplete[i];
+            // The profiler stopped before this step's work, so its tokens would count without their time.
+            if (incomplete[i] && !file_.cut_at) step_.input_tokens = step_.output_tokens = 0;
             // One step can be all of a huge trace, and the sink needs room to work on it.
             if (is_last) release_timeline();
             sink_.on_step(builder_.catalog(), step_);

@@ -170,5 +170,13 @@ TEST(ForeignSteps, MergedRanksKeepTheirOwnKernelsOrTheDoubtIsTold) {
     EXPECT_THAT(import_merged("", "").notes(), HasSubstr("2 of 2 device events match launches in several processes"));
 }
 
+TEST(ForeignSteps, ALastMarkThatLaunchesNothingEmitsNoTokens) {
+    const auto result = import(trace_of({mark("step[DECODE bs=32]", 0, 100), call("cudaLaunchKernel", 1, 2, 1),
+                                         work("gemm", 3, 99, 1), mark("step[DECODE bs=32]", 100, 101)}));
+    EXPECT_EQ(result.steps.at(0).output_tokens, 32);
+    EXPECT_TRUE(result.steps.at(1).incomplete);
+    EXPECT_EQ(result.steps.at(1).output_tokens, 0);
+}
+
 }  // namespace
 }  // namespace ptk::test
