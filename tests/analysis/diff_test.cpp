@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "analysis/analyzer.hpp"
@@ -31,6 +32,7 @@ struct MadeUp {
     std::string op = "matmul";
     std::string threads = "2";
     Phase phase = Phase::decode;
+    std::set<int64_t> incomplete;  ///< steps, by their time
 };
 
 RunFigures run_of(const MadeUp& run) {
@@ -47,6 +49,7 @@ RunFigures run_of(const MadeUp& run) {
     for (const int64_t ns : run.step_ns) {
         step.begin_ns = step.end_ns;
         step.end_ns += ns;
+        step.incomplete = run.incomplete.contains(ns);
         step.events = {{step.begin_ns, step.end_ns - 100}};
         analyzer.on_step(catalog, step);
     }
@@ -234,6 +237,17 @@ TEST(Gate, RefusesALimitThatIsNotAPercentage) {
     for (const char* text : {"", "5", "0.05", "-1%", "nan%", "inf%", "5%%", "=5%", "time=", "time", "5 %"}) {
         EXPECT_THROW(parse_gate(text), Error) << text;
     }
+}
+
+TEST(Diff, TheStepInWhichARunStoppedIsNoSpeedUp) {
+    const auto before_of = [](const std::vector<int64_t>& step_ns, const Measure& measure) {
+        return change_of(compare_one({.step_ns = step_ns, .incomplete = {200}}, {steady(1000)}), measure).before;
+    };
+    EXPECT_EQ(before_of({1000, 200}, {Kind::time, "time"}), 1000);
+    EXPECT_EQ(before_of({1000, 200}, {Kind::step, "p50"}), 1000);
+    // A step that a loss hit still has its whole time, and a run may have little else.
+    EXPECT_EQ(before_of({200, 1000}, {Kind::time, "time"}), 600);
+    EXPECT_EQ(before_of({1100, 200, 200}, {Kind::time, "time"}), 500);
 }
 
 }  // namespace

@@ -19,34 +19,49 @@ Batch StepBatches::Cut::open_batch() const {
     return batch;
 }
 
+void StepBatches::Cut::add(const Batch& step) {
+    ++steps;
+    open += step;
+    if (open.steps < length) return;
+    whole.push_back(open_batch());
+    open = {};
+    open_sites = {};
+    if (whole.size() < most_batches) return;
+    std::vector<Batch> merged(most_batches / 2);
+    for (size_t i = 0; i < most_batches; ++i) merged[i / 2] += whole[i];
+    whole = std::move(merged);
+    length *= 2;
+}
+
+void StepBatches::Cut::add_held() {
+    for (const Batch& step : held) add(step);
+    held.clear();
+}
+
 void StepBatches::add(const Step& step, const StepRecord& record, const Ledger& ledger) {
     Cut& cut = cuts_[{step.lane, step.phase}];
-    ++cut.open.steps;
-    cut.open.tokens += step.phase == Phase::prefill ? step.input_tokens : step.output_tokens;
-    cut.open.wall_ns += record.window.wall_ns();
-    for (const CountValue& count : step.counts) cut.open.counts[count.count] += count.value;
+    Batch one{1, step.phase == Phase::prefill ? step.input_tokens : step.output_tokens, record.window.wall_ns()};
+    for (const CountValue& count : step.counts) one.counts[count.count] += count.value;
+    if (step.incomplete) {
+        cut.held.push_back(std::move(one));
+        return;
+    }
+    cut.add_held();
     if (step.timed()) {
-        ++cut.open.timed_steps;
-        cut.open.lines += ledger.lines;
+        one.timed_steps = 1;
+        one.lines = ledger.lines;
         cut.open_sites.add(step, ledger);
     }
-    if (cut.open.steps < cut.length) return;
-    cut.whole.push_back(cut.open_batch());
-    cut.open = {};
-    cut.open_sites = {};
-    if (cut.whole.size() < most_batches) return;
-    std::vector<Batch> merged(most_batches / 2);
-    for (size_t i = 0; i < most_batches; ++i) merged[i / 2] += cut.whole[i];
-    cut.whole = std::move(merged);
-    cut.length *= 2;
+    cut.add(one);
 }
 
 std::vector<Batch> StepBatches::of(uint32_t lane, Phase phase) const {
-    const auto cut = cuts_.find({lane, phase});
-    if (cut == cuts_.end()) return {};
-    std::vector<Batch> batches = cut->second.whole;
-    if (cut->second.open.steps != 0) batches.push_back(cut->second.open_batch());
-    return batches;
+    const auto found = cuts_.find({lane, phase});
+    if (found == cuts_.end()) return {};
+    Cut cut = found->second;
+    if (cut.held.size() > cut.steps) cut.add_held();
+    if (cut.open.steps != 0) cut.whole.push_back(cut.open_batch());
+    return std::move(cut.whole);
 }
 
 }  // namespace ptk

@@ -30,7 +30,8 @@ public:
     static constexpr size_t most_batches = 32;
 
     void add(const Step& step, const StepRecord& record, const Ledger& ledger);
-    /// In order. The last may be short.
+    /// In order. The last may be short. Incomplete steps at the end, where the input stopped, have only part of their
+    /// time and counts: they are left out, unless they are most of the phase.
     std::vector<Batch> of(uint32_t lane, Phase phase) const;
 
 private:
@@ -39,7 +40,11 @@ private:
         uint64_t length = 1;
         Batch open;
         SiteTable open_sites;
+        uint64_t steps = 0;
+        std::vector<Batch> held;  ///< the incomplete steps since the last complete one
 
+        void add(const Batch& step);
+        void add_held();
         Batch open_batch() const;
     };
 

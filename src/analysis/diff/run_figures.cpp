@@ -31,9 +31,25 @@ std::map<Measure, std::vector<double>> op_columns(const Catalog& catalog, const 
     return columns;
 }
 
-PhaseFigures phase_figures(const Catalog& catalog, Phase phase, const PhaseReport& report,
-                           const std::vector<Batch>& batches, Grouping grouping) {
-    PhaseFigures out{report.steps, tokens_of(phase, report)};
+/// Of a phase's first `count` steps.
+Quantiles step_quantiles(const Report& run, uint32_t lane, Phase phase, uint64_t count) {
+    std::vector<int64_t> walls;
+    for (const StepRecord& step : run.steps) {
+        if (step.lane == lane && step.phase == phase && walls.size() < count) walls.push_back(step.window.wall_ns());
+    }
+    return quantiles_of(std::move(walls));
+}
+
+PhaseFigures phase_figures(const Report& run, const LaneReport& lane, Phase phase, const std::vector<Batch>& batches,
+                           Grouping grouping) {
+    const Catalog& catalog = run.catalog;
+    const PhaseReport& report = lane.phases[index_of(phase)];
+    PhaseFigures out;
+    for (const Batch& batch : batches) {
+        out.steps += batch.steps;
+        out.tokens += batch.tokens;
+    }
+    const Quantiles step_ns = step_quantiles(run, lane.lane, phase, out.steps);
     const auto steps = column(batches, [](const Batch& batch) { return batch.steps; });
     const auto timed_steps = column(batches, [](const Batch& batch) { return batch.timed_steps; });
     const auto units = out.tokens != 0 ? column(batches, [](const Batch& batch) { return batch.tokens; }) : steps;
@@ -42,8 +58,8 @@ PhaseFigures phase_figures(const Catalog& catalog, Phase phase, const PhaseRepor
     Figure& time = out.figures[{Kind::time, "time"}] = ratio_of(walls, units);
     time.value += static_cast<double>(report.draft_ns) / static_cast<double>(out.tokens != 0 ? out.tokens : out.steps);
     out.figures[{Kind::step, "mean"}] = ratio_of(walls, steps);
-    out.figures[{Kind::step, "p50"}] = {static_cast<double>(report.step_ns.p50)};
-    out.figures[{Kind::step, "p99"}] = {static_cast<double>(report.step_ns.p99)};
+    out.figures[{Kind::step, "p50"}] = {static_cast<double>(step_ns.p50)};
+    out.figures[{Kind::step, "p99"}] = {static_cast<double>(step_ns.p99)};
     for (size_t line = 0; line < line_count; ++line) {
         if (!report.measured(static_cast<Line>(line))) continue;
         out.figures[{Kind::line, std::string{line_names[line]}}] =
@@ -96,7 +112,7 @@ RunFigures figures_of(std::string name, const Report& report, const StepBatches&
     for (size_t i = 0; i < phase_count; ++i) {
         const auto phase = static_cast<Phase>(i);
         if (lane.phases[i].steps == 0) continue;
-        run.phases[i] = phase_figures(catalog, phase, lane.phases[i], batches.of(lane.lane, phase), grouping);
+        run.phases[i] = phase_figures(report, lane, phase, batches.of(lane.lane, phase), grouping);
     }
     return run;
 }
