@@ -37,6 +37,8 @@ def link_headers(folder: Path) -> None:
 def for_macos(unit: Unit) -> Unit:
     """With the definitions of the native build, but none of its include paths, among which are stand-ins."""
     kept = [flag for flag in unit.flags if flag.startswith(("-D", "-fno-exceptions", "-fno-rtti"))]
+    # These are Debian's choice of httplib's options, which pertoken does not use.
+    kept = [flag for flag in kept if not flag.startswith("-DCPPHTTPLIB_")]
     includes = [f"-I{ROOT / folder}" for folder in ("include", "src", "src/probes")]
     generated = [f"-I{path}" for path in unit.values_of("-I") if path.is_relative_to(unit.directory)]
     return Unit(unit.source, unit.directory, (*FLAGS, *kept, *includes, *generated))
