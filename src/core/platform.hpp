@@ -31,6 +31,21 @@ clockid_t monotonic_clock();
 /// The CPU's counter, where it runs at one rate and agrees across cores.
 ClockSource best_clock();
 
+/// The cores that this process may run on; at least 1.
+unsigned usable_cores();
+
+/// Totals that only rise.
+struct Usage {
+    /// Of the calling thread. The time is negative if the system would not say.
+    int64_t cpu_ns;
+    uint32_t preemptions;
+    uint32_t sleeps;
+    /// Of the process.
+    int64_t storage_bytes;
+};
+/// It keeps errno.
+Usage usage();
+
 /// The path of the running executable, or false.
 bool executable_path(std::span<char> out);
 

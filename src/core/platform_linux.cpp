@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +15,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <string_view>
 
 #include "core/hash.hpp"
@@ -74,6 +77,26 @@ ClockSource best_clock() {
     if (source == "tsc\n" || source == "arch_sys_counter\n") return ClockSource::cpu_counter;
 #endif
     return ClockSource::monotonic;
+}
+
+unsigned usable_cores() {
+    cpu_set_t cores;
+    const long count =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? static_cast<unsigned>(count) : 1;
+}
+
+Usage usage() {
+    const int saved = errno;
+    // The times that getrusage gives move only at the scheduler's ticks.
+    timespec cpu{};
+    rusage thread{};
+    rusage process{};
+    const bool known = clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu) == 0 && getrusage(RUSAGE_THREAD, &thread) == 0 &&
+                       getrusage(RUSAGE_SELF, &process) == 0;
+    errno = saved;
+    return {known ? int64_t{cpu.tv_sec} * 1'000'000'000 + cpu.tv_nsec : -1, static_cast<uint32_t>(thread.ru_nivcsw),
+            static_cast<uint32_t>(thread.ru_nvcsw), int64_t{process.ru_inblock} * 512};
 }
 
 bool executable_path(std::span<char> out) {

@@ -78,6 +78,11 @@ clockid_t monotonic_clock() { return CLOCK_UPTIME_RAW; }
 
 ClockSource best_clock() { return ClockSource::monotonic; }
 
+unsigned usable_cores() { return static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L)); }
+
+/// macOS counts neither a thread's switches nor, in getrusage, the bytes that were read.
+Usage usage() { return {.cpu_ns = -1}; }
+
 bool executable_path(std::span<char> out) {
     std::array<char, PATH_MAX> given{};
     std::array<char, PATH_MAX> real{};

@@ -92,6 +92,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
     }
     prepare_step_metrics(lane, static_cast<Phase>(phase));
     Thread* self = thread_local_state.self;
+    if (recorder != nullptr) refresh_usage(*recorder, time != nullptr ? *time : now());
     const Locked lock{step_mutex};
     if (open_count == max_steps) {
         lose(Loss::table_full);
@@ -111,6 +112,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
              .timed = steps_begun[lane][phase]++ % settings.every == 0};
     set_open(entry, true);
     if (self != nullptr) store_relaxed(self->step, entry.id);
+    if (recorder != nullptr) begin_usage(*recorder, entry.id);
     write_step(recorder, entry, StepState::begun, entry.begin);
     return entry.id;
 }
@@ -119,6 +121,7 @@ void stop_step(uint64_t id, StepState state, Ticks time) {
     if (!step_is_open(id)) return;
     Thread* recorder = recording_thread();
     Thread* self = thread_local_state.self;
+    if (recorder != nullptr) note_usage(*recorder, id, time);
     uint32_t lane = 0;
     Phase phase{};
     Ticks begin{};
@@ -165,6 +168,7 @@ void leave_steps(Thread& thread) {
     const Locked lock{step_mutex};
     settle_counts(thread);
     store_relaxed(thread.step, 0);
+    thread.usage = {};
 }
 
 void forget_steps() {

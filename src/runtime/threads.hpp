@@ -12,6 +12,7 @@
 #include "core/records.hpp"
 #include "core/ticks.hpp"
 #include "runtime/process.hpp"
+#include "runtime/usage.hpp"
 
 namespace ptk::runtime {
 
@@ -33,6 +34,7 @@ struct alignas(64) Thread {
     bool ring_refused;
     uint32_t spare_ticket_count;
     pertoken_ticket* spare_tickets;
+    UsageState usage;
 
     // Written under the registry lock. Others may load them atomically.
     uint64_t* slots;

@@ -37,6 +37,7 @@ GraphRun::GraphRun(Backend* backend, Graph* graph)
                  .begins = state.begins.data(),
                  .capacity = has_room ? static_cast<uint32_t>(nodes_.size()) : 0,
                  .timed = pertoken_detail_times_ops(),
+                 .experts = wants_experts(),
                  .cpu_counter = state.log.cpu_counter};
     offer_graph(nodes_);
     begin_ = ticks_now();

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "ggml/experts.hpp"
 #include "ggml/thread_state.hpp"
 
 namespace ptk::ggml {
@@ -13,6 +14,9 @@ inline void note_node(const Tensor* node, const Tensor* fused) {
     if (log.size >= log.capacity) return;
     if (log.timed) log.begins[log.size] = log.cpu_counter ? read_cpu_counter() : ticks_now();
     log.nodes[log.size++] = {node, fused};
+    if (log.experts) [[unlikely]] {
+        note_experts(*node);
+    }
 }
 
 /// Call when any graph has been built or placed in memory, which may change the nodes of one that ran before.

@@ -64,6 +64,8 @@ int32_t number_after(std::string_view name, std::string_view marker, std::string
 
 bool does_nothing(const Tensor& node) { return kind_of(node) == OpKind::view || node.elements() == 0; }
 
+bool picks_experts(const Tensor& node) { return kind_of(node) == OpKind::expert_product; }
+
 const Tensor* weight_of(const Tensor& node) {
     for (const Tensor* source : node.sources) {
         if (source == nullptr) break;

@@ -12,6 +12,9 @@ namespace ptk::ggml {
 /// Whether the node only looks at other memory, or has no elements, and so runs no code.
 bool does_nothing(const Tensor& node);
 
+/// Whether the node multiplies by the experts that its third source lists.
+bool picks_experts(const Tensor& node);
+
 /// The model's tensor that the node reads, or null.
 const Tensor* weight_of(const Tensor& node);
 

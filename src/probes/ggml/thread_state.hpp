@@ -24,6 +24,7 @@ struct NodeLog {
     uint32_t capacity;  ///< 0 while no graph is being watched
     uint32_t barriers;
     bool timed;
+    bool experts;
     bool cpu_counter;  ///< whether the runtime's clock is the one that can be read inline
     Ticks end;         ///< when the CPU back end finished, if that was seen
 };
