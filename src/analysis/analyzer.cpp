@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/limit.hpp"
 #include "analysis/overhead.hpp"
 #include "analysis/untimed_devices.hpp"
-#include "analysis/verdict.hpp"
 
 namespace ptk {
 namespace {
@@ -28,6 +28,7 @@ std::optional<size_t> busiest_main_lane(const Report& report) {
 
 void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
+    record.context = explainer_.next_context(step);
     devices_.add(catalog, step);
     requests_.add(catalog, step, record.window, options_.range.contains(record.index));
     if (!options_.range.contains(record.index)) return;
@@ -37,6 +38,7 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     LaneState& lane = lanes_[step.lane];
     add_to_phase(lane, step, record, ledger);
     note_draft_time(catalog, lane, record);
+    explainer_.add(catalog, step, record, ledger);
     if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
     if (options_.observe) options_.observe(catalog, step, record, ledger);
     report_.steps.push_back(record);
@@ -57,8 +59,10 @@ void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord&
         phase.counts[count.count] = phase.counts[count.count].value_or(0) + count.value;
         lane.seen_counts[count.count] = true;
     }
+    phase.incomplete_steps += step.incomplete && !step.sampled_out;
     if (!step.timed()) return;
     ++phase.timed_steps;
+    phase.timed_tokens += step.phase == Phase::prefill ? step.input_tokens : step.output_tokens;
     phase.timed_wall_ns += record.window.wall_ns();
     phase.lines += ledger.lines;
     phase.hidden += ledger.hidden;
@@ -85,6 +89,7 @@ void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
     windows_.add_unattributed(catalog, events);
     requests_.add_unattributed(events);
     devices_.add(catalog, events);
+    explainer_.add_unattributed(catalog, events);
     for (const Event& event : events.events) {
         ++report_.unattributed.events;
         if (catalog.sites[event.site].line != Line::op) continue;
@@ -96,10 +101,11 @@ void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
 void Analyzer::on_summary(const Catalog& catalog, const Summary& summary) {
     report_.catalog = catalog;
     report_.summary = summary;
+    for (const auto& [name, value] : options_.facts) report_.summary.facts[name] = value;
 }
 
 void Analyzer::complete_phases(LaneState& lane,
-                               const std::array<std::vector<const StepRecord*>, phase_count>& records) const {
+                               const std::array<std::vector<const StepRecord*>, phase_count>& records) {
     const Catalog& catalog = report_.catalog;
     const Process& process = catalog.processes[catalog.lanes[lane.report.lane].process];
     lane.seen_counts.resize(catalog.counts.size());
@@ -121,7 +127,7 @@ void Analyzer::complete_phases(LaneState& lane,
         phase.step_ns = quantiles_of(std::move(walls));
         phase.step_ns.max = longest_ns;
         phase.overhead = paired_overhead(records[i]);
-        phase.verdict = judge(phase);
+        explainer_.complete(report_, lane.report.lane, static_cast<Phase>(i), records[i], phase);
     }
 }
 
@@ -148,6 +154,7 @@ Report Analyzer::finish() {
     doubt_untimed_devices(report_);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
+    note_unused_bandwidths(report_);
     return std::move(report_);
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/explainer.hpp"
 #include "analysis/report.hpp"
 
 namespace ptk {
@@ -27,6 +28,8 @@ struct AnalysisOptions {
     size_t most_records = SIZE_MAX;
     /// Sees each step of the range with its ledger, for a caller that keeps more than the report does.
     std::function<void(const Catalog&, const Step&, const StepRecord&, const Ledger&)> observe;
+    /// In place of the summary's facts of the same names.
+    std::map<std::string, std::string> facts;
 };
 
 class Analyzer : public Sink {
@@ -58,13 +61,14 @@ private:
 
     void add_to_phase(LaneState& lane, const Step& step, const StepRecord& record, const Ledger& ledger);
     void note_draft_time(const Catalog& catalog, LaneState& lane, const StepRecord& record);
-    void complete_phases(LaneState& lane, const std::array<std::vector<const StepRecord*>, phase_count>& records) const;
+    void complete_phases(LaneState& lane, const std::array<std::vector<const StepRecord*>, phase_count>& records);
 
     AnalysisOptions options_;
     Report report_;
     WindowTracker windows_;
     LedgerBuilder ledgers_;
     DeviceTracker devices_;
+    Explainer explainer_;
     RequestTracker requests_{options_.most_records};
     std::map<uint32_t, LaneState> lanes_;
     std::map<uint32_t, MainStep> main_steps_;

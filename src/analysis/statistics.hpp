@@ -1,6 +1,7 @@
 // Order statistics.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -16,6 +17,16 @@ struct Quantiles {
 
 /// By nearest rank, so each is one of the values. All zero if there are none.
 Quantiles quantiles_of(std::vector<int64_t> values);
+
+/// The lower median, or zero if there are no values. It reorders them.
+template <class Values>
+auto middle_of(Values&& values) {
+    using Value = std::remove_cvref_t<decltype(values[0])>;
+    if (values.empty()) return Value{};
+    const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
+    std::nth_element(values.begin(), middle, values.end());
+    return Value{*middle};
+}
 
 /// An estimate with its 95% confidence interval.
 struct Estimate {

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "analysis/analyzer.hpp"
+#include "cli/finding_options.hpp"
 #include "cli/input.hpp"
 #include "cli/printing.hpp"
 #include "cli/shared_options.hpp"
@@ -55,6 +56,10 @@ Verb report_verb() {
                 flag("--steps", arguments->report.steps, "List every step too"),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
+                slow_option(arguments->report),
+                reads_option(arguments->report),
+                flag("--experts", arguments->report.experts, "Show each layer's experts and cache hit rates"),
+                bandwidth_option(arguments->analysis.facts),
                 range_option(arguments->analysis.range),
                 step_on_option(arguments->input),
                 {.names = "--step",

@@ -4,6 +4,9 @@
 
 #include <memory>
 
+#include "analysis/limit.hpp"
+#include "cli/finding_options.hpp"
+#include "cli/machine.hpp"
 #include "cli/printing.hpp"
 #include "cli/run/child.hpp"
 #include "cli/run/diagnosis.hpp"
@@ -30,6 +33,7 @@ struct RunArguments {
     bool json = false;
     uint64_t every = 1;
     std::string step_on;
+    std::map<std::string, std::string> facts;
     ReportOptions report;
 };
 
@@ -90,6 +94,7 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     Variables variables = files.variables();
     variables["PERTOKEN_EVERY"] = std::to_string(arguments.every);
     if (!arguments.step_on.empty()) variables.emplace("PERTOKEN_STEP_ON", "1");
+    if (arguments.report.experts) variables.emplace("PERTOKEN_EXPERTS", "1");
     std::optional<File> file = open_recording(arguments);
     const std::string path = file ? file->path() : "";
     Provisional provisional{arguments.output ? "" : path};
@@ -105,6 +110,8 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
         const bool empty = reader.catalog().processes.empty();
         if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(program, files.programs()));
         for (std::string& conflict : attach_conflicts()) summary.notes.push_back(std::move(conflict));
+        summary.facts.merge(std::map{arguments.facts});
+        summary.facts.merge(machine_facts(recorder.has_cpu_bytes() && !summary.facts.contains(memory_bandwidth_fact)));
         recorder.on_summary(reader.catalog(), summary);
         const bool discard = empty && !path.empty() && !arguments.output;
         if (discard) unlink(path.c_str());
@@ -152,6 +159,10 @@ Verb run_verb() {
                 flag("--json", arguments->json, "Print the report as JSON"),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
+                slow_option(arguments->report),
+                reads_option(arguments->report),
+                flag("--experts", arguments->report.experts, "Record the experts that ggml chooses, and show them"),
+                bandwidth_option(arguments->facts),
             },
         .take_command = [arguments](std::vector<std::string> command) { arguments->command = std::move(command); },
         .run = [arguments] { return run(*arguments); },

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/metric_json.hpp"
+#include "output/json_findings.hpp"
 
 namespace ptk {
 namespace {
@@ -74,6 +75,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
                             {"high", overhead->share.high}};
     }
     json["verdict"]["bound"] = report.verdict.bound ? Json(name_of(*report.verdict.bound)) : Json();
+    add_findings_json(json, report);
     return json;
 }
 
@@ -157,6 +159,7 @@ Json report_json(const Report& report, Grouping grouping) {
     for (const std::string_view name : loss_names) json["losses"][name] = 0;
     for (const auto& [name, count] : report.summary.losses) json["losses"][name] = count;
     json["notes"] = report.summary.notes;
+    json["facts"] = report.summary.facts;
     json["lanes"] = Json::array();
     for (const LaneReport& lane : report.lanes) json["lanes"].push_back(lane_json(report.catalog, lane, grouping));
     Json phases = report.main_lane ? json["lanes"][*report.main_lane]["phases"] : Json::object();

@@ -13,6 +13,10 @@ struct ReportOptions {
     /// The rows of each op table in text. Without it, the report keeps to one screen.
     std::optional<size_t> top;
     bool steps = false;
+    /// Which parts of the text are in full, and not a line or two.
+    bool slow = false;
+    bool reads = false;
+    bool experts = false;
 };
 
 }  // namespace ptk

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
+#include "output/text_findings.hpp"
+#include "output/text_streaming.hpp"
 #include "output/units.hpp"
 
 namespace ptk {
 namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
-
-std::string labelled(const Terminal& terminal, std::string_view label, std::string_view text) {
-    return terminal.wrapped(fmt::format("  {:<11}", label), text);
-}
 
 std::string per_step(const PhaseReport& report, int64_t ns) {
     return duration_text(static_cast<double>(ns) / static_cast<double>(report.timed_steps));
@@ -43,25 +41,31 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
     const bool one_device =
         std::all_of(ops.begin(), ops.end(), [&](const Row& op) { return op.device == ops[0].device; });
     const bool has_bytes = std::any_of(ops.begin(), ops.end(), [](const Row& op) { return op.bytes != 0; });
-    Rows rows{{"top ops", one_device ? "" : "device", "time/step", "share", "calls", has_bytes ? "GB/s" : ""}};
+    const bool has_flops = std::any_of(ops.begin(), ops.end(), [](const Row& op) { return op.flops != 0; });
+    Rows rows{{"top ops", one_device ? "" : "device", "time/step", "share", "calls", has_bytes ? "GB/s" : "",
+               has_flops ? "GFLOP/s" : ""}};
     for (std::string& cell : rows[0]) cell = terminal.dim(cell);
     const auto add = [&](const Row& op) {
-        const bool has_rate = op.bytes != 0 && op.run_ns > 0;
-        rows.push_back({shortened(op.name, terminal.width - (one_device ? 38 : 52)),
+        const auto rate = [&op](uint64_t amount) {
+            return amount != 0 && op.run_ns > 0
+                       ? three_digits(static_cast<double>(amount) / static_cast<double>(op.run_ns))
+                       : "";
+        };
+        rows.push_back({shortened(op.name, terminal.width - (one_device ? 38 : 52) - (has_flops ? 9 : 0)),
                         one_device ? "" : shortened(op.device, 12), per_step(report, op.total_ns),
                         share(report, op.total_ns),
                         amount_text(static_cast<double>(op.count) / static_cast<double>(report.timed_steps)),
-                        has_rate ? three_digits(static_cast<double>(op.bytes) / static_cast<double>(op.run_ns)) : ""});
+                        rate(op.bytes), rate(op.flops)});
     };
     const size_t shown = ops.size() - 1 <= top ? ops.size() : top;
     for (size_t i = 0; i < shown; ++i) add(ops[i]);
     if (shown < ops.size()) {
         Row rest{{}, fmt::format("({} more)", ops.size() - shown)};
         for (size_t i = shown; i < ops.size(); ++i) rest += ops[i];
-        rest.bytes = 0;
+        rest.bytes = rest.flops = 0;
         add(rest);
     }
-    return table(rows, "llrrrr", 2);
+    return table(rows, "llrrrrr", 2);
 }
 
 std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
@@ -85,6 +89,10 @@ std::string overhead_text(const Overhead& overhead) {
 }
 
 }  // namespace
+
+std::string labelled(const Terminal& terminal, std::string_view label, std::string_view text) {
+    return terminal.wrapped(fmt::format("  {:<11}", label), text);
+}
 
 std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal& terminal) {
     std::string text = counted(report.steps, "step");
@@ -149,7 +157,12 @@ std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& r
     out += counts_text(catalog, report, tokens_of(phase, report), terminal);
     out += ops_text(catalog, report, options.grouping, options.top.value_or(usual), terminal);
     if (report.overhead) out += labelled(terminal, "overhead", overhead_text(*report.overhead));
-    return out + labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
+    // Arithmetic bounds a prefill long before the memory does.
+    if (phase != Phase::prefill || options.top) out += limit_text(report, terminal);
+    out += streaming_text(phase, report, options, terminal);
+    out += slow_text(report, options, terminal);
+    out += labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
+    return out + findings_text(report, options, terminal);
 }
 
 }  // namespace ptk

@@ -9,6 +9,9 @@
 
 namespace ptk {
 
+/// A line of a phase, wrapped, with its label in the margin.
+std::string labelled(const Terminal& terminal, std::string_view label, std::string_view text);
+
 /// One line: its steps, tokens and rate.
 std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal& terminal);
 

@@ -1,5 +1,6 @@
 #include "analysis/diff/run_figures.hpp"
 
+#include "analysis/limit.hpp"
 #include "trace/error.hpp"
 
 namespace ptk {
@@ -81,6 +82,8 @@ PhaseFigures phase_figures(const Report& run, const LaneReport& lane, Phase phas
 std::map<std::string, std::string> settings_of(const Report& report, const Lane& main) {
     std::map<std::string, std::string> settings = main.settings;
     settings.insert(report.summary.facts.begin(), report.summary.facts.end());
+    // It is measured, and so never quite the same twice.
+    settings.erase(memory_bandwidth_fact);
     const auto add = [&settings](const std::string& name, const std::string& value) {
         if (!value.empty()) settings.try_emplace(name, value);
     };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace ptk {
 namespace {
 
@@ -34,6 +36,11 @@ void Recorder::record(Write&& write) {
 
 void Recorder::on_step(const Catalog& catalog, const Step& step) {
     has_steps_ = true;
+    const auto moves_memory = [&](const Event& event) {
+        return event.shape != no_index && catalog.sites[event.site].line == Line::op &&
+               !catalog.tracks[event.track].is_device();
+    };
+    has_cpu_bytes_ = has_cpu_bytes_ || (!step.shapes.empty() && std::ranges::any_of(step.events, moves_memory));
     analyzer_.on_step(catalog, step);
     record([&](Sink& writer) { writer.on_step(catalog, step); });
 }

@@ -26,6 +26,8 @@ public:
     Report finish();
 
     bool has_steps() const { return has_steps_; }
+    /// Whether the memory's bandwidth is of any use to the report.
+    bool has_cpu_bytes() const { return has_cpu_bytes_; }
     /// Why the recording stopped early, if it did.
     const std::optional<std::string>& failure() const { return failure_; }
 
@@ -37,6 +39,7 @@ private:
     std::optional<RecordingWriter> writer_;
     std::optional<std::string> failure_;
     bool has_steps_ = false;
+    bool has_cpu_bytes_ = false;
 };
 
 }  // namespace ptk

@@ -1,0 +1,86 @@
+#include "analysis/slow/cause.hpp"
+
+#include <algorithm>
+
+namespace ptk {
+namespace {
+
+/// No storage is slower, so fewer bytes than this would have moved cannot be what took the time.
+constexpr double slowest_storage_bytes_per_ns = 0.01;
+
+template <class Measure>
+int64_t extra_of(const Profile& profile, std::span<const Profile* const> typical, Measure measure) {
+    std::vector<int64_t> values;
+    for (const Profile* each : typical) values.push_back(measure(*each));
+    return measure(profile) - middle_of(values);
+}
+
+/// Time off the CPU, beyond what waiting for a device, a peer or a read accounts for.
+int64_t unexplained_off_cpu_ns(const Outlier& outlier, const Profile& profile,
+                               std::span<const Profile* const> typical) {
+    const auto off_cpu_ns = [](const Profile& each) { return each.usage.value_or(Usage{}).off_cpu_ns; };
+    const auto cpu_op_ns = [](const Profile& each) { return each.cpu_op_ns; };
+    const LineTimes& extra = outlier.extra_lines;
+    const int64_t waited_ns = extra[Line::op] - extra_of(profile, typical, cpu_op_ns) + extra[Line::comm] +
+                              extra[Line::read] + extra[Line::gap] + extra[Line::sync];
+    return extra_of(profile, typical, off_cpu_ns) - std::max<int64_t>(outlier.step->timed() ? waited_ns : 0, 0);
+}
+
+SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const Profile* const> typical) {
+    const bool timed = profile.record.timed();
+    const SlowCause plain = timed ? SlowCause::line : SlowCause::untimed;
+    if (!profile.usage || (timed && slow.line == Line::read)) return plain;
+    const int64_t extra_bytes = extra_of(profile, typical, [](const Profile& each) {
+        return static_cast<int64_t>(each.usage.value_or(Usage{}).storage_bytes);
+    });
+    // Pages come in while threads run ops. An engine that declares its reads waits for them on the read line.
+    const bool could_page = !timed || (slow.line == Line::op && profile.cpu_op_ns != 0);
+    if (could_page &&
+        static_cast<double>(extra_bytes) >= slowest_storage_bytes_per_ns * static_cast<double>(slow.extra_ns())) {
+        return SlowCause::storage;
+    }
+    if (slow.off_cpu_extra_ns < slow.extra_ns() / 2) return plain;
+    // A thread that lost time without a switch of either kind had its core taken by a hypervisor.
+    const int64_t extra_sleeps =
+        extra_of(profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).sleeps}; });
+    const int64_t extra_preemptions = extra_of(
+        profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).preemptions}; });
+    if (extra_sleeps > 0 && extra_preemptions <= 0) return timed ? SlowCause::blocked : plain;
+    return timed || profile.usage->sleeps == 0 ? SlowCause::descheduled : plain;
+}
+
+}  // namespace
+
+Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profile& profile,
+                    std::span<const Profile* const> typical) {
+    SlowStep slow{
+        .index = profile.record.index, .wall_ns = profile.record.window.wall_ns(), .typical_ns = outlier.typical_ns};
+    bool one_site = false;
+    if (profile.record.timed()) {
+        slow.line = outlier.grown_line();
+        slow.line_extra_ns = outlier.extra_lines[slow.line];
+        std::vector<SiteTime> extras = extra_by_site(profile, typical);
+        std::erase_if(extras, [&](const SiteTime& extra) { return catalog.sites[extra.site].line != slow.line; });
+        Culprit culprit = culprit_of(catalog, extras, slow.line_extra_ns);
+        slow.subject = std::move(culprit.name);
+        slow.subject_extra_ns = culprit.ns;
+        slow.layer = culprit.layer;
+        one_site = culprit.one_site;
+        if (slow.line == Line::read && profile.wait_site != no_index &&
+            catalog.sites[profile.wait_site].layer == slow.layer) {
+            slow.read_kind = catalog.sites[profile.wait_site].tensor;
+            slow.item = profile.wait_item;
+        }
+    }
+    if (profile.usage) {
+        slow.off_cpu_extra_ns = std::max<int64_t>(unexplained_off_cpu_ns(outlier, profile, typical), 0);
+        slow.storage_bytes = profile.usage->storage_bytes;
+    }
+    slow.cause = cause_of(slow, profile, typical);
+    // A worker or driver thread that loses its core shows as a long op or wait, but a different one each time.
+    const bool could_be_noise = slow.line == Line::gap || slow.line == Line::sync || (is_work(slow.line) && !one_site);
+    const bool in_program = (slow.cause == SlowCause::line || slow.cause == SlowCause::blocked) && !could_be_noise;
+    return {std::move(slow), in_program};
+}
+
+}  // namespace ptk

@@ -1,0 +1,31 @@
+// Which steps took much longer than their neighbours.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "analysis/report.hpp"
+
+namespace ptk {
+
+/// Steps are compared only with those of the same size: as many tokens in, and timed or not alike.
+inline uint64_t size_of(const StepRecord& step) {
+    return uint64_t{step.input_tokens} << 1 | uint64_t{step.sampled_out};
+}
+
+struct Outlier {
+    const StepRecord* step = nullptr;
+    int64_t typical_ns = 0;
+    /// Each line, less what is typical of it. All zero unless the step was timed.
+    LineTimes extra_lines{};
+
+    int64_t extra_ns() const { return step->window.wall_ns() - typical_ns; }
+    Line grown_line() const;
+};
+
+/// `steps` are those of one lane and phase, in order. What is typical is the median of the nearest ones, so a drift
+/// makes no outlier. The result is by extra time, largest first.
+std::vector<Outlier> find_outliers(std::span<const StepRecord* const> steps);
+
+}  // namespace ptk

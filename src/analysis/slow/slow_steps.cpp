@@ -1,0 +1,141 @@
+#include "analysis/slow/slow_steps.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/slow/cause.hpp"
+#include "analysis/slow/trend.hpp"
+
+namespace ptk {
+namespace {
+
+constexpr size_t most_sampled = 24;
+constexpr size_t most_sizes = 4096;
+constexpr size_t compared = 5;
+constexpr uint64_t fewest_recurrences = 3;
+
+/// The few that are nearest to `step`, in size first and then in time.
+std::vector<const Profile*> nearest(std::vector<const Profile*> profiles, const StepRecord& step) {
+    const auto apart = [](uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, b); };
+    std::ranges::stable_sort(profiles, {}, [&](const Profile* each) {
+        return std::pair{apart(each->record.input_tokens, step.input_tokens), apart(each->record.index, step.index)};
+    });
+    profiles.resize(std::min(profiles.size(), compared));
+    return profiles;
+}
+
+}  // namespace
+
+int64_t SlowStepTracker::extra_so_far(const StepRecord& record) {
+    if (recent_.size() == most_sizes) recent_.clear();
+    Recent& recent = recent_[size_of(record)];
+    auto before = recent.wall_ns;
+    const auto known = std::span{before}.first(std::min<uint64_t>(recent.count, before.size()));
+    recent.wall_ns[recent.count++ % before.size()] = record.window.wall_ns();
+    // The first steps of a phase are often its slowest, and have nothing before them to be measured by.
+    if (known.size() < compared && recent_.size() <= 2) return record.window.wall_ns();
+    const int64_t typical_ns = middle_of(known);
+    const int64_t extra_ns = record.window.wall_ns() - typical_ns;
+    return known.empty() || extra_ns < typical_ns / 8 ? 0 : extra_ns;
+}
+
+void SlowStepTracker::add(const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger) {
+    if (record.incomplete) return;
+    Sample& sample = samples_[record.sampled_out];
+    if (sample.seen++ % sample.stride == 0) {
+        sample.profiles.push_back(profile_of(catalog, step, record, ledger));
+        if (sample.profiles.size() == most_sampled) {
+            for (size_t i = 1; i < most_sampled / 2; ++i) sample.profiles[i] = std::move(sample.profiles[2 * i]);
+            sample.profiles.resize(most_sampled / 2);
+            sample.stride *= 2;
+        }
+    }
+
+    const int64_t extra_ns = extra_so_far(record);
+    const bool full = suspects_.size() == most_explained;
+    if (extra_ns <= (full ? suspects_.front().extra_ns : 0)) return;
+    if (full) {
+        std::ranges::pop_heap(suspects_, std::greater{}, &Suspect::extra_ns);
+        suspects_.pop_back();
+    }
+    suspects_.push_back({extra_ns, profile_of(catalog, step, record, ledger)});
+    std::ranges::push_heap(suspects_, std::greater{}, &Suspect::extra_ns);
+}
+
+const Profile* SlowStepTracker::profile_at(uint64_t index) const {
+    for (const Suspect& suspect : suspects_) {
+        if (suspect.profile.record.index == index) return &suspect.profile;
+    }
+    for (const Sample& sample : samples_) {
+        for (const Profile& profile : sample.profiles) {
+            if (profile.record.index == index) return &profile;
+        }
+    }
+    return nullptr;
+}
+
+/// Compares the middling one of the steps with the longest contexts to those with the shortest.
+std::string SlowStepTracker::subject_of(const Catalog& catalog, const Trend& trend) const {
+    std::vector<const Profile*> early;
+    std::vector<const Profile*> late;
+    const uint64_t third = (trend.last_context - trend.first_context) / 3;
+    for (const Profile& profile : samples_[0].profiles) {
+        if (profile.record.context <= trend.first_context + third) early.push_back(&profile);
+        if (profile.record.context >= trend.last_context - third) late.push_back(&profile);
+    }
+    if (early.empty() || late.empty()) return "";
+    const auto middling = [](std::vector<const Profile*>& profiles) {
+        std::ranges::stable_sort(profiles, {}, [](const Profile* each) { return each->record.window.wall_ns(); });
+        return profiles[(profiles.size() - 1) / 2];
+    };
+    const Profile& later = *middling(late);
+    const int64_t growth_ns = later.record.window.wall_ns() - middling(early)->record.window.wall_ns();
+    return culprit_of(catalog, extra_by_site(later, early), growth_ns).name;
+}
+
+SlowSteps SlowStepTracker::finish(const Catalog& catalog, std::span<const StepRecord* const> steps) const {
+    SlowSteps slow{.trend = find_trend(steps)};
+    if (slow.trend) slow.trend->subject = subject_of(catalog, *slow.trend);
+    const std::vector<Outlier> outliers = find_outliers(steps);
+    std::set<uint64_t> indices;
+    for (const Outlier& outlier : outliers) indices.insert(outlier.step->index);
+    std::array<std::vector<const Profile*>, 2> ordinary;
+    for (size_t i = 0; i < samples_.size(); ++i) {
+        for (const Profile& profile : samples_[i].profiles) {
+            if (!indices.contains(profile.record.index)) ordinary[i].push_back(&profile);
+        }
+    }
+
+    // By the line that grew most: the extra time of all slow steps, and of those that were explained.
+    LineTimes all_ns{};
+    LineTimes explained_ns{};
+    std::map<std::pair<Line, std::string>, RecurringStall> stalls;
+    for (const Outlier& outlier : outliers) {
+        const StepRecord& step = *outlier.step;
+        const Line line = outlier.grown_line();
+        ++slow.count;
+        slow.extra_ns += outlier.extra_ns();
+        for (size_t i = 0; i < line_count; ++i) slow.extra_lines[i] += std::max<int64_t>(outlier.extra_lines[i], 0);
+        all_ns[line] += outlier.extra_lines[line];
+        const Profile* profile = profile_at(step.index);
+        if (profile == nullptr || slow.slowest.size() == most_explained) continue;
+        explained_ns[line] += outlier.extra_lines[line];
+        Explanation explanation = explain(catalog, outlier, *profile, nearest(ordinary[step.sampled_out], step));
+        if (explanation.in_program) {
+            RecurringStall& stall = stalls[{line, explanation.step.subject}];
+            stall = {line, explanation.step.subject, stall.steps + 1, stall.extra_ns + outlier.extra_lines[line]};
+        }
+        slow.slowest.push_back(std::move(explanation.step));
+    }
+    for (auto& [key, stall] : stalls) {
+        if (stall.steps < fewest_recurrences || explained_ns[stall.line] <= 0) continue;
+        // The slow steps that were not kept are taken to have the causes of those that were.
+        const double scale = static_cast<double>(all_ns[stall.line]) / static_cast<double>(explained_ns[stall.line]);
+        stall.steps = static_cast<uint64_t>(static_cast<double>(stall.steps) * scale + 0.5);
+        stall.extra_ns = static_cast<int64_t>(static_cast<double>(stall.extra_ns) * scale);
+        slow.recurring.push_back(std::move(stall));
+    }
+    return slow;
+}
+
+}  // namespace ptk

@@ -1,0 +1,14 @@
+// Whether steps lengthen with the context.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "analysis/report.hpp"
+
+namespace ptk {
+
+/// From the steps of one lane and phase that have the commonest size. It names no subject.
+std::optional<Trend> find_trend(std::span<const StepRecord* const> steps);
+
+}  // namespace ptk

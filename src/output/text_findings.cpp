@@ -1,0 +1,70 @@
+#include "output/text_findings.hpp"
+
+#include <fmt/core.h>
+
+#include "output/finding_words.hpp"
+#include "output/text_phase.hpp"
+#include "output/units.hpp"
+
+namespace ptk {
+namespace {
+
+/// Keeps the report to a screen.
+constexpr size_t findings_in_full = 2;
+
+}  // namespace
+
+std::string limit_text(const PhaseReport& report, const Terminal& terminal) {
+    if (!report.limit || report.limit->least_ns == 0) return "";
+    const Limit& limit = *report.limit;
+    const auto bytes = static_cast<double>(limit.bytes);
+    const auto op_ns = static_cast<double>(limit.op_ns);
+    const auto least_ns = static_cast<double>(limit.least_ns);
+    std::string text = fmt::format("ops move {} GB/s, {} of the memory's {} GB/s", three_digits(bytes / op_ns),
+                                   percent_text(least_ns, op_ns), three_digits(bytes / least_ns));
+    if (least_ns > op_ns) {
+        text += ": their data stays in a cache";
+    } else if (limit.tokens_per_second) {
+        text += fmt::format(", which allows {} tokens/s", three_digits(*limit.tokens_per_second));
+    }
+    return labelled(terminal, "limit", text);
+}
+
+std::string slow_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {
+    const SlowSteps& slow = report.slow;
+    std::string out = slow.trend ? labelled(terminal, "trend", printable(trend_text(*slow.trend))) : "";
+    if (slow.slowest.empty()) return out;
+    const auto step_text = [](const SlowStep& step) {
+        return fmt::format("step {} took {}, not {}: {}", step.index, duration_text(static_cast<double>(step.wall_ns)),
+                           duration_text(static_cast<double>(step.typical_ns)), printable(reason_of(step)));
+    };
+    if (!options.slow) {
+        const std::string more = slow.count > 1 ? fmt::format("; {} more with --slow", slow.count - 1) : "";
+        return out + labelled(terminal, "slow", step_text(slow.slowest.front()) + more);
+    }
+    const auto extra_ns = static_cast<double>(slow.extra_ns);
+    out += labelled(terminal, "slow",
+                    fmt::format("{} lost {}, {} of the time", counted(slow.count, "step"), duration_text(extra_ns),
+                                percent_text(extra_ns, static_cast<double>(report.wall_ns))));
+    for (const SlowStep& step : slow.slowest) out += labelled(terminal, "", step_text(step));
+    return out;
+}
+
+std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {
+    std::string out;
+    size_t rank = 0;
+    for (const Finding& finding : report.verdict.findings) {
+        const std::string label = fmt::format("fix {}", ++rank);
+        out += labelled(terminal, label,
+                        fmt::format("{}; without it, {}", terminal.bold(title_of(finding)), gain_of(finding)));
+        if (rank > findings_in_full && !options.top) continue;
+        out += labelled(terminal, "", printable(evidence_of(finding, report)));
+        out += labelled(terminal, "", terminal.dim(fix_of(finding)));
+    }
+    // The verdict's own line has said so where nothing was timed.
+    const bool said = report.timed_steps == 0 || (!report.verdict.bound && report.verdict.findings.empty());
+    const std::string conclusion = said ? "" : conclusion_of(report);
+    return conclusion.empty() ? out : out + labelled(terminal, "", conclusion);
+}
+
+}  // namespace ptk

@@ -1,0 +1,40 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "output/text_report.hpp"
+#include "support/made_up_runs.hpp"
+
+namespace ptk {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+std::string text_of(int steps, const std::string& span, int64_t span_ns) {
+    made_up::Run run;
+    run.repeat(steps, [&](int i) {
+        run.spend(Line::op, 8'000'000);
+        run.spend({Line::sample, span}, i == 5 ? 9 * span_ns : span_ns);
+    });
+    return text_report(run.report(), {}, {.width = 200});
+}
+
+TEST(FindingsText, AFindingHasItsEvidenceItsFixAndTheRateToExpect) {
+    const std::string text = text_of(16, "sort", 2'000'000);
+    EXPECT_THAT(text, HasSubstr("slow sampling; without it, 111 tokens/s (+22%)"));
+    EXPECT_THAT(text, HasSubstr("2.00 ms a step (18.2%) with no op running"));
+    EXPECT_THAT(text, HasSubstr("Cut to the top candidates"));
+    EXPECT_THAT(text, HasSubstr("step 5 took 26.0 ms, not 10.0 ms: +16.0 ms in sample: sort"));
+}
+
+TEST(FindingsText, AHealthyRunAndAShortOneEachSaySo) {
+    EXPECT_THAT(text_of(16, "sort", 1000), HasSubstr("nothing to fix here but the ops"));
+    EXPECT_THAT(text_of(3, "sort", 1000), HasSubstr("cannot tell what to fix from 3 timed steps"));
+}
+
+TEST(FindingsText, ANameCannotDriveTheTerminal) {
+    EXPECT_THAT(text_of(16, "\x1b[2J", 2'000'000), Not(HasSubstr("\x1b")));
+}
+
+}  // namespace
+}  // namespace ptk
