@@ -7,12 +7,6 @@
 #include <stdexcept>
 
 namespace moe {
-namespace {
-
-/// One more than is used, since a guess from the layer before can be a little off.
-constexpr size_t experts_guessed = experts_used + 1;
-
-}  // namespace
 
 Engine::Engine(const std::string& model_path)
     : file_(model_path), graph_(build_graph(state_.as<float>())), resident_(resident_bytes), logits_(vocabulary) {
@@ -83,7 +77,7 @@ void Engine::choose_experts(uint32_t layer, pertoken::Phase phase) {
 void Engine::guess_experts(uint32_t layer) {
     PERTOKEN_SPAN(host, "prefetch");
     const Ranking ranking = rank_experts(layer);
-    for (size_t i = 0; i < experts_guessed; ++i) experts_.prefetch(layer, ranking.order[i]);
+    for (size_t i = 0; i < experts_used; ++i) experts_.prefetch(layer, ranking.order[i]);
 }
 
 void Engine::read_back(std::span<const float> from, std::span<float> to) const {

@@ -16,7 +16,7 @@ namespace moe {
 
 class ExpertCache {
 public:
-    static constexpr uint32_t slots_per_layer = 6;
+    static constexpr uint32_t slots_per_layer = 4;
     static constexpr size_t bytes = size_t{layers - 1} * slots_per_layer * expert_bytes;
 
     ExpertCache(const ModelFile& file, std::span<std::byte> memory);

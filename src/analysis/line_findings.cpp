@@ -25,6 +25,7 @@ public:
     std::vector<Finding> all() {
         claim_round_trips(FindingKind::syncs, waits(), {Line::sync, Line::gap});
         claim_round_trips(FindingKind::commits, count("commits"), {Line::gap});
+        if (const double each = waits().value_or(0); each >= 2) take(Line::sync, 1 / each);
         claim_line(FindingKind::syncs, Line::sync, waits());
         claim_line(FindingKind::encode, Line::encode, count("dispatches"));
         claim_line(FindingKind::gaps, Line::gap, count("barriers"));

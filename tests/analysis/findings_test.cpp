@@ -80,6 +80,14 @@ TEST(Findings, ASyncAfterEveryOpOwnsTheEncodingAndGapsThatItExposes) {
     EXPECT_EQ(verdict.findings[0].recoverable_ns, 20 * 9 * 40);
 }
 
+TEST(Findings, OfAFewWaitsOneIsNeeded) {
+    const Verdict verdict = verdict_of([](Made& run) {
+        for (int op = 0; op < 40; ++op) run.launch(0, 10);
+        for (int wait = 0; wait < 4; ++wait) run.spend(Line::sync, 25);
+    });
+    EXPECT_EQ(verdict.findings.at(0).recoverable_ns, 20 * 75);
+}
+
 TEST(Findings, ACommitForEveryOpIsToldFromSyncs) {
     const Verdict verdict = verdict_of([](Made& run) {
         for (int op = 0; op < 10; ++op) {
