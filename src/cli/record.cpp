@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "cli/machine.hpp"
 #include "cli/printing.hpp"
 #include "cli/quantities.hpp"
 #include "cli/stop_signals.hpp"
@@ -131,7 +132,7 @@ public:
         return *reader_;
     }
     void summarize() {
-        Summary summary;
+        Summary summary{.facts = machine_facts(false)};
         reader_->summarize(summary);
         for (const std::string& problem : problems_)
             add_note(summary, fmt::format("A segment was left out: {}.", problem));

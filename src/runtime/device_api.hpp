@@ -62,6 +62,9 @@ PERTOKEN_API ptk::Origin pertoken_detail_origin();
 /// Makes a queue: each call makes another, up to a few thousand, so reuse those of queues that were destroyed.
 PERTOKEN_API pertoken_queue pertoken_detail_queue_register(const char* device, const char* name);
 
+/// Whether the engine has made a queue of its own, and so hands in its own timestamps.
+PERTOKEN_API bool pertoken_detail_engine_times_ops();
+
 /// Says that all work launched on `queue` before `launch` has been recorded, or with nothing_pending that all has.
 /// Steps that reach past it are held back, and are incomplete if it has not moved on within ten seconds or when the
 /// process ends. Say it when a launch finds the queue with nothing pending, and after recording ops; calls for one

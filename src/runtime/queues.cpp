@@ -37,6 +37,7 @@ struct QueueState {
 };
 
 constinit std::array<QueueState*, max_queues + 1> states{};
+constinit bool engine_has_queue = false;
 
 QueueState* state_of(const RegistryLock& /*lock*/, pertoken_queue queue) {
     if (queue.id == 0 || queue.id > defined(DefinitionType::queue)) return nullptr;
@@ -177,8 +178,11 @@ using namespace ptk;
 using namespace ptk::runtime;
 
 pertoken_queue pertoken_queue_create(const char* device, const char* name) {
+    store_relaxed(engine_has_queue, true);
     return pertoken_detail_queue_register(device, name);
 }
+
+bool pertoken_detail_engine_times_ops() { return load_relaxed(engine_has_queue); }
 
 bool pertoken_ops_wanted() { return pertoken_detail_times_ops(); }
 

@@ -30,6 +30,7 @@ def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine,
     assert decode["timed_steps"] == 12
     assert sum(op["count"] for op in decode["ops"]) == decode["counts"]["dispatches"] == 12 * OPS_A_TOKEN
     assert decode["counts"]["commits"] == decode["counts"]["sync_waits"] == 12 * 4
+    assert {span["count"] for span in decode["spans"] if span["name"] in ("submit", "wait for fence")} == {12 * 4}
     assert [device["ops"] for device in report["devices"]] == [(1 + 4 + 12) * OPS_A_TOKEN]
 
     reads = decode["reads"]

@@ -118,10 +118,13 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* give
 
 void activate(Device& device);
 
+/// An engine that hands in its own timestamps would have its ops, waits and counts reported twice.
+inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_detail_engine_times_ops(); }
+
 /// Nothing is recorded for a device until it has a compute pipeline or is used within a step, so a program that only
 /// draws pays next to nothing.
 inline bool is_watched(Device& device) {
-    if (!PERTOKEN_ON()) return false;
+    if (!is_reporting()) return false;
     if (load_relaxed(device.active)) return true;
     if (pertoken_step_current().id == 0) return false;
     activate(device);

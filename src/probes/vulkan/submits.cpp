@@ -1,5 +1,6 @@
 // Submissions. Work belongs to the step that submits it, whenever it was recorded.
 #include <algorithm>
+#include <optional>
 #include <pertoken/pertoken.hpp>
 
 #include "vulkan/results.hpp"
@@ -63,7 +64,7 @@ public:
                 if (execution.queue == &queue_ && execution.batch >= first_batch_) execution.submit = returned;
             }
         }
-        if (queued && PERTOKEN_ON()) report(returned);
+        if (queued && is_reporting()) report(returned);
         groups_.release();
         check_for_loss(device_, result);
     }
@@ -164,7 +165,8 @@ VkResult submit(VkQueue handle, uint32_t count, const Batch* batches, VkFence fe
     if (queue == nullptr) return (device.next.*Call)(handle, count, batches, fence);
 
     end_spin();
-    pertoken::Span span{PERTOKEN_SITE(encode, "submit")};
+    std::optional<pertoken::Span> span;
+    if (is_reporting()) span.emplace(PERTOKEN_SITE(encode, "submit"));
     Submission submission{device, *queue};
     {
         const Locked lock{device.mutex};
@@ -177,7 +179,7 @@ VkResult submit(VkQueue handle, uint32_t count, const Batch* batches, VkFence fe
         submission.close();
     }
     const VkResult result = (device.next.*Call)(handle, count, batches, fence);
-    span.end();
+    span.reset();
     submission.conclude(result);
     return result;
 }

@@ -15,12 +15,12 @@ VkResult wait(Device& device, const Site& site, bool blocks, Call call, Finish f
     pertoken_span span{};
     if (blocks) {
         end_spin();
-        span = pertoken_span_begin(site.handle());
+        if (is_reporting()) span = pertoken_span_begin(site.handle());
     }
     const VkResult result = call();
     if (blocks) {
         pertoken_span_end(span);
-    } else if (PERTOKEN_ON()) {
+    } else if (is_reporting()) {
         note_poll(result <= VK_SUCCESS, device.graphs != nullptr);
     }
     check_for_loss(device, result);
@@ -77,7 +77,7 @@ VkResult poll_semaphore(VkDevice handle, VkSemaphore semaphore, uint64_t* value)
     const auto owed = [&] { return std::ranges::count(device.signals, key_of(semaphore), &Signal::handle); };
     const auto before = owed();
     finish_signalled(lock, device, key_of(semaphore), *value);
-    if (PERTOKEN_ON()) note_poll(before == 0 || owed() != before, device.graphs != nullptr);
+    if (is_reporting()) note_poll(before == 0 || owed() != before, device.graphs != nullptr);
     collect(lock, device);
     return result;
 }
