@@ -18,7 +18,7 @@ namespace moe {
 namespace {
 
 void write_random_weights(const std::string& path) {
-    std::mt19937_64 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same model every time
+    std::mt19937_64 random{1};  // the same model every time
     std::vector<uint64_t> words(file_bytes / sizeof(uint64_t));
     std::ranges::generate(words, std::ref(random));
     std::ofstream file{path, std::ios::binary};

@@ -15,7 +15,7 @@ public:
     uint32_t sample(std::span<const float> logits, Fault fault);
 
 private:
-    std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same tokens every time
+    std::mt19937 random_{1};  // the same tokens every time
     std::vector<uint32_t> order_;
 };
 

@@ -115,7 +115,7 @@ TEST(SlowSteps, DriftWithTheContextIsATrendAndAnEarlyStallStillStandsOut) {
 }
 
 TEST(SlowSteps, NoiseAndLargerBatchesAreNeitherSlowNorATrend) {
-    std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::mt19937 random{1};
     Made run;
     run.repeat(500, [&](int i) {
         run.steps.back().input_tokens = i % 25 == 0 ? 8 : 1;
