@@ -42,7 +42,7 @@ void send(HttpAnswer answer, httplib::Response& response) {
     if (answer.gzipped) response.set_header("Content-Encoding", "gzip");
     // Through a provider, since the library would compress a plain body again, and slowly.
     const auto body = std::make_shared<std::string>(std::move(answer.body));
-    response.set_content_provider(body->size(), answer.content_type.c_str(),
+    response.set_content_provider(body->size(), answer.content_type,
                                   [body](size_t offset, size_t length, httplib::DataSink& sink) {
                                       return offset <= body->size() && length <= body->size() - offset &&
                                              sink.write(body->data() + offset, length);

@@ -171,6 +171,9 @@ def test_a_server_with_a_draft_model_emits_what_it_reports(pertoken, llama_serve
         r["tokens_predicted"] for r in replies
     )
     assert report["phases"]["prefill"]["steps"] == 2
+    (requests,) = [lane["requests"] for lane in report["lanes"] if "requests" in lane]
+    assert (requests["count"], requests["output_tokens"]) == (2, 60)
+    assert requests["gaps_ns"]["draft"] > 0
 
 
 def test_llama_cpp_python_has_tokens_although_ctypes_bypasses_the_preload(pertoken, llama_cpp_python, model):
