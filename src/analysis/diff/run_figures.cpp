@@ -88,7 +88,9 @@ std::map<std::string, std::string> settings_of(const Report& report, const Lane&
         if (!value.empty()) settings.try_emplace(name, value);
     };
     add("model", main.model);
-    add("program", report.catalog.processes[main.process].program);
+    // A trace that names no program calls it by its pid, which is no setting.
+    const Process& process = report.catalog.processes[main.process];
+    if (process.program != "process " + std::to_string(process.pid)) add("program", process.program);
     for (const LaneReport& lane : report.lanes) {
         const Lane& described = report.catalog.lanes[lane.lane];
         if (described.role == Role::draft) add("draft_model", described.model);

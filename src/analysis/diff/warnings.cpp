@@ -115,6 +115,7 @@ std::vector<std::string> warnings_about(const Diff& diff) {
             lost += fmt::format("{}{} {}", lost.empty() ? "" : ", ", name, count);
         if (!lost.empty()) warnings.push_back(fmt::format("{} has losses: {}.", run->name, lost));
     }
+    warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
     return warnings;
 }
 

@@ -28,6 +28,7 @@ std::string relative_text(const Change& change, double difference) {
     if (*change.before == 0) return signed_text(change.measure, difference);
     const double percent = 100 * difference / *change.before;
     if (percent == 0) return "0%";
+    if (std::abs(percent) >= 1000) return fmt::format("{:+.0f}%", percent);
     return std::abs(percent) < 0.05 ? fmt::format("{:+.1g}%", percent) : fmt::format("{:+.1f}%", percent);
 }
 
