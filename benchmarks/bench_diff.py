@@ -18,7 +18,7 @@ from devkit import engines, models
 COMPARISONS = 40
 RUNS_A_SIDE = 5
 LAYERS = {"same": 14, "base": 14, "planted": 17}
-FLAGS = ["-t", "1", "-p", "a", "-n", "128", "-c", "256", "--ignore-eos", "-s", "1", "-fit", "off"]
+FLAGS = ["-t", "1", "-p", "a", "-n", "128", "-c", "256", "--ignore-eos", "-s", "1", "-fit", "off", "-fa", "off"]
 MOST_FALSE_ALARMS = 0.025
 LEAST_CAUGHT = 0.9
 # A larger regression would be easier to catch than the one that the target names.

@@ -5,10 +5,12 @@
 
 #include "analysis/diff/gate.hpp"
 #include "cli/input.hpp"
+#include "cli/output_file.hpp"
 #include "cli/printing.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/verbs.hpp"
 #include "output/diff/forms.hpp"
+#include "output/html/page.hpp"
 #include "trace/error.hpp"
 
 namespace ptk {
@@ -22,27 +24,35 @@ struct DiffArguments {
     std::vector<Gate> gates;
     bool json = false;
     bool markdown = false;
+    std::optional<std::string> html;
     InputOptions input;
     StepRange range;
     ReportOptions report;
 };
 
-RunFigures read_run(const std::string& path, const DiffArguments& arguments) {
+/// Which runs a page shows is known only after all are read, and a pipe cannot be read again. By path.
+using PageRuns = std::map<std::string, std::string>;
+
+RunFigures read_run(const std::string& path, const DiffArguments& arguments, PageRuns& page_runs) {
     StepBatches batches;
-    const auto observe = [&](const Catalog&, const Step& step, const StepRecord& record, const Ledger& ledger) {
+    KeptSteps kept;
+    const auto observe = [&](const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger) {
         batches.add(step, record, ledger);
+        if (arguments.html) kept.add(catalog, step, record);
     };
     Analyzer analyzer{{.range = arguments.range, .observe = observe}};
     read_with_progress(path, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.range, report.total_steps, path);
+    if (arguments.html) page_runs[path] = diff_page_run(path, report, kept);
     return figures_of(path, report, batches, arguments.report.grouping);
 }
 
-std::vector<RunFigures> read_side(const std::vector<std::string>& paths, const DiffArguments& arguments) {
+std::vector<RunFigures> read_side(const std::vector<std::string>& paths, const DiffArguments& arguments,
+                                  PageRuns& page_runs) {
     std::vector<RunFigures> runs;
     runs.reserve(paths.size());
-    for (const std::string& path : paths) runs.push_back(read_run(path, arguments));
+    for (const std::string& path : paths) runs.push_back(read_run(path, arguments, page_runs));
     return runs;
 }
 
@@ -54,14 +64,24 @@ int diff(DiffArguments arguments) {
         arguments.after.push_back(arguments.before.back());
         arguments.before.pop_back();
     }
-    std::vector<RunFigures> before = read_side(arguments.before, arguments);
-    Diff diff = compare(std::move(before), read_side(arguments.after, arguments));
+    for (const auto* side : {&arguments.before, &arguments.after}) {
+        for (const std::string& path : *side) check_not_input(arguments.html.value_or(""), path, "--html");
+    }
+    PageRuns page_runs;
+    std::vector<RunFigures> before = read_side(arguments.before, arguments, page_runs);
+    Diff diff = compare(std::move(before), read_side(arguments.after, arguments, page_runs));
     for (const Gate& gate : arguments.gates) diff.gates.push_back(check_gate(diff, gate));
+    const int status = diff.failed() ? gate_failed : 0;
+    if (arguments.html) {
+        OutputFile{*arguments.html}.write(diff_page(diff, page_runs.at(run_to_show(diff, diff.sides.before).name),
+                                                    page_runs.at(run_to_show(diff, diff.sides.after).name)));
+        if (arguments.html == "-") return status;
+    }
     const std::optional<size_t> top = arguments.report.top;
     print(stdout, arguments.json       ? json_diff(diff)
                   : arguments.markdown ? markdown_diff(diff, top)
                                        : text_diff(diff, top, Terminal::of(STDOUT_FILENO)));
-    return diff.failed() ? gate_failed : 0;
+    return status;
 }
 
 }  // namespace
@@ -98,6 +118,7 @@ Verb diff_verb() {
                  .help = "Print Markdown, for a pull request",
                  .take = [arguments](const std::string&) { arguments->markdown = true; },
                  .excludes = {"--json"}},
+                html_option(arguments->html),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
                 range_option(arguments->range),

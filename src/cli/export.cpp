@@ -1,19 +1,16 @@
 // pertoken export: hands an input to other tools.
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <memory>
-#include <optional>
 
 #include "cli/input.hpp"
+#include "cli/output_file.hpp"
 #include "cli/printing.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/verbs.hpp"
 #include "output/export/csv.hpp"
 #include "output/export/perfetto.hpp"
 #include "trace/error.hpp"
-#include "trace/file.hpp"
 
 namespace ptk {
 namespace {
@@ -37,38 +34,10 @@ Option choice(const std::string& name, const std::string& first, const std::stri
             }};
 }
 
-bool are_one_file(const std::string& a, const std::string& b) {
-    struct stat first {};
-    struct stat second {};
-    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-/// Opens its file only when there is something to write, so that an unreadable input spoils no existing one.
-class Output {
-public:
-    explicit Output(std::string path) : path_(std::move(path)) {}
-
-    void write(std::string_view bytes) {
-        if (path_ != "-" && !file_) file_ = File::replace(path_);
-        // Names are exported as they are, escape sequences and all.
-        if (isatty(file_ ? file_->descriptor() : STDOUT_FILENO) == 1) {
-            throw Error("the output is a terminal. Export to a file or a pipe");
-        }
-        return file_ ? file_->write(bytes) : print(stdout, bytes);
-    }
-
-private:
-    std::string path_;
-    std::optional<File> file_;
-};
-
 int export_input(const ExportArguments& arguments) {
     if (arguments.format != "csv" && !arguments.table.empty()) throw Error("--table goes with --format csv");
-    if (are_one_file(arguments.path, arguments.output)) {
-        throw Error(fmt::format("{} is the input. Give -o another file", arguments.output));
-    }
-    Output output{arguments.output};
+    check_not_input(arguments.output, arguments.path, "-o");
+    OutputFile output{arguments.output};
     const auto make = arguments.format == "perfetto" ? perfetto_trace : arguments.table == "ops" ? ops_csv : steps_csv;
     const auto exporter = make(arguments.range, [&](std::string_view bytes) { output.write(bytes); });
     read_with_progress(arguments.path, arguments.input, *exporter);

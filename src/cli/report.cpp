@@ -4,9 +4,11 @@
 #include "analysis/analyzer.hpp"
 #include "cli/finding_options.hpp"
 #include "cli/input.hpp"
+#include "cli/output_file.hpp"
 #include "cli/printing.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/verbs.hpp"
+#include "output/html/page.hpp"
 
 namespace ptk {
 namespace {
@@ -14,17 +16,27 @@ namespace {
 struct ReportArguments {
     std::string path;
     bool json = false;
+    std::optional<std::string> html;
     InputOptions input;
     AnalysisOptions analysis;
     ReportOptions report;
 };
 
 int report(const ReportArguments& arguments) {
-    Analyzer analyzer{arguments.analysis};
+    KeptSteps kept;
+    AnalysisOptions analysis = arguments.analysis;
+    if (arguments.html) {
+        check_not_input(*arguments.html, arguments.path, "--html");
+        analysis.observe = [&kept](const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger&) {
+            kept.add(catalog, step, record);
+        };
+    }
+    Analyzer analyzer{std::move(analysis)};
     read_with_progress(arguments.path, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.analysis.range, report.total_steps, arguments.path);
-    print_report(stdout, report, arguments.report, arguments.json);
+    if (arguments.html) OutputFile{*arguments.html}.write(report_page(arguments.path, report, kept));
+    if (arguments.html != "-") print_report(stdout, report, arguments.report, arguments.json);
     return 0;
 }
 
@@ -43,6 +55,7 @@ Verb report_verb() {
         .examples =
             "  pertoken report pertoken.ptk --by weight\n"
             "  pertoken report pertoken.ptk --step 10\n"
+            "  pertoken report pertoken.ptk --html run.html\n"
             "  pertoken report pertoken.ptk --json --steps\n"
             "  pertoken report rank0.pt.trace.json.gz\n",
         .options =
@@ -53,6 +66,7 @@ Verb report_verb() {
                  .take = [arguments](const std::string& path) { arguments->path = path; },
                  .required = true},
                 flag("--json", arguments->json, "Print JSON"),
+                html_option(arguments->html),
                 flag("--steps", arguments->report.steps, "List every step too"),
                 grouping_option(arguments->report),
                 top_option(arguments->report),

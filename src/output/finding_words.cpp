@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "output/terminal.hpp"
 #include "output/units.hpp"
 
 namespace ptk {
@@ -102,6 +105,42 @@ std::string gain_of(const Finding& finding) {
     const std::string gain = fmt::format("{:+.0f}%", 100 * (finding.speedup - 1));
     return finding.tokens_per_second ? fmt::format("{} tokens/s ({})", three_digits(*finding.tokens_per_second), gain)
                                      : gain;
+}
+
+std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
+    if (report.timed_steps == 0) return "cannot tell: no step was fully timed";
+    if (!report.verdict.bound)
+        return report.measured(Line::op) ? "cannot tell: the ops on its device were not timed"
+                                         : "cannot tell: no op was timed";
+    const Line bound = *report.verdict.bound;
+    std::string text = fmt::format("bound by {}, {} of the time", name_of(bound), share(report, report.lines[bound]));
+    const std::vector<Row> rows =
+        bound == Line::op ? group_ops(catalog, report.sites, Grouping::op) : group_spans(catalog, report.sites);
+    const auto largest = std::find_if(rows.begin(), rows.end(), [bound](const Row& row) { return row.line == bound; });
+    if (largest == rows.end()) return text;
+    return text + fmt::format("; {} alone is {}", shortened(largest->name, 40), share(report, largest->total_ns));
+}
+
+std::string limit_of(const PhaseReport& report) {
+    if (!report.limit || report.limit->least_ns == 0) return "";
+    const Limit& limit = *report.limit;
+    const auto bytes = static_cast<double>(limit.bytes);
+    const auto op_ns = static_cast<double>(limit.op_ns);
+    const auto least_ns = static_cast<double>(limit.least_ns);
+    std::string text = fmt::format("ops move {} GB/s, {} of the memory's {} GB/s", three_digits(bytes / op_ns),
+                                   percent_text(least_ns, op_ns), three_digits(bytes / least_ns));
+    if (least_ns > op_ns) {
+        text += ": their data stays in a cache";
+    } else if (limit.tokens_per_second) {
+        text += fmt::format(", which allows {} tokens/s", three_digits(*limit.tokens_per_second));
+    }
+    return text;
+}
+
+std::string overhead_text(const Overhead& overhead) {
+    return fmt::format("timing the ops added {:+.2f}% to a step (95% interval {:+.2f}% to {:+.2f}%, {})",
+                       100 * overhead.share.value, 100 * overhead.share.low, 100 * overhead.share.high,
+                       counted(overhead.pairs, "pair"));
 }
 
 std::string conclusion_of(const PhaseReport& phase) {

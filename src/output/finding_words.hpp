@@ -16,6 +16,12 @@ std::string_view fix_of(const Finding& finding);
 /// "81.2 tokens/s (+35%)".
 std::string gain_of(const Finding& finding);
 
+/// "bound by op, 91.1% of the time; MUL_MAT alone is 70.0%".
+std::string verdict_text(const Catalog& catalog, const PhaseReport& report);
+/// How near the ops came to the memory's bandwidth. "" if that is not known.
+std::string limit_of(const PhaseReport& report);
+std::string overhead_text(const Overhead& overhead);
+
 /// For a verdict with a doubt or without findings: why it cannot tell, or that there is nothing to fix. Else "".
 std::string conclusion_of(const PhaseReport& phase);
 

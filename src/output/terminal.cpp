@@ -121,6 +121,14 @@ std::string Terminal::wrapped(std::string_view lead, std::string_view text) cons
     return out + '\n';
 }
 
+uint32_t rgb_of(Line line) {
+    // Colours 16 to 231 are a cube of six levels a side, and the rest are greys.
+    const int code = line_colours[index_of(line)];
+    if (code >= 232) return static_cast<uint32_t>(8 + 10 * (code - 232)) * 0x010101;
+    const auto level = [](int step) { return static_cast<uint32_t>(step == 0 ? 0 : 55 + 40 * step); };
+    return level((code - 16) / 36) << 16 | level((code - 16) / 6 % 6) << 8 | level((code - 16) % 6);
+}
+
 std::string bar(double share, size_t width) {
     constexpr std::array<std::string_view, 8> parts{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     const auto eighths = static_cast<size_t>(std::lround(std::clamp(share, 0.0, 1.0) * static_cast<double>(width * 8)));

@@ -35,6 +35,9 @@ struct Terminal {
     std::string wrapped(std::string_view lead, std::string_view text) const;
 };
 
+/// The colour that a terminal gives the line, as 0xRRGGBB.
+uint32_t rgb_of(Line line);
+
 /// A bar of up to `width` columns, to an eighth of a column.
 std::string bar(double share, size_t width);
 

@@ -15,19 +15,8 @@ constexpr size_t findings_in_full = 2;
 }  // namespace
 
 std::string limit_text(const PhaseReport& report, const Terminal& terminal) {
-    if (!report.limit || report.limit->least_ns == 0) return "";
-    const Limit& limit = *report.limit;
-    const auto bytes = static_cast<double>(limit.bytes);
-    const auto op_ns = static_cast<double>(limit.op_ns);
-    const auto least_ns = static_cast<double>(limit.least_ns);
-    std::string text = fmt::format("ops move {} GB/s, {} of the memory's {} GB/s", three_digits(bytes / op_ns),
-                                   percent_text(least_ns, op_ns), three_digits(bytes / least_ns));
-    if (least_ns > op_ns) {
-        text += ": their data stays in a cache";
-    } else if (limit.tokens_per_second) {
-        text += fmt::format(", which allows {} tokens/s", three_digits(*limit.tokens_per_second));
-    }
-    return labelled(terminal, "limit", text);
+    const std::string text = limit_of(report);
+    return text.empty() ? "" : labelled(terminal, "limit", text);
 }
 
 std::string slow_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "output/finding_words.hpp"
 #include "output/text_findings.hpp"
 #include "output/text_streaming.hpp"
 #include "output/units.hpp"
@@ -66,26 +67,6 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
         add(rest);
     }
     return table(rows, "llrrrrr", 2);
-}
-
-std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
-    if (report.timed_steps == 0) return "cannot tell: no step was fully timed";
-    if (!report.verdict.bound)
-        return report.measured(Line::op) ? "cannot tell: the ops on its device were not timed"
-                                         : "cannot tell: no op was timed";
-    const Line bound = *report.verdict.bound;
-    std::string text = fmt::format("bound by {}, {} of the time", name_of(bound), share(report, report.lines[bound]));
-    const std::vector<Row> rows =
-        bound == Line::op ? group_ops(catalog, report.sites, Grouping::op) : group_spans(catalog, report.sites);
-    const auto largest = std::find_if(rows.begin(), rows.end(), [bound](const Row& row) { return row.line == bound; });
-    if (largest == rows.end()) return text;
-    return text + fmt::format("; {} alone is {}", shortened(largest->name, 40), share(report, largest->total_ns));
-}
-
-std::string overhead_text(const Overhead& overhead) {
-    return fmt::format("timing the ops added {:+.2f}% to a step (95% interval {:+.2f}% to {:+.2f}%, {})",
-                       100 * overhead.share.value, 100 * overhead.share.low, 100 * overhead.share.high,
-                       counted(overhead.pairs, "pair"));
 }
 
 }  // namespace

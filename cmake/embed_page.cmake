@@ -1,0 +1,32 @@
+# Run with -P: joins the HTML page's files in FOLDER into the C++ source OUTPUT, which defines src/output/html/assets.hpp.
+cmake_minimum_required(VERSION 3.25)
+
+# Appends a module to `script`, after those that it imports. They then share one scope, and need no imports or exports.
+function(add_module name)
+    if(name IN_LIST added)
+        return()
+    endif()
+    list(APPEND added ${name})
+    file(READ ${FOLDER}/${name} source)
+    string(REGEX MATCHALL "from \"\\./[a-z_]+\\.js\"" imports "${source}")
+    foreach(import ${imports})
+        string(REGEX MATCH "[a-z_]+\\.js" imported ${import})
+        add_module(${imported})
+    endforeach()
+    string(REGEX REPLACE "\nimport [^;]+;" "" source "${source}")
+    string(REPLACE "\nexport " "\n" source "${source}")
+    set(script "${script}${source}\n" PARENT_SCOPE)
+    set(added ${added} PARENT_SCOPE)
+endfunction()
+
+add_module(main.js)
+foreach(name frame parts tables)
+    file(READ ${FOLDER}/${name}.css sheet)
+    string(APPEND styles "${sheet}")
+endforeach()
+file(READ ${FOLDER}/page.html page)
+string(REPLACE "@STYLES@" "${styles}" page "${page}")
+string(REPLACE "@SCRIPT@" "${script}" page "${page}")
+string(REPLACE "@DATA@" ")page\";\nconst std::string_view ptk::html::after_data = R\"page(" page "${page}")
+file(WRITE ${OUTPUT}
+     "#include \"output/html/assets.hpp\"\n\nconst std::string_view ptk::html::before_data = R\"page(${page})page\";\n")
