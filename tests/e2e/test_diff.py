@@ -58,6 +58,14 @@ def test_five_alternating_runs_a_side_are_paired_without_a_warning(pertoken, tmp
     assert [run["file"] for run in diff["after"]] == after
 
 
+def test_a_gate_that_passes_on_noisy_runs_says_what_it_could_have_missed(pertoken, tmp_path):
+    before = [trace(tmp_path / f"a{i}.json", 1000, 2 * i * 10**6) for i in range(5)]
+    after = [trace(tmp_path / f"b{i}.json", 900 + 100 * i, (2 * i + 1) * 10**6) for i in range(5)]
+    text = pertoken("diff", *before, "--vs", *after, "--max-regression", "5%", "--markdown", check=True).stdout
+    # A mean difference of 100 µs, a standard error of 70.7, and t = 2.776.
+    assert "3 of 5 pairs, where it takes 4 to fail; these runs cannot rule out +29.6%" in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -105,8 +105,11 @@ std::string gate_outcome(const Diff& diff, const GateResult& gate) {
     const std::string text = fmt::format("{} {} per {} {}, limit {:g}%", name_of(gate.phase), change.measure.name,
                                          unit_of(phase), relative_text(change, change.difference()), 100 * gate.limit);
     if (gate.rule == GateResult::Rule::pairs) {
-        return fmt::format("{}: over it in {} of {} pairs, where it takes {} to fail", text, gate.pairs_over,
-                           diff.sides.pairs.size(), gate.needed);
+        const bool unsure = !gate.failed && change.interval && change.interval->high > *change.before * gate.limit;
+        return fmt::format(
+            "{}: over it in {} of {} pairs, where it takes {} to fail{}", text, gate.pairs_over,
+            diff.sides.pairs.size(), gate.needed,
+            unsure ? "; these runs cannot rule out " + relative_text(change, change.interval->high) : "");
     }
     if (gate.rule == GateResult::Rule::interval) {
         return fmt::format("{}: the interval, {}, is {}wholly over it", text, interval_text(change),
