@@ -164,6 +164,9 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     if (any_op([](const Site& site) { return site.layer >= 0; })) {
         json["tables"]["layer"] = rows_json(group_ops(catalog, report.sites, Grouping::layer), most_rows);
     }
+    if (any_op([](const Site& site) { return !site.tensor.empty(); })) {
+        json["tables"]["tensor"] = rows_json(group_ops(catalog, report.sites, Grouping::tensor), most_rows);
+    }
     json["tables"]["span"] = rows_json(group_spans(catalog, report.sites), most_rows);
     json["heat"] = layers_json(catalog, report.sites);
 

@@ -5,7 +5,7 @@ import { heatMap } from "./heat.js";
 import { searchBox, sortableTable } from "./table.js";
 import { amount, digits, duration, largest, percent, sum } from "./units.js";
 
-const groupings = { op: "By op", weight: "By weight", layer: "By layer", span: "Other spans" };
+const groupings = { op: "By op", weight: "By weight", layer: "By layer", tensor: "By tensor", span: "Other spans" };
 
 function opColumns(phase, rows) {
   const top = largest(rows.map((row) => row.ns));
