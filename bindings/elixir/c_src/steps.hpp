@@ -1,0 +1,80 @@
+// Steps and requests. The runtime gives events to the step of a thread, but a BEAM process shares its thread with
+// others and may move to another at any time. So each call brings its process's step, and no thread keeps one.
+#pragma once
+
+#include <atomic>
+
+#include "terms.hpp"
+
+namespace ptk::nif {
+
+/// It ends with its last reference at the latest, as when its process is killed.
+struct Step {
+    pertoken_step handle;
+    std::atomic<bool> ended{false};
+
+    ~Step() { pertoken_step_end(handle); }
+};
+
+inline pertoken_step handle_of(const Step* step) { return step != nullptr ? step->handle : pertoken_step{}; }
+inline pertoken_step if_open(const Step* step) {
+    return step != nullptr && !step->ended ? step->handle : pertoken_step{};
+}
+
+/// Makes the thread work for a step during one call.
+class Joined {
+public:
+    explicit Joined(pertoken_step step) : joined_(step.id != 0) {
+        if (joined_) pertoken_step_join(step);
+    }
+    explicit Joined(const Step* step) : Joined(if_open(step)) {}
+    Joined(const Joined&) = delete;
+    Joined& operator=(const Joined&) = delete;
+    ~Joined() {
+        if (joined_) pertoken_step_join({});
+    }
+
+private:
+    bool joined_;
+};
+
+inline Term step_begin(ErlNifEnv* env, pertoken_lane lane, pertoken_phase phase, uint32_t input, uint32_t output) {
+    const pertoken_step step = pertoken_step_begin(lane, phase, input, output);
+    if (step.id == 0) return nil(env);
+    pertoken_step_join({});
+    return make_resource<Step>(env, step);
+}
+
+inline void step_end(Step* step) {
+    if (step != nullptr && !step->ended.exchange(true)) pertoken_step_end(step->handle);
+}
+
+inline void step_set_tokens(Step* step, uint32_t input, uint32_t output) {
+    pertoken_step_set_tokens(handle_of(step), input, output);
+}
+
+/// It too ends with its last reference at the latest.
+struct Request {
+    pertoken_request handle;
+
+    ~Request() { pertoken_request_end(handle); }
+};
+
+inline Term request_begin(ErlNifEnv* env, pertoken_lane lane) {
+    const pertoken_request request = pertoken_request_begin(lane);
+    return request.id != 0 ? make_resource<Request>(env, request) : nil(env);
+}
+
+inline void request_join(Request* request, Step* step) {
+    if (request != nullptr) pertoken_request_join(request->handle, handle_of(step));
+}
+
+inline void request_add_tokens(Request* request, uint32_t tokens) {
+    if (request != nullptr) pertoken_request_add_tokens(request->handle, tokens);
+}
+
+inline void request_end(Request* request) {
+    if (request != nullptr) pertoken_request_end(request->handle);
+}
+
+}  // namespace ptk::nif

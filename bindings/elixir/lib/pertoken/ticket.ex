@@ -1,0 +1,70 @@
+defmodule Pertoken.Ticket do
+  @moduledoc "One read, from `Pertoken.ReadTracker.ticket/6`. Any process may make the read, watch it or wait for it."
+
+  alias Pertoken.Nif
+
+  defstruct [:ref]
+  @type t :: %__MODULE__{}
+  @typedoc "A read has failed if it ended in an error, or with other than the bytes asked for."
+  @type state :: :pending | :completed | :failed
+
+  @doc "Whether the read is counted in its tracker."
+  @spec status(t) :: :ok | Pertoken.error()
+  def status(%__MODULE__{ref: ref}), do: Nif.ticket_status(ref)
+
+  @doc "Starts the read's clock. A read that is finished without it takes no time."
+  @spec begin(t) :: :ok
+  def begin(%__MODULE__{ref: ref}), do: Nif.ticket_begin(ref)
+
+  @doc "Ends the read, with the bytes that it got or `:error`. Only a ticket's first end counts."
+  @spec finish(t, non_neg_integer | :error) :: :ok
+  def finish(%__MODULE__{ref: ref}, :error), do: Nif.ticket_finish(ref, -1)
+  def finish(%__MODULE__{ref: ref}, bytes) when is_integer(bytes) and bytes >= 0, do: Nif.ticket_finish(ref, bytes)
+
+  @doc """
+  Begins, calls `read`, and ends with its result, which is passed on: `{:ok, binary}` as from `:file.pread/3`, or a
+  binary as from `IO.binread/2`. Any other result fails the read, and so does an exception.
+  """
+  @spec measure(t, (() -> result)) :: result when result: var
+  def measure(%__MODULE__{} = ticket, read) when is_function(read, 0) do
+    begin(ticket)
+
+    try do
+      tap(read.(), &finish(ticket, bytes_in(&1)))
+    after
+      finish(ticket, :error)
+    end
+  end
+
+  defp bytes_in({:ok, data}) when is_binary(data), do: byte_size(data)
+  defp bytes_in(data) when is_binary(data), do: byte_size(data)
+  defp bytes_in(_other), do: :error
+
+  @doc "How far the read has got."
+  @spec state(t) :: state
+  def state(%__MODULE__{ref: ref}), do: Nif.ticket_state(ref)
+
+  @doc "Whether the read has ended, well or not."
+  @spec done?(t) :: boolean
+  def done?(ticket), do: state(ticket) != :pending
+
+  @doc """
+  Waits until the read ends or `timeout` milliseconds have passed, and puts that time on the ledger's `read` line.
+
+  It suspends the process, not its scheduler, and leaves no message behind.
+  """
+  @spec wait(t, timeout) :: state
+  def wait(%__MODULE__{ref: ref} = ticket, timeout \\ :infinity)
+      when timeout == :infinity or timeout in 0..0xFFFF_FFFF do
+    if Nif.ticket_watch(ref), do: Pertoken.span(:read, "wait", fn -> receive_end(ref, timeout) end)
+    state(ticket)
+  end
+
+  defp receive_end(ref, timeout) do
+    receive do
+      {:pertoken_read, ^ref} -> :ok
+    after
+      timeout -> Nif.ticket_unwatch(ref) or receive_end(ref, :infinity)
+    end
+  end
+end

@@ -1,0 +1,18 @@
+unless Code.ensure_loaded?(Mix.Tasks.Compile.PertokenNif), do: Code.require_file("mix/compile_nif.exs", __DIR__)
+
+defmodule Pertoken.MixProject do
+  use Mix.Project
+
+  def project do
+    [
+      app: :pertoken,
+      version: "0.1.0",
+      description: "Where each token's time went: steps, spans, counts and metrics for inference engines",
+      elixir: "~> 1.14",
+      compilers: [:pertoken_nif | Mix.compilers()],
+      deps: []
+    ]
+  end
+
+  def application, do: [mod: {Pertoken.Application, []}, extra_applications: [:logger], env: [enabled: false]]
+end
