@@ -35,7 +35,7 @@ def parser() -> argparse.ArgumentParser:
         "test",
         help="run the tests",
         usage="./dev test [STAGE... [ctest or pytest arguments]]",
-        description="stages:\n" + "\n".join(f"  {name:6}{stage.summary}" for name, stage in stages.STAGES.items()),
+        description="stages:\n" + "\n".join(f"  {name:8}{stage.summary}" for name, stage in stages.STAGES.items()),
         epilog="examples:\n  ./dev test unit -R Ledger\n  ./dev test e2e -k server",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

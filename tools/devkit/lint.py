@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from devkit import apt, cmake, conda, tidy, venvs
+from devkit import apt, bindings, cmake, conda, tidy, venvs
 from devkit.paths import ROOT
 from devkit.shell import CommandFailed, DevError, run, say
 
@@ -80,6 +80,10 @@ LINTERS: list[tuple[str, Callable[[Path], bool], Callable[[list[Path], bool], No
     ("ruff check", is_python, ruff_check),
     ("biome", is_web, biome),
     ("shellcheck", is_shell, lambda files, _fix: run(["shellcheck", *files])),
+    ("rustfmt", bindings.is_rust, bindings.rustfmt),
+    ("mix format", bindings.is_elixir, bindings.mix_format),
+    ("clippy", bindings.is_rust, bindings.clippy),
+    ("mix compile", bindings.is_elixir, bindings.mix_compile),
     ("mypy", is_python_source, lambda files, _fix: python_tool("mypy", *files)),
     ("clang-tidy", is_cpp, clang_tidy),
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from devkit import apt, engines, macos, models, nvidia, trace_tools, venvs
+from devkit import apt, bindings, engines, macos, models, nvidia, trace_tools, venvs
 from devkit.shell import Unavailable, say
 
 # What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
@@ -31,4 +31,6 @@ def everything() -> None:
     apt.install("build", "test", "lint", "bench")
     for group in ("demo", "test", "lint"):
         venvs.python(group)
+    bindings.rust_env()
+    bindings.elixir_env()
     subjects()

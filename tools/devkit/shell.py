@@ -30,10 +30,10 @@ def say(message: str) -> None:
     print(f"==> {message}", file=sys.stderr, flush=True)
 
 
-def run(command: Command, env: Mapping[str, str] | None = None, stdin: int | None = None) -> None:
-    """Runs `command` in the checkout, with `env` added to the environment."""
+def run(command: Command, env: Mapping[str, str] | None = None, stdin: int | None = None, cwd: Path = ROOT) -> None:
+    """Runs `command`, by default at the top of the checkout, with `env` added to the environment."""
     try:
-        status = subprocess.run(command, cwd=ROOT, env={**os.environ, **(env or {})}, stdin=stdin).returncode
+        status = subprocess.run(command, cwd=cwd, env={**os.environ, **(env or {})}, stdin=stdin).returncode
     except FileNotFoundError as error:
         raise DevError(f"{command[0]} was not found") from error
     if status != 0:

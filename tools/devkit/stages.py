@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, cmake, macos, prepare, venvs
+from devkit import apt, bindings, cmake, macos, prepare, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -34,6 +34,8 @@ def pytest(arguments: Sequence[str]) -> None:
 STAGES = {
     "unit": Stage("C++ tests (ctest)", partial(ctest, "dev")),
     "e2e": Stage("the command on real engines, and these tools (pytest)", pytest),
+    "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
+    "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
     "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
     "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),

@@ -1,0 +1,204 @@
+"""Rust and Elixir programs that depend on the bindings from outside the checkout, under `pertoken run`."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from devkit import bindings, lint
+from devkit.paths import ROOT
+from support.command import run
+
+CARGO_TOML = """
+[package]
+name = "engine"
+version = "1.0.0"
+edition = "2021"
+
+[lib]
+name = "plugin"
+crate-type = ["cdylib"]
+
+[dependencies]
+pertoken = {{ {source} }}
+"""
+
+PLUGIN = """
+#[no_mangle]
+pub extern "C" fn record() -> u64 {
+    static CALLS: pertoken::Counter = pertoken::Counter::new("calls");
+    CALLS.inc();
+    CALLS.value()
+}
+"""
+
+UNLOAD = """
+import ctypes, _ctypes, sys, threading
+
+def use():
+    plugin = ctypes.CDLL(sys.argv[1])
+    print(plugin.record())
+    _ctypes.dlclose(plugin._handle)
+
+for _ in range(2):
+    thread = threading.Thread(target=use)
+    thread.start()
+    thread.join()
+"""
+
+MIX_EXS = """
+defmodule Engine.MixProject do
+  use Mix.Project
+  def project, do: [app: :engine, version: "1.0.0", deps: [{{:pertoken, git: "{url}", subdir: "bindings/elixir"}}]]
+end
+"""
+
+CONFIG = """
+import Config
+config :pertoken, enabled: System.get_env("BY_CONFIG") == "yes"
+"""
+
+# Were spans put on the threads that end them, the outer one would take the inner one's time, as encode precedes sync.
+MOVING = """
+move = fn scheduler ->
+  :erlang.process_flag(:scheduler, scheduler)
+  :erlang.yield()
+  ^scheduler = :erlang.system_info(:scheduler_id)
+end
+
+engine = fn name ->
+  lane = Pertoken.Lane.new(name)
+  for _ <- 1..3 do
+    move.(1)
+    Pertoken.step(:decode, [lane: lane], fn ->
+      Pertoken.span(:encode, "outer", fn ->
+        Pertoken.span(:sync, "inner", fn -> move.(2); Process.sleep(20) end)
+        Pertoken.span(:op, name, fn -> move.(3) end)
+        move.(4)
+      end)
+    end)
+  end
+end
+
+~w(a b) |> Enum.map(&Task.async(fn -> engine.(&1) end)) |> Task.await_many(:infinity)
+"""
+
+
+def write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory) -> str:
+    """Of a repository that holds the working tree, with what is not yet committed."""
+    folder = tmp_path_factory.mktemp("repository")
+    for path in lint.project_files([]):
+        copy = folder / path.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, copy)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
+        run(["git", *words], cwd=folder, check=True)
+    return folder.as_uri()
+
+
+@pytest.fixture(scope="module", params=["path", "git"])
+def rust_target(request, url, tmp_path_factory) -> Path:
+    folder = tmp_path_factory.mktemp("rust")
+    source = f'path = "{bindings.RUST}"' if request.param == "path" else f'git = "{url}"'
+    main = (bindings.RUST / "examples/engine.rs").read_text()
+    write(folder, {"Cargo.toml": CARGO_TOML.format(source=source), "src/main.rs": main, "src/lib.rs": PLUGIN})
+    env = {**bindings.rust_env(), "CARGO_HOME": folder / "home", "CARGO_TARGET_DIR": None}
+    profile = "release" if request.param == "git" else "dev"
+    run(["cargo", "build", "--profile", profile], cwd=folder, env=env, timeout=800, check=True)
+    return folder / "target" / profile.replace("dev", "debug")
+
+
+@pytest.fixture(scope="module")
+def mix(url, tmp_path_factory) -> dict:
+    """The options with which `mix` runs in a project that has pertoken by git URL."""
+    folder = tmp_path_factory.mktemp("elixir")
+    write(folder, {"mix.exs": MIX_EXS.format(url=url), "config/runtime.exs": CONFIG})
+    options = {"cwd": folder, "env": {**bindings.elixir_env(), "MIX_BUILD_ROOT": None, "MIX_HOME": folder / "home"}}
+    run(["mix", "do", "deps.get,", "compile"], timeout=800, check=True, **options)
+    return options
+
+
+def record(pertoken, *command, **options) -> tuple[str, dict]:
+    """What the program printed, and its report."""
+    recording = pertoken.cwd / "run.ptk"
+    printed = pertoken("run", "-o", recording, "--", *command, check=True, **options).stdout
+    return printed, json.loads(pertoken("report", recording, "--json", check=True).stdout)
+
+
+def check_toy_engine(printed: str, report: dict, model: str) -> None:
+    assert printed == "9 fusions\n"
+    assert not any(report["losses"].values())
+    assert [lane["model"] for lane in report["lanes"]] == [model]
+    requests = report["lanes"][0]["requests"]
+    assert (requests["count"], requests["finished"], requests["output_tokens"]) == (1, 1, 9)
+    prefill, decode = report["phases"]["prefill"], report["phases"]["decode"]
+    assert (prefill["steps"], prefill["input_tokens"]) == (1, 12)
+    assert (decode["steps"], decode["timed_steps"], decode["output_tokens"]) == (8, 8, 8)
+    assert (decode["counts"]["dispatches"], decode["counts"]["sync_waits"]) == (16, 8)
+    assert sum(decode["ledger_ns"].values()) == decode["timed_wall_ns"]
+    assert all(decode["ledger_ns"][line] > 0 for line in ("op", "encode", "sync", "sample"))
+    assert {op["name"]: op["count"] for op in decode["ops"]} == dict.fromkeys(["matmul", "softmax", "rope", "norm"], 8)
+    assert [(device["name"], device["ops"]) for device in report["devices"]] == [("toy device", 18)]
+    metrics = {metric["name"]: metric for metric in report["metrics"]}
+    assert (metrics["planner_fusions"]["value"], metrics["autotune_tile_size"]["sum"]) == (9, 9 * 32)
+    assert [cell["bytes_read"] for cell in report["reads"][0]["cells"]] == [9 * 4096]
+
+
+def needs_libstdcxx(library: Path) -> bool:
+    return "libstdc++" in run(["readelf", "--dynamic", library], check=True).stdout
+
+
+def test_run_reports_a_rust_program(pertoken, rust_target):
+    check_toy_engine(*record(pertoken, rust_target / "engine"), "toy-rust")
+    assert not needs_libstdcxx(rust_target / "engine")
+
+
+def test_a_rust_plugin_keeps_its_totals_and_its_threads_end_safely_after_dlclose(rust_target):
+    assert run([sys.executable, "-c", UNLOAD, rust_target / "libplugin.so"], check=True).stdout == "1\n2\n"
+
+
+def test_run_reports_an_elixir_program(pertoken, mix):
+    check_toy_engine(*record(pertoken, "mix", "run", bindings.ELIXIR / "examples/engine.exs", **mix), "toy-elixir")
+    assert not needs_libstdcxx(mix["cwd"] / "_build/dev/lib/pertoken/priv/pertoken_nif.so")
+
+
+def test_spans_keep_their_nesting_and_their_step_when_processes_move_between_schedulers(pertoken, mix):
+    _, report = record(pertoken, "mix", "run", "-e", MOVING, **mix)
+    assert not any(report["losses"].values())
+    assert sorted(lane["model"] for lane in report["lanes"]) == ["a", "b"]
+    for lane in report["lanes"]:
+        decode = lane["phases"]["decode"]
+        assert decode["ledger_ns"]["sync"] >= 3 * 19_000_000
+        assert [(op["name"], op["count"]) for op in decode["ops"]] == [(lane["model"], 3)]
+
+
+@pytest.mark.parametrize("switch", [{}, {"BY_CONFIG": "yes"}, {"PERTOKEN": "1"}], ids=["off", "config", "environment"])
+def test_the_config_or_the_environment_switches_elixir_on_and_shares_it(mix, switch, tmp_path):
+    code = """
+    Pertoken.count(:evals)
+    shared = Path.wildcard(Path.join(System.get_env("PERTOKEN_DIR"), "**")) != []
+    IO.inspect({with({:ok, counts} <- Pertoken.read(), do: counts.evals), shared})
+    """
+    env = {**mix["env"], "PERTOKEN": None, "PERTOKEN_DIR": tmp_path, **switch}
+    printed = run(["mix", "run", "-e", code], cwd=mix["cwd"], env=env, check=True).stdout
+    assert printed == ("{1, true}\n" if switch else "{{:error, :not_initialized}, false}\n")
+
+
+@pytest.mark.parametrize("tool", ["cargo", "mix"])
+def test_a_missing_compiler_is_named_with_the_fix(tool, tmp_path):
+    folder, env = (bindings.RUST, bindings.rust_env()) if tool == "cargo" else (bindings.ELIXIR, bindings.elixir_env())
+    env = {**env, "CXX": "no-such-compiler", "CARGO_TARGET_DIR": tmp_path, "MIX_BUILD_ROOT": tmp_path}
+    result = run([tool, "build" if tool == "cargo" else "compile"], cwd=folder, env=env)
+    assert result.returncode != 0
+    assert "no-such-compiler" in result.stderr
+    assert "needs a C++20 compiler" in result.stderr
