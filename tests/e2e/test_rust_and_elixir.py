@@ -25,11 +25,14 @@ crate-type = ["cdylib"]
 pertoken = {{ {source} }}
 """
 
+# It has more thread-local storage than glibc could give to a library that uses the initial-exec model.
 PLUGIN = """
+thread_local!(static SCRATCH: std::cell::Cell<[u8; 65536]> = const { std::cell::Cell::new([0; 65536]) });
+
 #[no_mangle]
 pub extern "C" fn record() -> u64 {
     static CALLS: pertoken::Counter = pertoken::Counter::new("calls");
-    CALLS.inc();
+    SCRATCH.with(|scratch| CALLS.add(1 + u64::from(std::hint::black_box(scratch).get()[0])));
     CALLS.value()
 }
 """
