@@ -48,9 +48,10 @@ struct Candidate {
     void add(const Tensor* node, std::span<const BoundRange> ranges) {
         has_inputs = true;
         for (const Tensor* source : node->sources) {
-            if (source == nullptr || makes(source) || makes(source->view_source)) continue;
+            if (source == nullptr || makes(source)) continue;
+            // A view of what the group makes need not be given, but may be one more of its results.
             const Fit own = fit_of(*source, ranges);
-            has_inputs = has_inputs && own != 0;
+            has_inputs = has_inputs && (own != 0 || makes(source->view_source));
             fit |= own;
         }
         const Fit result = fit_of(*node, ranges);
