@@ -107,7 +107,11 @@ struct Device {
     Queries queries;
     Vec<Signal> signals;
     Vec<Execution> executions;  ///< oldest first
-    Vec<uint64_t> ticks;        ///< working memory
+
+    // Working memory.
+    Vec<QueryBlock> read_blocks;
+    Vec<QueryResult> results;
+    Vec<uint64_t> ticks;
 };
 
 /// From a device, a queue or a command buffer.

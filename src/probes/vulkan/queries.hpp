@@ -16,6 +16,11 @@ struct QueryBlock {
     uint32_t first;
 };
 
+struct QueryResult {
+    uint64_t ticks;
+    uint64_t available;
+};
+
 /// Guarded by the device's lock.
 class Queries {
 public:

@@ -68,11 +68,16 @@ void lose_device(const Locked& lock, Device& device) {
 
 void read_finished(const Locked& lock, Device& device) {
     const pertoken_span span = pertoken_span_begin(PERTOKEN_SITE(host, "pertoken's own work").handle());
-    const HostClock host = pertoken_detail_host_clock();
-    take_if(
-        lock, device, [](const Execution& execution) { return execution.finished_ns != 0; },
-        [&](const Execution& execution) { record_execution(lock, device, execution, host); });
-    if (load_relaxed(device.lost)) lose_device(lock, device);
+    const auto is_finished = [](const Execution& execution) { return execution.finished_ns != 0; };
+    const Reason failure = load_relaxed(device.lost) ? Reason::device_lost : read_queries(lock, device);
+    if (failure == Reason::device_lost) {
+        lose_device(lock, device);
+    } else if (failure != Reason::none) {
+        give_up_if(lock, device, failure, is_finished);
+    } else {
+        const HostClock host = pertoken_detail_host_clock();
+        take_if(lock, device, is_finished, [&](const Execution& each) { record_execution(lock, device, each, host); });
+    }
     pertoken_span_end(span);
 }
 

@@ -1,32 +1,30 @@
 #include "vulkan/timestamps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/buffer_timeline.hpp"
 
 namespace ptk::vulkan {
 namespace {
 
+bool is_before(const QueryBlock& a, const QueryBlock& b) {
+    return std::pair{key_of(a.pool), a.first} < std::pair{key_of(b.pool), b.first};
+}
+
 /// Fills device.ticks with each op's start and end. One that is not available is 0, and so invalid.
-Reason read_ticks(Device& device, const Recording& recording) {
-    struct Result {
-        uint64_t ticks;
-        uint64_t available;
-    };
-    if (load_relaxed(device.lost)) return Reason::device_lost;
-    if (!device.ticks.resize(recording.ops.size() * 2)) return Reason::no_memory;
-    for (size_t done = 0; done < device.ticks.size(); done += QueryBlock::queries) {
-        const QueryBlock& block = recording.blocks[done / QueryBlock::queries];
-        const auto count = static_cast<uint32_t>(std::min<size_t>(device.ticks.size() - done, QueryBlock::queries));
-        std::array<Result, QueryBlock::queries> results{};
-        const VkResult status = device.next.GetQueryPoolResults(
-            device.handle, block.pool, block.first, count, count * sizeof(Result), results.data(), sizeof(Result),
-            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
-        if (status == VK_ERROR_DEVICE_LOST) store_relaxed(device.lost, true);
-        if (status < 0) return status == VK_ERROR_DEVICE_LOST ? Reason::device_lost : Reason::unreadable;
-        for (uint32_t i = 0; i < count; ++i) device.ticks[done + i] = results[i].available != 0 ? results[i].ticks : 0;
+bool gather_ticks(Device& device, const Recording& recording) {
+    if (!device.ticks.resize(recording.ops.size() * 2)) return false;
+    const QueryResult* results = nullptr;
+    for (size_t i = 0; i < device.ticks.size(); ++i, ++results) {
+        if (i % QueryBlock::queries == 0) {
+            const QueryBlock* block =
+                std::ranges::lower_bound(device.read_blocks, recording.blocks[i / QueryBlock::queries], is_before);
+            results = &device.results[static_cast<size_t>(block - device.read_blocks.begin()) * QueryBlock::queries];
+        }
+        device.ticks[i] = results->available != 0 ? results->ticks : 0;
     }
-    return Reason::none;
+    return true;
 }
 
 /// With no calibration a queue's clock is tied to the host's by what must be true: work starts after its launch, and
@@ -70,10 +68,37 @@ void calibrate(const Locked& /*lock*/, const Device& device, Queue& queue) {
     if (least_ns != UINT64_MAX) queue.clock.calibrate(best[0], static_cast<int64_t>(best[1]));
 }
 
+Reason read_queries(const Locked& /*lock*/, Device& device) {
+    Vec<QueryBlock>& blocks = device.read_blocks;
+    blocks.clear();
+    for (const Execution& execution : device.executions) {
+        for (const QueryBlock& block : execution.recording->blocks) {
+            if (execution.finished_ns != 0 && !blocks.push(block)) return Reason::no_memory;
+        }
+    }
+    std::ranges::sort(blocks, is_before);
+    device.results.clear();
+    if (!device.results.resize(blocks.size() * QueryBlock::queries)) return Reason::no_memory;
+    for (size_t first = 0, end = 0; first < blocks.size(); first = end) {
+        const QueryBlock& block = blocks[first];
+        uint32_t count = 0;
+        for (; end < blocks.size() && blocks[end].pool == block.pool && blocks[end].first == block.first + count;
+             ++end) {
+            count += QueryBlock::queries;
+        }
+        const VkResult status =
+            device.next.GetQueryPoolResults(device.handle, block.pool, block.first, count, count * sizeof(QueryResult),
+                                            &device.results[first * QueryBlock::queries], sizeof(QueryResult),
+                                            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WITH_AVAILABILITY_BIT);
+        if (status < 0) return status == VK_ERROR_DEVICE_LOST ? Reason::device_lost : Reason::unreadable;
+    }
+    return Reason::none;
+}
+
 void record_execution(const Locked& lock, Device& device, const Execution& execution, const HostClock& host) {
     const Recording& recording = *execution.recording;
-    if (const Reason reason = read_ticks(device, recording); reason != Reason::none) {
-        return report_untimed(reason, execution.launch, recording.ops.size());
+    if (!gather_ticks(device, recording)) {
+        return report_untimed(Reason::no_memory, execution.launch, recording.ops.size());
     }
     Queue& queue = *execution.queue;
     const BufferTimeline timeline{queue.clock.counter(), device.ticks.span(), 0};
