@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -174,6 +175,33 @@ def test_broken_segments_are_skipped_counted_and_cleaned_up(machine):
     sidecar.wait_for("pertoken_sidecar_unusable_segments", 0)
     assert len(machine.segments()) == 1
     assert (machine.folder / "notes.txt").exists()
+
+
+def test_a_segment_that_was_out_of_sight_counts_once(machine):
+    machine.engine().do("steps", 3)
+    (segment,) = machine.segments()
+    sidecar = machine.sidecar()
+    # Each broken file shows that the sidecar has listed the folder since.
+    for count, (old, new) in enumerate(((segment, machine.folder / "aside"), (machine.folder / "aside", segment)), 1):
+        old.rename(new)
+        (machine.folder / f"pertoken--{count}-a.segment").touch()
+        sidecar.wait_for(SKIPPED, count, reason="corrupt")
+    (machine.folder / "pertoken--3-a.segment").touch()
+    assert sidecar.wait_for(SKIPPED, 3, reason="corrupt").total(TOKENS) == 3
+
+
+def test_a_segment_that_the_sidecar_has_no_room_for_waits_and_is_not_corrupt(machine):
+    sidecar = machine.sidecar()
+    pid = sidecar.process.pid
+    usual = resource.prlimit(pid, resource.RLIMIT_AS)
+    used = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    # A segment takes 1 GiB of addresses.
+    resource.prlimit(pid, resource.RLIMIT_AS, (used + (512 << 20), usual[1]))
+    machine.engine().do("steps", 3)
+    eventually(lambda: "cannot be mapped" in sidecar.log)
+    resource.prlimit(pid, resource.RLIMIT_AS, usual)
+    scrape = sidecar.wait_for(TOKENS, 3)
+    assert (scrape.total(SKIPPED, reason="too_many"), scrape.total(SKIPPED, reason="corrupt")) == (1, 0)
 
 
 def test_only_an_engine_that_opts_in_is_read_by_its_group(machine, build_dir):

@@ -12,6 +12,16 @@
 #include "trace/live/segment_folder.hpp"
 
 namespace ptk {
+namespace {
+
+/// Such an error says nothing about the file, and may pass.
+bool is_shortage(int error) { return error == EMFILE || error == ENFILE || error == ENOMEM; }
+
+bool follows(const Engine& engine, const std::string& path) {
+    return std::ranges::any_of(engine.reader.segments(), [&](const auto& each) { return each.file->path() == path; });
+}
+
+}  // namespace
 
 Engine::Engine(std::unique_ptr<SegmentFile> first, TickClocks& clocks, std::unique_ptr<Sink> own_sink,
                const LiveOptions& options)
@@ -75,12 +85,14 @@ void Watcher::adopt(const std::string& path) {
     if (!is_segment_path(path)) return;
     if (const auto problem = access_problem(path)) return skipped_.add(path, Skip::unreadable, *problem);
     try {
+        errno = 0;
         auto file = std::make_unique<SegmentFile>(path);
         const uint64_t key = file->header().process_key;
         if (const auto known = engines_.find(key); known != engines_.end()) {
             Engine& engine = *known->second;
             const size_t before = engine.reader.segments().size();
-            engine.reader.add_segment(std::move(file));
+            // One that was out of sight for a while would otherwise count twice.
+            if (!follows(engine, path)) engine.reader.add_segment(std::move(file));
             if (engine.reader.segments().size() != before)
                 engine.metrics.add_segment(*engine.reader.segments().back().file);
         } else if (make_room()) {
@@ -93,6 +105,7 @@ void Watcher::adopt(const std::string& path) {
         taken_.insert(path);
         skipped_.forget(path);
     } catch (const Error& error) {
+        if (is_shortage(errno)) return skipped_.add(path, Skip::too_many, error.what());
         // One that has just been cleaned up is no fault.
         if (access(path.c_str(), F_OK) == 0) skipped_.add(path, Skip::corrupt, error.what());
     }
@@ -102,7 +115,9 @@ void Watcher::discover() {
     if (const auto problem = access_problem(options_.folder)) {
         return skipped_.add(options_.folder, Skip::unreadable, *problem);
     }
+    errno = 0;
     const std::vector<std::string> paths = list_segment_folder(options_.folder);
+    if (paths.empty() && is_shortage(errno)) return;
     std::erase_if(taken_, [&](const std::string& path) { return !std::ranges::binary_search(paths, path); });
     skipped_.keep_only(paths);
     for (const std::string& path : paths) {
