@@ -185,6 +185,17 @@ def test_an_outage_queues_nothing_and_loses_no_token(machine, receiver, preferen
     assert sum({point.start_time_unix_nano: point.as_int for point in sent}.values()) == tokens
 
 
+def test_deltas_leave_out_the_steps_that_an_earlier_sidecar_read(machine, receiver):
+    engine = machine.engine().do("steps", 10)
+    machine.sidecar().wait_for("pertoken_analysed_steps_total", 10)
+    sidecar = receiver.start(machine, ONLY_AT_THE_END, METRICS_TEMPORALITY_PREFERENCE="delta")
+    engine.do("steps", 7)
+    assert sidecar.stop() == 0
+    _, metrics = receiver.next().resources()["scripted-engine"]
+    names = ("pertoken_output_tokens", "pertoken_ledger_steps", "pertoken_op_calls")
+    assert [metrics[name].sum.data_points[0].as_int for name in names] == [7, 7, 7]
+
+
 def test_tls_checks_the_receiver_and_can_show_a_certificate(machine, receiver):
     key, certificate = machine.cwd / "key.pem", machine.cwd / "certificate.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext"

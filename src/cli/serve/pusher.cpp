@@ -93,8 +93,10 @@ std::string Pusher::encode(AllTold& now_told) {
         for (size_t i = 0; settings_.temporality == Temporality::delta && i < sets.size(); ++i) {
             const std::pair key{source.engine != nullptr ? source.engine->process : "", i};
             const Told& now = now_told[key] = {copy_of(*sets[i].set), now_ns};
-            // What came before this sidecar, an earlier one may have sent.
-            if (sets[i].start_unix_ns < sidecar_.started_unix_ns()) told_.try_emplace(key, now);
+            // What came before this sidecar, an earlier one may have sent. That goes for the steps in the rings too.
+            if (source.engine != nullptr && source.engine->start_unix_ns < sidecar_.started_unix_ns()) {
+                told_.try_emplace(key, now);
+            }
             const auto before = told_.find(key);
             if (before == told_.end()) continue;
             deltas.emplace_back(copy_of(*now.totals))->subtract(*before->second.totals);
