@@ -1,13 +1,17 @@
 """`pertoken top`, in a real terminal and into a pipe."""
 
+import os
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
 
 from support.command import run
 from support.production import eventually
+
+UNTIL_STOPPED = "until grep -q '^State:.T' /proc/$!/status; do sleep 0.05; done"
 
 
 class Tmux:
@@ -67,6 +71,23 @@ def test_it_shows_an_engine_follows_the_size_and_restores_the_terminal(machine, 
     tmux.wait_for("q quits")
     tmux("send-keys", "C-c")
     tmux.wait_until_restored(3)
+
+
+def test_from_the_background_it_restores_the_terminal_and_can_be_killed(machine, tmux):
+    top = f"{machine.pertoken} top --interval 200ms"
+    tmux.wait_for("ready:")
+    # The modes differ while it starts, as they do under a shell's line editor.
+    tmux.type(f"before=$(stty -g); stty -icrnl; {top} & {UNTIL_STOPPED}; stty icrnl; fg")
+    tmux.wait_for("q quits")
+    tmux("send-keys", "q")
+    tmux.wait_until_restored(1)
+
+    tmux.type(f"{top} & {UNTIL_STOPPED}; echo stopped $!")
+    pid = int(re.search(r"stopped (\d+)", tmux.wait_for(r"stopped \d+\n"))[1])
+    os.kill(pid, signal.SIGTERM)
+    os.kill(pid, signal.SIGCONT)
+    eventually(lambda: run(["grep", "-qs", "^State:.[RSTD]", f"/proc/{pid}/status"]).returncode != 0)
+    tmux.wait_until_restored(2)
 
 
 def test_into_a_pipe_it_prints_plain_lines(machine):

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/printing.hpp"
+#include "cli/stop_signals.hpp"
 #include "core/platform.hpp"
 
 namespace ptk {
@@ -31,6 +32,11 @@ void on_signal(int signal, void (*handler)(int)) {
     sigaction(signal, &action, nullptr);
 }
 
+bool is_in_background() {
+    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
 void put(const char* sequence) {
     std::fputs(sequence, stdout);
     std::fflush(stdout);
@@ -49,7 +55,9 @@ Screen::Screen() {
 
 void Screen::enter() {
     on_signal(SIGTSTP, [](int) { asked_to_suspend = true; });
-    has_keys_ = tcgetattr(STDIN_FILENO, &saved_) == 0;
+    // In the background the modes are those of the shell's line editor, and not the ones to put back.
+    if (is_in_background() && !stop_requested()) raise(SIGTTOU);
+    has_keys_ = !is_in_background() && tcgetattr(STDIN_FILENO, &saved_) == 0;
     if (has_keys_) {
         termios keys = saved_;
         keys.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
