@@ -43,9 +43,9 @@ public:
         analyzer_->on_summary(catalog, summary);
     }
 
-    /// Rates count from the first call.
+    /// The first interval begins at the first call. What the rings held by then may be hours old.
     void start(Engine& engine) {
-        if (sampled_ns_ == no_time) sample(engine);
+        if (sampled_ns_ == no_time) next(engine);
     }
 
     EngineView next(Engine& engine) {
@@ -86,25 +86,26 @@ std::vector<EngineView> next_views(const Watcher& watcher, uint64_t pid) {
     return views;
 }
 
-std::string no_engine_text() {
-    return fmt::format("No engine shares its telemetry in {}. Start one with PERTOKEN=1, or under pertoken run.",
-                       platform::segment_folder());
+std::string no_engine_text(uint64_t pid) {
+    return fmt::format("No engine{} shares its telemetry in {}. Start one with PERTOKEN=1, or under pertoken run.",
+                       pid != 0 ? fmt::format(" with pid {}", pid) : "", platform::segment_folder());
 }
 
-void draw(Screen& screen, const std::optional<std::vector<EngineView>>& views, const SkippedFiles& skipped) {
+void draw(Screen& screen, const std::optional<std::vector<EngineView>>& views, const SkippedFiles& skipped,
+          uint64_t pid) {
     const Terminal terminal = Terminal::of(STDOUT_FILENO);
     std::string text = "\n";
     for (const auto& [path, entry] : skipped.entries()) text += terminal.wrapped("skipped  ", printable(entry.message));
     if (views)
-        text += views->empty() ? terminal.wrapped("", printable(no_engine_text())) : top_screen(*views, terminal);
+        text += views->empty() ? terminal.wrapped("", printable(no_engine_text(pid))) : top_screen(*views, terminal);
     screen.draw(fmt::format("{}: {}. q quits", terminal.bold("pertoken top"),
                             views ? counted(views->size(), "engine") : "measuring"),
                 text);
 }
 
-void print_lines(const std::vector<EngineView>& views, SkippedFiles& skipped, bool is_first) {
+void print_lines(const std::vector<EngineView>& views, SkippedFiles& skipped, uint64_t pid, bool is_first) {
     for (const std::string& message : skipped.take_news()) complain(message);
-    if (views.empty() && is_first) complain(no_engine_text());
+    if (views.empty() && is_first) complain(no_engine_text(pid));
     const std::tm now = fmt::gmtime(unix_ns() / second);
     for (const EngineView& view : views) print(stdout, fmt::format("time={:%FT%T}Z {}", now, top_line(view)));
 }
@@ -118,7 +119,7 @@ int top(const TopArguments& arguments) {
     catch_stop_signals();
     std::optional<Screen> screen;
     std::optional<std::vector<EngineView>> views;
-    if (Screen::available()) draw(screen.emplace(), views, watcher.skipped());
+    if (Screen::available()) draw(screen.emplace(), views, watcher.skipped(), arguments.pid);
     int64_t due_ns = monotonic_ns() + arguments.interval_ns;
     for (uint64_t shown = 0; !stop_requested();) {
         std::chrono::nanoseconds pause = watcher.poll();
@@ -129,9 +130,9 @@ int top(const TopArguments& arguments) {
             views = next_views(watcher, arguments.pid);
             if (screen) {
                 watcher.skipped().take_news();
-                draw(*screen, views, watcher.skipped());
+                draw(*screen, views, watcher.skipped(), arguments.pid);
             } else {
-                print_lines(*views, watcher.skipped(), shown == 0);
+                print_lines(*views, watcher.skipped(), arguments.pid, shown == 0);
             }
             if (++shown == arguments.count) break;
         }
@@ -141,7 +142,7 @@ int top(const TopArguments& arguments) {
         } else if (const Screen::Input input = screen->wait(pause); input == Screen::Input::quit) {
             break;
         } else if (input == Screen::Input::redraw) {
-            draw(*screen, views, watcher.skipped());
+            draw(*screen, views, watcher.skipped(), arguments.pid);
         }
     }
     return 0;

@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -108,3 +109,17 @@ def test_into_a_pipe_it_prints_plain_lines(machine):
 def test_an_engine_inside_a_long_step_is_not_idle(machine):
     machine.engine().do("open")
     assert " state=busy " in machine.run("top", "--interval", "50ms", "--count", 1, check=True).stdout
+
+
+def test_steps_from_before_it_started_do_not_make_an_engine_busy(machine):
+    machine.engine().do("steps", 5)
+    # Longer than top holds a step back.
+    time.sleep(1.1)
+    line = machine.run("top", "--interval", "50ms", "--count", 1, check=True).stdout
+    assert (" state=idle " in line, "p50_ms" in line) == (True, False)
+
+
+def test_a_pid_that_is_no_engine_is_named(machine):
+    machine.engine()
+    result = machine.run("top", "--interval", "10ms", "--count", 1, "--pid", 1, check=True)
+    assert (result.stdout, "No engine with pid 1 shares" in result.stderr) == ("", True)
