@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+import time
 
 from support.command import run
 from support.profiling import losses, report_of
@@ -71,6 +72,24 @@ def test_the_sidecar_saves_the_steps_around_a_slow_one(machine, pertoken):
     assert report["steps"][int(index)]["wall_ns"] > 500e6
     assert report["steps"][10]["ledger_ns"]["op"] >= 600e6
     assert len(report["steps"]) > 11
+
+
+def test_a_sidecar_that_fell_behind_saves_the_latest_slow_steps_and_counts_the_rest(machine, pertoken):
+    engine = machine.engine()
+    sidecar = machine.sidecar("--slow-step", "1ms", "--recordings", "slow")
+    (machine.cwd / "slow").rmdir()
+    sidecar.process.send_signal(signal.SIGSTOP)
+    engine.do("slow", 2)
+    for milliseconds in (2, 2, 2, 100):
+        # Any closer, and they would share a recording.
+        time.sleep(1.05)
+        engine.do("slow", milliseconds)
+    engine.crash()
+    sidecar.process.send_signal(signal.SIGCONT)
+    scrape = sidecar.wait_for("pertoken_sidecar_recordings_total", 5)
+    saved = sorted((machine.cwd / "slow").glob("*.ptk"))
+    assert scrape.total("pertoken_sidecar_recordings_total", result="saved") == len(saved) >= 4
+    assert report_of(pertoken, saved[-1], "--steps")["steps"][-1]["wall_ns"] >= 100e6
 
 
 def test_the_oldest_recordings_make_way_and_other_files_stay(machine):

@@ -36,7 +36,11 @@ void FlightRecorder::keep(Item item) {
 
 void FlightRecorder::close_capture() {
     open_->items.assign(items_.begin(), items_.end());
-    if (due_.size() < most_due) due_.push_back(std::move(*open_));
+    if (due_.size() == most_due) {
+        due_.erase(due_.begin());
+        ++dropped_;
+    }
+    due_.push_back(std::move(*open_));
     open_.reset();
 }
 

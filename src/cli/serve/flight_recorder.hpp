@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "analysis/window.hpp"
@@ -35,6 +36,8 @@ public:
 
     /// The captures that have all that they will get by `now_ns`, which is INT64_MAX at the engine's end.
     std::vector<Capture> take_due(int64_t now_ns);
+    /// How many made way for later ones before they were taken, since the last call.
+    uint64_t take_dropped() { return std::exchange(dropped_, 0); }
     uint64_t slow_steps() const { return slow_steps_; }
 
 private:
@@ -43,6 +46,7 @@ private:
 
     int64_t threshold_ns_;
     uint64_t slow_steps_ = 0;
+    uint64_t dropped_ = 0;
     std::deque<Item> items_;
     size_t bytes_ = 0;
     uint64_t steps_ = 0;  ///< in `items_`

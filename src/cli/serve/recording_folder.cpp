@@ -79,6 +79,8 @@ std::string RecordingFolder::save(SlowRecording& recording) const {
         capture.slowest_index, duration_text(static_cast<double>(capture.slowest_ns)), capture.slowest_index));
     const std::string part = path + ".part";
     try {
+        // Someone may have cleared it away since the start.
+        fs::create_directories(path_);
         write(recording, part);
         if (const uint64_t size = fs::file_size(part); size > budget_bytes_) {
             throw Error(

@@ -6,6 +6,7 @@
 
 #include "cli/printing.hpp"
 #include "core/platform.hpp"
+#include "output/units.hpp"
 
 namespace ptk {
 namespace {
@@ -82,7 +83,7 @@ Sidecar::Sidecar(const SidecarOptions& options) : options_(options), watcher_(wa
 std::chrono::nanoseconds Sidecar::poll(bool is_last) {
     std::unique_lock lock{mutex_};
     const std::chrono::nanoseconds interval = watcher_.poll();
-    const std::vector<std::string> news = watcher_.skipped().take_news();
+    std::vector<std::string> news = watcher_.skipped().take_news();
     std::vector<SlowRecording> due;
     for (const auto& [key, engine] : watcher_.engines()) {
         if (is_last && !engine->gone_ns) engine->reader.finish();
@@ -92,6 +93,11 @@ std::chrono::nanoseconds Sidecar::poll(bool is_last) {
             due.push_back({engine->name, engine->catalog, engine->summary(), std::move(capture)});
             // The two clocks drift apart over months.
             due.back().catalog.unix_offset_ns = unix_ns() - monotonic_ns();
+        }
+        if (const uint64_t dropped = recorder->take_dropped(); dropped != 0) {
+            unsaved_ += dropped;
+            news.push_back(fmt::format("could not save {} of {}: too many were read at once",
+                                       counted(dropped, "slow step"), engine->name.shown()));
         }
     }
     lock.unlock();
