@@ -11,6 +11,7 @@ from support.devices import compile_c, executions, only_phase, op_counts, probe,
 from support.profiling import losses, profile
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+LOADER = "libOpenCL.so.1"
 MS = 1_000_000
 TOKEN_COUNTS = {"dispatches": 2, "barriers": 1, "commits": 2, "cold_allocs": 1, "sync_waits": 1}
 
@@ -31,6 +32,11 @@ def scenes(pocl, build_dir, tmp_path_factory) -> Path:
 @pytest.fixture(scope="module")
 def faults(scenes) -> Path:
     return compile_c("opencl_faults.c", scenes.with_name("faults.so"), "-shared")
+
+
+@pytest.fixture(scope="module")
+def loaders(scenes) -> Path:
+    return compile_c("opencl_loaders.c", scenes.with_name("loaders"), "-ldl")
 
 
 def assert_counts(phase: dict, tokens: int) -> None:
@@ -133,6 +139,19 @@ def test_the_devices_clock_may_have_any_zero(pertoken, scenes, faults, pocl):
 def test_a_run_within_a_run_records_each_kernel_once(pertoken, scenes, pocl):
     _, report = profile(pertoken, pertoken.path, "run", "--no-record", "--", scenes, "stall", env=pocl)
     assert op_counts(only_phase(report)) == {"once": 1, "twice": 1}
+
+
+def test_a_program_may_close_the_loader_and_open_it_again(pertoken, loaders, pocl):
+    result, report = profile(pertoken, loaders, LOADER, LOADER, env=pocl)
+    assert result.returncode == 0
+    assert (op_counts(only_phase(report)), losses(report)) == ({"fill buffer": 2}, {"missed_op": 1})
+
+
+def test_the_report_says_that_a_second_loader_is_not_followed(pertoken, loaders, pocl, tmp_path):
+    second = shutil.copy(run(["gcc", f"-print-file-name={LOADER}"], check=True).stdout.strip(), tmp_path / "second.so")
+    _, report = profile(pertoken, loaders, LOADER, second, env=pocl)
+    assert op_counts(only_phase(report)) == {"fill buffer": 1}
+    assert says(report, "second OpenCL loader")
 
 
 def test_clpeak_is_one_step_with_all_its_launches(pertoken, pocl):

@@ -6,10 +6,24 @@
 #include <CL/cl_layer.h>
 #pragma GCC visibility pop
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/probe_api.hpp"
+
 namespace ptk::opencl {
+namespace {
+
+/// The layer calls into the loader until the process ends, so a program's dlclose() must not take it away.
+void keep_loaded(const void* address) {
+    Dl_info library{};
+    if (dladdr(address, &library) == 0) return;
+    if (dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();
+}
+
+}  // namespace
 
 constinit cl_icd_dispatch next{};
 
@@ -42,12 +56,18 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
                    const cl_icd_dispatch** layer_dispatch_ret) {
     static constinit cl_icd_dispatch table{};
     constexpr size_t entry_bytes = sizeof(void*);
-    // It needs OpenCL 1.1, and can be in one chain only: a second loader in the process goes on without it.
+    // It needs OpenCL 1.1.
     const bool too_old = num_entries * entry_bytes <= offsetof(cl_icd_dispatch, clSetEventCallback);
-    if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr || too_old ||
-        next.clGetPlatformIDs != nullptr) {
+    if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr || too_old) {
         return CL_INVALID_VALUE;
     }
+    if (next.clGetPlatformIDs != nullptr) {
+        pertoken_detail_note(
+            "The program has a second OpenCL loader. The layer can serve only the first, so work that goes through "
+            "the other is not recorded.");
+        return CL_INVALID_VALUE;
+    }
+    keep_loaded(__builtin_return_address(0));
     const size_t bytes = std::min(num_entries * entry_bytes, sizeof next);
     std::memcpy(&next, target_dispatch, bytes);
     hook_queues(table);
