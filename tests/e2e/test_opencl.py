@@ -13,7 +13,7 @@ from support.profiling import losses, profile
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 LOADER = "libOpenCL.so.1"
 MS = 1_000_000
-TOKEN_COUNTS = {"dispatches": 2, "barriers": 1, "commits": 2, "cold_allocs": 1, "sync_waits": 1}
+TOKEN_COUNTS = {"dispatches": 2, "copies": 4, "barriers": 1, "commits": 2, "cold_allocs": 1, "sync_waits": 1}
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,7 @@ struct Sites {
 
 template <auto Entry>
 constinit Sites sites_of{};
+constinit pertoken_count_id copies_count = 0;
 
 pertoken_site site_named(Line line, std::string_view name) {
     const SiteFields site{.line = line, .name = name};
@@ -101,6 +102,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
     if (!succeeded(result)) return result;
 
     if (kind.dispatches) pertoken_count(PERTOKEN_COUNT_DISPATCHES, 1);
+    if (!kind.dispatches && kind.size != 0) pertoken_count(copies_count, 1);
     // A queue that an extension made is first seen here.
     if (queue == nullptr && (queue = add_queue(handle)) == nullptr) return result;
     store_relaxed(queue->unflushed, true);
@@ -143,6 +145,7 @@ void hook_barrier(cl_icd_dispatch& table) {
 }  // namespace
 
 void hook_commands(cl_icd_dispatch& table) {
+    copies_count = pertoken_count_register("copies");
 #define HOOK(name, op, ...) hook<&cl_icd_dispatch::clEnqueue##name, Kind{__VA_ARGS__}>(table, "clEnqueue" #name, op)
     HOOK(NDRangeKernel, "(kernel)", .dispatches = true, .size = 4);
     HOOK(Task, "(kernel)", .dispatches = true);
