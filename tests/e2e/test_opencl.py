@@ -97,6 +97,12 @@ def test_work_is_collected_when_the_program_spins_or_is_called_back(pertoken, sc
     )
 
 
+def test_a_spin_that_gives_way_to_a_wait_is_a_wait_too(pertoken, scenes, pocl):
+    _, report = profile(pertoken, scenes, "impatient", env=pocl)
+    # A thread that is descheduled has more than one spin.
+    assert only_phase(report)["counts"]["sync_waits"] >= 2
+
+
 def test_threads_that_make_and_drop_queues_lose_nothing(pertoken, scenes, pocl):
     _, report = profile(pertoken, scenes, "threads", env=pocl)
     assert op_counts(only_phase(report)) == {"once": 500, "twice": 500, "fourfold": 500}

@@ -94,6 +94,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
     cl_event*& event = std::get<cl_event*>(arguments);
     if (timed && event == nullptr) event = &command.event;
 
+    if (blocks) end_spin();
     const pertoken_span span = pertoken_span_begin(blocks ? sites_of<Entry>.wait : sites_of<Entry>.enqueue);
     command.op.launch = pertoken_detail_origin();
     const Result result = std::apply(next.*Entry, arguments);

@@ -14,6 +14,9 @@ void hook_commands(cl_icd_dispatch& table);
 void hook_waits(cl_icd_dispatch& table);
 void hook_host_calls(cl_icd_dispatch& table);
 
+/// Records the calling thread's spin, if it has one. Call it before a wait, to which a spin may give way.
+void end_spin();
+
 /// Answers a query in OpenCL's manner.
 cl_int answer(const void* value, size_t size, size_t room, void* out, size_t* size_out);
 

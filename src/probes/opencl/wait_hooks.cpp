@@ -21,17 +21,6 @@ struct Spin {
 };
 constinit thread_local Spin spin{};
 
-void end_spin() {
-    if (spin.polls > 1) {
-        const HostClock host = pertoken_detail_host_clock();
-        pertoken_detail_record_span_for(&spin.first, spin_site, spin.last);
-        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
-                                  host.to_ns(spin.last) - host.to_ns(spin.first.at));
-    }
-    spin.polls = 0;
-}
-
 void follow_spin(bool finished) {
     const int64_t now_ns = monotonic_ns();
     if (now_ns - spin.last_ns > longest_pause_in_spin_ns) end_spin();
@@ -60,6 +49,7 @@ cl_int flush(cl_command_queue handle) {
 
 cl_int finish(cl_command_queue handle) {
     count_flush(find_queue(handle));
+    end_spin();
     const pertoken_span span = pertoken_span_begin(finish_site);
     const cl_int status = next.clFinish(handle);
     pertoken_span_end(span);
@@ -68,6 +58,7 @@ cl_int finish(cl_command_queue handle) {
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
+    end_spin();
     const pertoken_span span = pertoken_span_begin(wait_site);
     const cl_int status = next.clWaitForEvents(count, events);
     pertoken_span_end(span);
@@ -86,6 +77,17 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event
 }
 
 }  // namespace
+
+void end_spin() {
+    if (spin.polls > 1) {
+        const HostClock host = pertoken_detail_host_clock();
+        pertoken_detail_record_span_for(&spin.first, spin_site, spin.last);
+        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
+        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
+                                  host.to_ns(spin.last) - host.to_ns(spin.first.at));
+    }
+    spin.polls = 0;
+}
 
 void hook_waits(cl_icd_dispatch& table) {
     flush_site = pertoken_site_register(PERTOKEN_LINE_ENCODE, "clFlush", -1);

@@ -154,6 +154,20 @@ static void polled(void) {
     _exit(0);
 }
 
+/* Spins for a while, and then gives up and blocks. */
+static void impatient(void) {
+    const pertoken_step step = begin();
+    cl_event gate = clCreateUserEvent(context, NULL), event;
+    cl_int status;
+    launch_on(queue, "once", 1, &gate, &event);
+    for (int i = 0; i < 20; ++i) {
+        check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    }
+    check(clSetUserEventStatus(gate, CL_COMPLETE));
+    check(clFinish(queue));
+    pertoken_step_end(step);
+}
+
 static void* launch_many(void* name) {
     for (int round = 0; round < 20; ++round) {
         cl_command_queue own = clCreateCommandQueue(context, device, 0, NULL);
@@ -226,6 +240,7 @@ int main(int argc, char** argv) {
     SCENE(tokens);
     SCENE(questions);
     SCENE(polled);
+    SCENE(impatient);
     SCENE(threads);
     SCENE(unfinished);
     SCENE(launches);
