@@ -98,6 +98,13 @@ def test_every_execution_is_timed_once_in_the_step_that_submitted_it(profile, pl
     assert 0 <= first["start_ns"] < first["start_ns"] + first["run_ns"] <= second["start_ns"]
 
 
+def test_work_that_only_another_queue_waits_for_holds_no_step_back(profile):
+    found = profile("uploaded", fault="")
+    assert (found.stdout, found.losses) == ("", {})
+    assert found.decode["timed_steps"] == STEPS
+    assert found.report["devices"][0]["ops"] == 2 * STEPS + 1
+
+
 def test_a_buffer_may_hold_more_ops_than_a_block_of_queries(profile):
     found = profile("long")
     assert [event["name"] for event in found.device_events(5)] == ["first", "second"] * 35

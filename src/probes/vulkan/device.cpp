@@ -49,8 +49,8 @@ void release(const Locked& lock, Device& device) {
     });
     [](auto&... tables) { (tables.release(), ...); }(
         device.families, device.queues, device.pools, device.buffers, device.modules, device.pipelines,
-        device.host_memory, device.host_buffers, device.sets, device.signals, device.executions, device.read_blocks,
-        device.results, device.ticks);
+        device.host_memory, device.host_buffers, device.sets, device.signals, device.dependencies, device.executions,
+        device.read_blocks, device.results, device.ticks);
 }
 
 void destroy_device(VkDevice handle, const VkAllocationCallbacks* allocator) {

@@ -45,6 +45,13 @@ struct Signal {
     uint64_t batch;
 };
 
+/// A batch that waits for another queue's. A program may never wait for the other itself.
+struct Dependency {
+    Queue* queue;
+    uint64_t batch;
+    Signal awaited;
+};
+
 /// One execution of a recording, whose timestamps have yet to be read.
 struct Execution {
     Recording* recording;      ///< it holds a reference
@@ -106,6 +113,7 @@ struct Device {
     HandleMap<DescriptorSet> sets;
     Queries queries;
     Vec<Signal> signals;
+    Vec<Dependency> dependencies;
     Vec<Execution> executions;  ///< oldest first
 
     // Working memory.

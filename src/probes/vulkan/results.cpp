@@ -83,12 +83,21 @@ void read_finished(const Locked& lock, Device& device) {
 
 }  // namespace
 
-void finish_batches(const Locked& /*lock*/, Device& device, Queue& queue, uint64_t batch) {
+void finish_batches(const Locked& lock, Device& device, Queue& queue, uint64_t batch) {
     queue.finished = std::max(queue.finished, batch);
     queue.started = std::max(queue.started, batch);
     finish_if(device,
               [&](const Execution& execution) { return execution.queue == &queue && execution.batch <= batch; });
     erase_if(device.signals, [&](const Signal& signal) { return signal.queue == &queue && signal.batch <= batch; });
+
+    Vec<Dependency>& dependencies = device.dependencies;
+    erase_if(dependencies,
+             [&](const Dependency& each) { return each.awaited.queue == &queue && each.awaited.batch <= batch; });
+    const auto is_met = [&](const Dependency& each) { return each.queue == &queue && each.batch <= batch; };
+    // Finishing the awaited batch takes the dependency off the list.
+    for (const Dependency* met; (met = std::ranges::find_if(dependencies, is_met)) != dependencies.end();) {
+        finish_batches(lock, device, *met->awaited.queue, met->awaited.batch);
+    }
 }
 
 void finish_signalled(const Locked& lock, Device& device, uint64_t handle, uint64_t value) {
@@ -132,6 +141,7 @@ void withdraw(const Locked& lock, Device& device, Queue& queue, uint64_t first_b
     const auto is_withdrawn = [&](const auto& each) { return each.queue == &queue && each.batch >= first_batch; };
     take_if(lock, device, is_withdrawn, [](const Execution&) {});
     erase_if(device.signals, is_withdrawn);
+    erase_if(device.dependencies, is_withdrawn);
     queue.submitted = std::max(first_batch - 1, queue.finished);
     queue.gated = std::min(queue.gated, queue.submitted);
 }

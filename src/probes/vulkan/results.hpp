@@ -9,7 +9,7 @@
 
 namespace ptk::vulkan {
 
-/// `batch` and all before it on the queue are complete.
+/// `batch` and all before it on the queue are complete, and so is whatever they waited for.
 void finish_batches(const Locked& lock, Device& device, Queue& queue, uint64_t batch);
 /// A fence, with a value of 0, or a semaphore has been seen signalled.
 void finish_signalled(const Locked& lock, Device& device, uint64_t handle, uint64_t value);

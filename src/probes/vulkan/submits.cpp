@@ -39,6 +39,11 @@ public:
             return each.handle == key_of(semaphore) && each.value >= value;
         };
         if (value != 0 && std::ranges::none_of(device_.signals, provides)) gated_ = queue_.submitted;
+        for (const Signal& each : device_.signals) {
+            if (each.handle != key_of(semaphore) || each.value > value || each.queue == &queue_) continue;
+            if (device_.dependencies.size() == most_signals) return;
+            static_cast<void>(device_.dependencies.push({&queue_, queue_.submitted, each}));
+        }
     }
 
     /// A fence or a binary semaphore means only its latest signal, and a timeline's values only rise.
@@ -129,16 +134,19 @@ void add_batch(const Locked& lock, Submission& submission, const VkSubmitInfo& b
     const auto* given =
         find_in_chain<VkTimelineSemaphoreSubmitInfo>(batch.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
     const VkTimelineSemaphoreSubmitInfo timeline = given != nullptr ? *given : VkTimelineSemaphoreSubmitInfo{};
-    const auto values_in = [](const uint64_t* values, uint32_t count, uint32_t semaphores) {
-        return std::span{values, values != nullptr ? std::min(count, semaphores) : 0};
+    // Binary semaphores need no values.
+    const auto value_at = [](uint32_t i, const uint64_t* values, uint32_t count) {
+        return values != nullptr && i < count ? values[i] : 0;
     };
-    const auto waits =
-        values_in(timeline.pWaitSemaphoreValues, timeline.waitSemaphoreValueCount, batch.waitSemaphoreCount);
-    const auto signals =
-        values_in(timeline.pSignalSemaphoreValues, timeline.signalSemaphoreValueCount, batch.signalSemaphoreCount);
-    for (size_t i = 0; i < waits.size(); ++i) submission.add_wait(batch.pWaitSemaphores[i], waits[i]);
+    for (uint32_t i = 0; i < batch.waitSemaphoreCount; ++i) {
+        submission.add_wait(batch.pWaitSemaphores[i],
+                            value_at(i, timeline.pWaitSemaphoreValues, timeline.waitSemaphoreValueCount));
+    }
     for (uint32_t i = 0; i < batch.commandBufferCount; ++i) submission.add_buffer(lock, batch.pCommandBuffers[i]);
-    for (size_t i = 0; i < signals.size(); ++i) submission.add_signal(key_of(batch.pSignalSemaphores[i]), signals[i]);
+    for (uint32_t i = 0; i < batch.signalSemaphoreCount; ++i) {
+        submission.add_signal(key_of(batch.pSignalSemaphores[i]),
+                              value_at(i, timeline.pSignalSemaphoreValues, timeline.signalSemaphoreValueCount));
+    }
 }
 
 void add_batch(const Locked& lock, Submission& submission, const VkSubmitInfo2& batch) {

@@ -22,6 +22,7 @@ VkDevice device;
 PFN_vkGetPhysicalDeviceProperties next_properties;
 PFN_vkGetPhysicalDeviceQueueFamilyProperties next_families;
 PFN_vkEnumerateDeviceExtensionProperties next_extensions;
+VkQueue only_queue;
 int timestamps = 0;
 int waits = 0;
 
@@ -138,6 +139,17 @@ VkResult wait_for_fences(VkDevice handle, uint32_t count, const VkFence* fences,
     return has("lost") && ++waits > 4 ? VK_ERROR_DEVICE_LOST : result;
 }
 
+/// Lavapipe has one queue. Any other is a second handle for it, with room for the loader's pointer.
+void get_queue(VkDevice handle, uint32_t family, uint32_t index, VkQueue* out) {
+    static void* second = nullptr;
+    NEXT(vkGetDeviceQueue)(handle, family, 0, &only_queue);
+    *out = index == 0 ? only_queue : reinterpret_cast<VkQueue>(&second);
+}
+
+VkResult submit(VkQueue /*queue*/, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
+    return NEXT(vkQueueSubmit)(only_queue, count, batches, fence);
+}
+
 PFN_vkVoidFunction or_hook(PFN_vkVoidFunction next, std::string_view name);
 
 PFN_vkVoidFunction device_function(VkDevice handle, const char* name) {
@@ -164,6 +176,8 @@ PFN_vkVoidFunction or_hook(PFN_vkVoidFunction next, std::string_view name) {
         {"vkCmdResetQueryPool", hook(reset_queries)},
         {"vkGetQueryPoolResults", hook(results)},
         {"vkGetCalibratedTimestampsEXT", hook(read_clocks)},
+        {"vkGetDeviceQueue", hook(get_queue)},
+        {"vkQueueSubmit", hook(submit)},
         {"vkWaitForFences", hook(wait_for_fences)},
     };
     return hooks.contains(name) ? hooks.at(name) : next;

@@ -165,6 +165,24 @@ void ahead(const Gpu& gpu) {
     each_step([&] { gpu.submit(Gpu::record(gpu.allocate(), once, two_ops(gpu)), nullptr); });
 }
 
+/// A fill on a second queue, which only the first queue waits for. It ends with no last wait for the device.
+void uploaded(const Gpu& gpu) {
+    VkQueue second{};
+    vkGetDeviceQueue(gpu.device, 0, 1, &second);
+    const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO};
+    VkSemaphore filled{};
+    check(vkCreateSemaphore(gpu.device, &info, nullptr, &filled));
+    VkCommandBuffer fill = Gpu::record(
+        gpu.allocate(), once, [&](VkCommandBuffer buffer) { vkCmdFillBuffer(buffer, gpu.words.handle, 0, 64, 7); });
+    const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    const VkSubmitInfo upload{VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, 1, &fill, 1, &filled};
+    const VkSubmitInfo wait{VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 1, &filled, &all};
+    check(vkQueueSubmit(second, 1, &upload, nullptr));
+    check(vkQueueSubmit(gpu.queue, 1, &wait, nullptr));
+    record_each_step(gpu, once, two_ops(gpu));
+    std::exit(0);
+}
+
 /// No steps: each pass has a label on the queue and another in its buffer.
 void unmarked(const Gpu& gpu) {
     VkCommandBuffer commands = Gpu::record(gpu.allocate(), 0, [&](VkCommandBuffer buffer) {
@@ -208,6 +226,7 @@ int main(int count, char** arguments) {
         {"gated", gated},
         {"spinning", spinning},
         {"ahead", ahead},
+        {"uploaded", uploaded},
         {"unmarked", unmarked},
         {"no-compute", no_compute},
     };
