@@ -226,6 +226,13 @@ def test_a_program_with_no_steps_gets_them_from_a_label(profile, name, steps):
     assert found.calls(phase) == {"first": STEPS, "second": STEPS}
 
 
+@pytest.mark.parametrize("name", ["input", "token"])
+def test_a_label_that_names_no_op_marks_steps_too(profile, name):
+    found = profile("wrapped", flags=["--step-on", name])
+    assert found.report["phases"]["other"]["steps"] == STEPS
+    assert found.calls("other") == {"fill": STEPS, "first": STEPS}
+
+
 def test_a_program_with_no_compute_and_no_steps_is_left_alone(profile):
     found = profile("no-compute", fault="")
     assert found.timestamps_written() == 0

@@ -123,6 +123,7 @@ void add_secondaries(Device& device, CommandBuffer& buffer, std::span<const VkCo
     const Label label = label_of(buffer);
     const pertoken_site site =
         label.text != nullptr ? pertoken_site_register(PERTOKEN_LINE_OP, label.text, label.layer) : pertoken_site{};
+    if (!buffer.labels.empty()) buffer.labels.back().has_inner = true;
     Recording& primary = *buffer.recording;
     const Locked lock{device.mutex};
     for (VkCommandBuffer each : secondaries) {

@@ -12,8 +12,9 @@ const char* text_of(const VkDebugUtilsLabelEXT* label) {
     return label != nullptr && label->pLabelName != nullptr ? label->pLabelName : "";
 }
 
-uint64_t ops_in(const CommandBuffer& buffer) {
-    return buffer.recording->counts.dispatches + buffer.recording->counts.copies;
+/// A copy keeps its own name.
+bool names_one_op(const OpenLabel& label, const WorkCounts& counts) {
+    return !label.has_inner && counts.dispatches == label.dispatches_before + 1 && counts.copies == label.copies_before;
 }
 
 /// The 7 of "layer 7", "blk.7.attn_q" or "model.layers.7", or -1.
@@ -32,7 +33,7 @@ void open_label(CommandBuffer& buffer, const char* text) {
     const size_t bytes = std::strlen(text) + 1;
     const int32_t own_layer = layer_named_by(text);
     const OpenLabel label{static_cast<uint32_t>(at), own_layer >= 0 ? own_layer : label_of(buffer).layer,
-                          ops_in(buffer)};
+                          buffer.recording->counts.dispatches, buffer.recording->counts.copies};
     if (!buffer.labels.empty()) buffer.labels.back().has_inner = true;
     if (!buffer.label_text.resize(at + bytes) || !buffer.labels.push(label)) {
         return pertoken_detail_lose(Loss::table_full, 1);
@@ -96,7 +97,7 @@ Label label_of(const CommandBuffer& buffer) {
 
 void close_label(CommandBuffer& buffer) {
     const OpenLabel label = buffer.labels.back();
-    if (label.has_inner || ops_in(buffer) - label.ops_before != 1) {
+    if (!names_one_op(label, buffer.recording->counts)) {
         const pertoken_site site = pertoken_site_register(PERTOKEN_LINE_HOST, label_of(buffer).text, label.layer);
         if (!buffer.recording->groups.push(site)) pertoken_detail_lose(Loss::table_full, 1);
     }

@@ -52,8 +52,9 @@ struct Recording {
 struct OpenLabel {
     uint32_t text_at;  ///< in CommandBuffer::label_text, and ended by a NUL
     int32_t layer;
-    uint64_t ops_before;
-    bool has_inner;
+    uint64_t dispatches_before;
+    uint64_t copies_before;
+    bool has_inner;  ///< another label, or a secondary buffer, which may have its own
 };
 
 /// Vulkan lets only one thread use a command buffer at a time, so this needs no lock.

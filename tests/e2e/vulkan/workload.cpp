@@ -198,6 +198,21 @@ void unmarked(const Gpu& gpu) {
     }
 }
 
+/// No steps, and labels that name no op: one around a fill, and one around a secondary buffer that has its own.
+void wrapped(const Gpu& gpu) {
+    VkCommandBuffer secondary = Gpu::record(gpu.allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY), 0,
+                                            [&](VkCommandBuffer buffer) { gpu.work(buffer, "first"); });
+    VkCommandBuffer commands = Gpu::record(gpu.allocate(), 0, [&](VkCommandBuffer buffer) {
+        gpu.begin_label(buffer, "input");
+        vkCmdFillBuffer(buffer, gpu.staging.handle, 0, 64, 7);
+        gpu.end_label(buffer);
+        gpu.begin_label(buffer, "token");
+        vkCmdExecuteCommands(buffer, 1, &secondary);
+        gpu.end_label(buffer);
+    });
+    for (int i = 0; i < steps; ++i) gpu.run(commands);
+}
+
 void no_compute(const Gpu& gpu) {
     gpu.run(Gpu::record(gpu.allocate(), once,
                         [&](VkCommandBuffer buffer) { vkCmdFillBuffer(buffer, gpu.words.handle, 0, 64, 7); }));
@@ -228,6 +243,7 @@ int main(int count, char** arguments) {
         {"ahead", ahead},
         {"uploaded", uploaded},
         {"unmarked", unmarked},
+        {"wrapped", wrapped},
         {"no-compute", no_compute},
     };
     for (const std::string way : std::vector(arguments + 1, arguments + count)) {
