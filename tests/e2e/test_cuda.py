@@ -104,6 +104,13 @@ def test_a_kernel_belongs_to_the_step_that_launched_it(pertoken, scenes):
     assert [step["ledger_ns"]["op"] for step in report["steps"]] == pytest.approx(expected, rel=0.011)
 
 
+def test_an_engine_that_times_its_own_ops_has_nothing_counted_twice(pertoken, scenes):
+    _, report = profile(pertoken, scenes(), "self_timed", env=ALONE)
+    phase = only_phase(report)
+    assert (phase["timed_steps"], executions(pertoken), losses(report)) == (6, [], {})
+    assert not any(phase["counts"].values())
+
+
 def test_every_leaves_the_other_steps_their_counts_and_no_ops(pertoken, scenes):
     _, report = profile(pertoken, scenes(), "ahead", flags=["--every", 3], env=ALONE)
     assert (only_phase(report)["counts"]["dispatches"], losses(report)) == (6, {})

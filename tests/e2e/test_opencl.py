@@ -74,6 +74,13 @@ def test_a_stall_between_two_kernels_is_gap(pertoken, scenes, pocl):
     assert only_phase(report)["ledger_ns"]["gap"] > 299 * MS
 
 
+def test_an_engine_that_times_its_own_ops_has_nothing_counted_twice(pertoken, scenes, pocl):
+    _, report = profile(pertoken, scenes, "self_timed", env=pocl)
+    phase = only_phase(report)
+    assert (phase["timed_steps"], executions(pertoken), losses(report)) == (6, [], {})
+    assert not any(phase["counts"].values())
+
+
 def test_every_leaves_the_other_steps_their_counts_and_no_ops(pertoken, scenes, pocl):
     _, report = profile(pertoken, scenes, "tokens", flags=["--every", 3], env=pocl)
     assert (only_phase(report)["timed_steps"], losses(report)) == (2, {})

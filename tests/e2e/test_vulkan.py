@@ -105,6 +105,11 @@ def test_work_that_only_another_queue_waits_for_holds_no_step_back(profile):
     assert found.report["devices"][0]["ops"] == 2 * STEPS + 1
 
 
+def test_an_engine_that_times_its_own_ops_has_nothing_counted_twice(profile):
+    found = profile("self-timed")
+    assert (found.decode["timed_steps"], found.calls(), found.losses) == (STEPS, {}, {})
+
+
 def test_a_buffer_may_hold_more_ops_than_a_block_of_queries(profile):
     found = profile("long")
     assert [event["name"] for event in found.device_events(5)] == ["first", "second"] * 35

@@ -39,6 +39,7 @@ struct OpenCall {
     int depth;
     pertoken_span span;
     Origin origin;
+    bool ignored;  ///< the engine hands in its own timestamps, so this would be reported twice
     bool timed;
     uint32_t correlation;
     uint32_t last_correlation;
@@ -83,9 +84,11 @@ void enter(const Call& call, uint32_t correlation) {
         if (call.effect == Effect::ends_context && is_reporting()) cupti.cuptiActivityFlushAll(0);
         open.correlation = open.last_correlation = correlation;
         open.timed = pertoken_detail_times_ops();
-        open.span = pertoken_span_begin(call.site);
+        open.ignored = pertoken_detail_engine_times_ops();
+        open.span = open.ignored ? pertoken_span{} : pertoken_span_begin(call.site);
         open.origin = pertoken_detail_origin();
-    } else if (call.expect != Expect::nothing && correlation != open.last_correlation && is_reporting()) {
+    } else if (call.expect != Expect::nothing && correlation != open.last_correlation && !open.ignored &&
+               is_reporting()) {
         open.last_correlation = correlation;
         post_launch({.correlation = correlation, .outer_correlation = open.correlation, .origin = open.origin});
     }
@@ -117,9 +120,10 @@ void leave(const Call& call, bool succeeded) {
     OpenCall& open = open_call;
     // The call in which CUDA starts up was entered before the probe was loaded.
     if (open.depth == 0 || --open.depth != 0) return;
-    if (succeeded && call.expect != Expect::nothing && PERTOKEN_ON()) launched(call, open);
+    const bool counts = succeeded && !open.ignored;
+    if (counts && call.expect != Expect::nothing && PERTOKEN_ON()) launched(call, open);
     pertoken_span_end(open.span);
-    if (succeeded && call.effect == Effect::allocates) pertoken_count(PERTOKEN_COUNT_COLD_ALLOCS, 1);
+    if (counts && call.effect == Effect::allocates) pertoken_count(PERTOKEN_COUNT_COLD_ALLOCS, 1);
     if (succeeded && call.effect == Effect::begins_capture) __atomic_add_fetch(&captures, 1, __ATOMIC_RELAXED);
     // A capture that went wrong is ended by a call that fails.
     if (call.effect == Effect::ends_capture && load_relaxed(captures) > 0) {

@@ -88,6 +88,7 @@ bool Delivery::take_work(const Work& work, int64_t now_ns, bool last) {
     Launch* launch = launches_.answer(work.correlation, now_ns);
     Launch unknown;
     if (launch == nullptr) {
+        if (pertoken_detail_engine_times_ops()) return true;
         if (!last && now_ns - work.arrived_ns < wait_for_launch_ns) return false;
         unknown.origin.at = host_.to_ticks(start_of(work));
         launch = &unknown;

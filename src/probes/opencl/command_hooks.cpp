@@ -82,7 +82,7 @@ bool succeeded(const void* mapped) { return mapped != nullptr; }
 
 template <auto Entry, Kind kind, class Result, class... Rest>
 Result enqueue(cl_command_queue handle, Rest... rest) {
-    if (!PERTOKEN_ON()) return (next.*Entry)(handle, rest...);
+    if (!is_reporting()) return (next.*Entry)(handle, rest...);
     std::tuple arguments{handle, rest...};
     bool blocks = false;
     if constexpr (kind.blocking != 0) blocks = std::get<kind.blocking>(arguments) != CL_FALSE;
@@ -134,7 +134,7 @@ void hook(cl_icd_dispatch& table, std::string_view call, std::string_view op) {
 template <auto Entry, class... Arguments>
 cl_int barrier(Arguments... arguments) {
     const cl_int status = (next.*Entry)(arguments...);
-    if (status == CL_SUCCESS) pertoken_count(PERTOKEN_COUNT_BARRIERS, 1);
+    if (status == CL_SUCCESS && is_reporting()) pertoken_count(PERTOKEN_COUNT_BARRIERS, 1);
     return status;
 }
 

@@ -13,6 +13,7 @@ constinit pertoken_site site_of{};
 
 template <auto Entry, bool allocates, class Result, class... Arguments>
 Result call(Arguments... arguments) {
+    if (!is_reporting()) return (next.*Entry)(arguments...);
     const pertoken_span span = pertoken_span_begin(site_of<Entry>);
     if constexpr (std::is_void_v<Result>) {
         (next.*Entry)(arguments...);

@@ -3,10 +3,19 @@
 
 #include <CL/cl_icd.h>
 
+#include "runtime/device_api.hpp"
+
 namespace ptk::opencl {
 
 /// The layers below, and then the driver. Entries that the loader does not have are null.
 extern cl_icd_dispatch next;
+
+/// An engine that hands in its own timestamps would have its ops, waits and counts reported twice.
+inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_detail_engine_times_ops(); }
+
+inline pertoken_span begin_call(pertoken_site site) {
+    return is_reporting() ? pertoken_span_begin(site) : pertoken_span{};
+}
 
 /// Each fills its entries of the layer's table. The loader passes calls to the others straight down.
 void hook_queues(cl_icd_dispatch& table);

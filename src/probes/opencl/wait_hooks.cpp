@@ -34,14 +34,14 @@ cl_int get_event_info(cl_event event, cl_event_info name, size_t room, void* out
     const cl_int status = next.clGetEventInfo(event, name, room, out, size_out);
     if (status != CL_SUCCESS || name != CL_EVENT_COMMAND_EXECUTION_STATUS || out == nullptr) return status;
     const bool finished = *static_cast<const cl_int*>(out) <= CL_COMPLETE;
-    if (PERTOKEN_ON()) follow_spin(finished);
+    if (is_reporting()) follow_spin(finished);
     if (finished) collect();
     return status;
 }
 
 cl_int flush(cl_command_queue handle) {
     count_flush(find_queue(handle));
-    const pertoken_span span = pertoken_span_begin(flush_site);
+    const pertoken_span span = begin_call(flush_site);
     const cl_int status = next.clFlush(handle);
     pertoken_span_end(span);
     return status;
@@ -50,7 +50,7 @@ cl_int flush(cl_command_queue handle) {
 cl_int finish(cl_command_queue handle) {
     count_flush(find_queue(handle));
     end_spin();
-    const pertoken_span span = pertoken_span_begin(finish_site);
+    const pertoken_span span = begin_call(finish_site);
     const cl_int status = next.clFinish(handle);
     pertoken_span_end(span);
     collect();
@@ -59,7 +59,7 @@ cl_int finish(cl_command_queue handle) {
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
     end_spin();
-    const pertoken_span span = pertoken_span_begin(wait_site);
+    const pertoken_span span = begin_call(wait_site);
     const cl_int status = next.clWaitForEvents(count, events);
     pertoken_span_end(span);
     for (cl_uint i = 0; status == CL_SUCCESS && i < count; ++i) count_flush(queue_of(events[i]));

@@ -22,7 +22,10 @@ pertoken_count_id copies_count() {
 class Submission {
 public:
     Submission(Device& device, Queue& queue)
-        : device_(device), queue_(queue), first_batch_(queue.submitted + 1), timed_(pertoken_detail_times_ops()) {}
+        : device_(device),
+          queue_(queue),
+          first_batch_(queue.submitted + 1),
+          timed_(is_reporting() && pertoken_detail_times_ops()) {}
 
     void begin_batch() { ++queue_.submitted; }
 

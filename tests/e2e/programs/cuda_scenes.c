@@ -145,6 +145,11 @@ static void ahead(void) {
     synchronize();
 }
 
+static void self_timed(void) {
+    pertoken_queue_create("own", "own");
+    ahead();
+}
+
 static void copies(void) {
     const pertoken_step step = begin();
     COPY(call(DRIVER(cuMemcpyDtoDAsync_v2), 0), 1 * ms, DTOD, DEVICE, DEVICE);
@@ -205,6 +210,7 @@ int main(int argc, char** argv) {
     if (argc > 1 && strcmp(argv[1], #name) == 0) return name(), 0
     SCENE(workload);
     SCENE(ahead);
+    SCENE(self_timed);
     SCENE(copies);
     SCENE(large_graph);
     SCENE(faulty);

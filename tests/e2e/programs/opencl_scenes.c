@@ -90,6 +90,11 @@ static void tokens(void) {
     }
 }
 
+static void self_timed(void) {
+    pertoken_queue_create("own", "own");
+    tokens();
+}
+
 static void describe(cl_command_queue which) {
     cl_command_queue_properties flags = 0;
     cl_queue_properties list[8] = {0};
@@ -238,6 +243,7 @@ int main(int argc, char** argv) {
     SCENE(scaled);
     SCENE(stall);
     SCENE(tokens);
+    SCENE(self_timed);
     SCENE(questions);
     SCENE(polled);
     SCENE(impatient);

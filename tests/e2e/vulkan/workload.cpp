@@ -93,6 +93,13 @@ void resubmitted(const Gpu& gpu) {
     each_step([&] { gpu.run(buffer); });
 }
 
+/// Its buffer has the layer's timestamps by the time that it says it takes its own.
+void self_timed(const Gpu& gpu) {
+    VkCommandBuffer buffer = Gpu::record(gpu.allocate(), 0, two_ops(gpu));
+    pertoken_queue_create("own", "own");
+    each_step([&] { gpu.run(buffer); });
+}
+
 /// The first op has its label from the primary buffer.
 void secondaries(const Gpu& gpu, VkCommandBufferUsageFlags usage, int executions) {
     VkCommandBuffer secondary = Gpu::record(gpu.allocate(VK_COMMAND_BUFFER_LEVEL_SECONDARY), usage,
@@ -235,6 +242,7 @@ int main(int count, char** arguments) {
         {"mixed", mixed},
         {"long", long_buffer},
         {"resubmitted", resubmitted},
+        {"self-timed", self_timed},
         {"secondary", [](const Gpu& gpu) { secondaries(gpu, 0, 1); }},
         {"secondary-twice", [](const Gpu& gpu) { secondaries(gpu, simultaneous, 2); }},
         {"pending-twice", pending_twice},
