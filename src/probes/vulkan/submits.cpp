@@ -42,11 +42,12 @@ public:
             return each.handle == key_of(semaphore) && each.value >= value;
         };
         if (value != 0 && std::ranges::none_of(device_.signals, provides)) gated_ = queue_.submitted;
+        const Signal* latest = nullptr;
         for (const Signal& each : device_.signals) {
-            if (each.handle != key_of(semaphore) || each.value > value || each.queue == &queue_) continue;
-            if (device_.dependencies.size() == most_signals) return;
-            static_cast<void>(device_.dependencies.push({&queue_, queue_.submitted, each}));
+            if (each.handle == key_of(semaphore) && each.value <= value && each.queue != &queue_) latest = &each;
         }
+        if (latest == nullptr || device_.dependencies.size() == most_signals) return;
+        static_cast<void>(device_.dependencies.push({&queue_, queue_.submitted, *latest}));
     }
 
     /// A fence or a binary semaphore means only its latest signal, and a timeline's values only rise.
