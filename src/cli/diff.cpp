@@ -44,7 +44,7 @@ RunFigures read_run(const std::string& path, const DiffArguments& arguments, Pag
     read_with_progress(path, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.range, report.total_steps, path);
-    if (arguments.html) page_runs[path] = diff_page_run(path, report, kept);
+    if (arguments.html) page_runs[path] = diff_page_run({path, report_command(path, arguments.input)}, report, kept);
     return figures_of(path, report, batches, arguments.report.grouping);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/input.hpp"
 
+#include "cli/printing.hpp"
 #include "cli/progress.hpp"
 #include "trace/error.hpp"
 
@@ -17,6 +18,11 @@ void read_with_progress(const std::string& path, InputOptions options, Sink& sin
     ProgressLine line{path};
     options.on_progress = [&](std::string_view stage, std::optional<double> share) { line.update(stage, share); };
     read_input(path, options, sink);
+}
+
+std::string report_command(const std::string& path, const InputOptions& options) {
+    const std::string steps = options.step_on.empty() ? "" : " --step-on " + shell_word(options.step_on);
+    return "pertoken report " + shell_word(path) + steps;
 }
 
 }  // namespace ptk

@@ -14,4 +14,7 @@ Option step_on_option(InputOptions& options);
 /// read_input(), with a line of progress on a terminal.
 void read_with_progress(const std::string& path, InputOptions options, Sink& sink);
 
+/// The `pertoken report` command that reads `path` in the same way, quoted for a shell.
+std::string report_command(const std::string& path, const InputOptions& options);
+
 }  // namespace ptk

@@ -15,7 +15,7 @@ namespace ptk {
 void complain(std::string_view message) { std::fputs(("pertoken: " + printable(message) + '\n').c_str(), stderr); }
 
 std::string shell_word(const std::string& text) {
-    if (text.find_first_of(" \t'\"\\$`&|;<>()*?#~!") == std::string::npos) return printable(text);
+    if (text.find_first_of(" \t'\"\\$`&|;<>()*?[]{}#~!") == std::string::npos) return printable(text);
     std::string quoted = "'";
     for (const char c : text) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
     return printable(quoted + '\'');

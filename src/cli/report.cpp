@@ -35,7 +35,10 @@ int report(const ReportArguments& arguments) {
     read_with_progress(arguments.path, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.analysis.range, report.total_steps, arguments.path);
-    if (arguments.html) OutputFile{*arguments.html}.write(report_page(arguments.path, report, kept));
+    if (arguments.html) {
+        const PageSource source{arguments.path, report_command(arguments.path, arguments.input)};
+        OutputFile{*arguments.html}.write(report_page(source, report, kept));
+    }
     if (arguments.html != "-") print_report(stdout, report, arguments.report, arguments.json);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
@@ -206,6 +207,21 @@ def test_100000_steps_stay_under_5_mb_keep_their_stalls_and_say_what_they_left_o
     assert browser.texts("#step .absent") == []
     pertoken("diff", "run.ptk", "run.ptk", "--html", "diff.html", check=True)
     assert (tmp_path / "diff.html").stat().st_size < 5_000_000
+
+
+def test_the_command_for_a_step_with_no_timeline_prints_that_step(pertoken, show, browser, tmp_path):
+    events = []
+    for step in range(3000):
+        events += [
+            span("", "token[0]", 100 * step, 100 * step + 90),
+            span("", f"op{step}", 100 * step, 100 * step + 50),
+        ]
+    show("report", write_trace(tmp_path / "my trace.json", events).name, "--step-on", "token[0]")
+    browser.focus("#steps canvas")
+    browser.press("End")
+    [command] = browser.texts("#step .absent code")
+    assert command == "pertoken report 'my trace.json' --step-on 'token[0]' --step 2999"
+    assert "op2999" in pertoken(*shlex.split(command)[1:], check=True).stdout
 
 
 def test_one_huge_step_keeps_its_longest_events(show, record, browser, tmp_path):

@@ -72,8 +72,8 @@ Json requests_json(const RequestReport& requests) {
     return {{"count", requests.requests}, {"rows", rows}};
 }
 
-Json run_heading(const std::string& name, const Report& report) {
-    Json json{{"file", shown(name)}};
+Json run_heading(const PageSource& source, const Report& report) {
+    Json json{{"file", shown(source.path)}, {"command", source.command}};
     for (const char* key : {"notes", "losses", "facts", "devices", "lanes"}) json[key] = Json::array();
     for (const std::string& note : report.summary.notes) json["notes"].push_back(printable(note));
     if (const Unattributed& rest = report.unattributed; rest.ops != 0) {
@@ -112,11 +112,11 @@ void add_timelines(Json& run, const Catalog& catalog, const std::vector<Wish>& w
     run.update(timelines.tables());
 }
 
-std::string run_data(const std::string& name, const Report& report, const KeptSteps& kept, const Room& room) {
+std::string run_data(const PageSource& source, const Report& report, const KeptSteps& kept, const Room& room) {
     std::map<std::pair<uint32_t, Phase>, std::vector<const StepRecord*>> records;
     for (const StepRecord& step : report.steps) records[{step.lane, step.phase}].push_back(&step);
     const std::vector<const LaneReport*> lanes = lanes_to_show(report, room.lanes);
-    Json run = run_heading(name, report);
+    Json run = run_heading(source, report);
     if (lanes.size() < report.lanes.size()) {
         run["notes"].push_back(fmt::format("This page shows {} of the {} lanes.", lanes.size(), report.lanes.size()));
     }
@@ -185,12 +185,12 @@ std::string page(std::string_view runs, const Json& diff) {
 
 }  // namespace
 
-std::string report_page(const std::string& name, const Report& report, const KeptSteps& kept) {
-    return page(run_data(name, report, kept, report_room), nullptr);
+std::string report_page(const PageSource& source, const Report& report, const KeptSteps& kept) {
+    return page(run_data(source, report, kept, report_room), nullptr);
 }
 
-std::string diff_page_run(const std::string& name, const Report& report, const KeptSteps& kept) {
-    return run_data(name, report, kept, diff_room);
+std::string diff_page_run(const PageSource& source, const Report& report, const KeptSteps& kept) {
+    return run_data(source, report, kept, diff_room);
 }
 
 const RunFigures& run_to_show(const Diff& diff, const std::vector<RunFigures>& side) {

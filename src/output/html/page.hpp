@@ -10,10 +10,17 @@
 
 namespace ptk {
 
-std::string report_page(const std::string& name, const Report& report, const KeptSteps& kept);
+/// The input that a page shows.
+struct PageSource {
+    std::string path;
+    /// The shell command that reports it with the same steps.
+    std::string command;
+};
+
+std::string report_page(const PageSource& source, const Report& report, const KeptSteps& kept);
 
 /// A run's part of a diff's page. It is small, so the rest of the run can be dropped once this is made.
-std::string diff_page_run(const std::string& name, const Report& report, const KeptSteps& kept);
+std::string diff_page_run(const PageSource& source, const Report& report, const KeptSteps& kept);
 
 /// The run that a page shows for a side: the one with the median time.
 const RunFigures& run_to_show(const Diff& diff, const std::vector<RunFigures>& side);

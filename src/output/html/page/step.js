@@ -22,7 +22,7 @@ function noTimeline({ view, place, index }, onChoose) {
   return el(
     "p.absent",
     "This page does not hold its timeline. To see it: ",
-    el("code", `pertoken report ${view.run.file} --step ${index}`),
+    el("code", `${view.run.command} --step ${index}`),
     " ",
     near !== undefined && button(`Open step ${view.steps.index[near]} instead`, () => onChoose(view, near)),
   );
