@@ -5,6 +5,9 @@
 namespace ptk {
 namespace {
 
+/// Bounds the memory whatever the rate of steps, while no queue owes any work.
+constexpr size_t most_changes = 1 << 17;
+
 bool had_ended(const PendingStep* pending, int64_t at_ns) {
     return pending != nullptr && !pending->open && pending->step.end_ns < at_ns;
 }
@@ -22,7 +25,8 @@ uint64_t LaunchBook::key_at(const History& history, int64_t at_ns) {
 }
 
 void LaunchBook::forget_before(int64_t ns) {
-    const auto trim = [ns](History& history) {
+    const auto trim = [this, ns](History& history) {
+        while (history.size() > most_changes && pending_.empty()) history.pop_front();
         while (history.size() > 1 && history[1].at_ns <= ns) history.pop_front();
     };
     trim(only_open_);
