@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/own_work.hpp"
+
 namespace ptk {
 namespace {
 
@@ -16,6 +18,11 @@ public:
         for (size_t i = 0; i < line_count; ++i) {
             left_[i] = std::max<int64_t>(phase.lines[i] - phase.slow.extra_lines[i], 0);
         }
+        std::erase_if(spans_, [this](const Row& span) {
+            const bool ours = span.line == Line::host && span.name == PERTOKEN_OWN_WORK;
+            if (ours) left_[Line::host] = std::max<int64_t>(left_[Line::host] - span.total_ns, 0);
+            return ours;
+        });
         for (const SiteTotals& totals : phase.sites) {
             if (catalog.sites[totals.site].line == Line::op) ops_ += static_cast<double>(totals.count);
         }

@@ -45,6 +45,17 @@ TEST(Findings, EachLineNamesItsFaultAndTheRateWithoutIt) {
     }
 }
 
+TEST(Findings, AProbesOwnWorkIsNotBlamedOnTheEngine) {
+    const Verdict verdict = verdict_of([](Made& run) {
+        run.spend(Line::op, 5 * ms);
+        run.spend({Line::host, "pertoken's own work"}, 2 * ms);
+        run.spend({Line::host, "print"}, ms);
+    });
+    ASSERT_EQ(verdict.findings.size(), 1U);
+    EXPECT_EQ(verdict.findings[0].subject, "print");
+    EXPECT_EQ(verdict.findings[0].recoverable_ns, 20 * ms);
+}
+
 TEST(Findings, TheyAreRankedByWhatTheyCouldRecover) {
     const Verdict verdict = verdict_of([](Made& run) {
         run.spend(Line::encode, 10);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <pertoken/pertoken.hpp>
 
+#include "core/own_work.hpp"
 #include "ggml/device_ops.hpp"
 #include "ggml/engine.hpp"
 #include "ggml/lane_settings.hpp"
@@ -49,7 +50,7 @@ void GraphRun::record(Ticks end, size_t count, const Ticks* begins) const {
     if (!thread_state.log.timed || count == 0) return;
     pertoken_detail_record_nodes(&series);
     // This lies within the engine's launch, and must not pass for its encoding.
-    pertoken_span_since(PERTOKEN_SITE(host, "pertoken's own work").handle(), {raw(end)}, {});
+    pertoken_span_since(PERTOKEN_SITE(host, PERTOKEN_OWN_WORK).handle(), {raw(end)}, {});
 }
 
 void GraphRun::finish() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <pertoken/pertoken.hpp>
 
+#include "core/own_work.hpp"
 #include "vulkan/timestamps.hpp"
 
 namespace ptk::vulkan {
@@ -67,7 +68,7 @@ void lose_device(const Locked& lock, Device& device) {
 }
 
 void read_finished(const Locked& lock, Device& device) {
-    const pertoken_span span = pertoken_span_begin(PERTOKEN_SITE(host, "pertoken's own work").handle());
+    const pertoken_span span = pertoken_span_begin(PERTOKEN_SITE(host, PERTOKEN_OWN_WORK).handle());
     const auto is_finished = [](const Execution& execution) { return execution.finished_ns != 0; };
     const Reason failure = load_relaxed(device.lost) ? Reason::device_lost : read_queries(lock, device);
     if (failure == Reason::device_lost) {
