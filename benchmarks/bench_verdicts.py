@@ -44,10 +44,10 @@ class Trial:
 
 def run_trial(programs: Path, folder: Path, fault: str) -> Trial:
     recording = folder / f"{fault}.ptk"
-    engine = [programs / "moe_engine", folder / "model.bin", "--fault", fault, *WORKLOAD]
+    engine: list[str | Path] = [programs / "moe_engine", folder / "model.bin", "--fault", fault, *WORKLOAD]
     # One core is the device and the rest are the host, as with a real one.
     env = {**os.environ, **vulkan.lavapipe(), "LP_NUM_THREADS": "1"}
-    command = [programs / "pertoken", "run", "-o", recording, "--", *engine]
+    command: list[str | Path] = [programs / "pertoken", "run", "-o", recording, "--", *engine]
     output = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
     with_fault, without = map(float, re.findall(r"([\d.]+) tokens/s", output))
     report = json.loads(subprocess.check_output([programs / "pertoken", "report", recording, "--json", "--steps"]))
@@ -61,7 +61,7 @@ def is_clean(phase: dict[str, Any]) -> bool:
 
 
 def check_finding(fault: str, trial: Trial) -> bool:
-    top = next(iter(trial.faulty["verdict"]["findings"]), {"kind": None, "speedup": 1.0})
+    top: dict[str, Any] = next(iter(trial.faulty["verdict"]["findings"]), {"kind": None, "speedup": 1.0})
     error = top["speedup"] / trial.measured - 1
     met = bool(top["kind"] == EXPECTED[fault] and abs(error) <= MOST_ERROR)
     print(

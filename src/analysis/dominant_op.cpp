@@ -16,6 +16,14 @@ double time_at_pace_of(const Totals& op, const Totals& others) {
     return std::max(by_bytes, by_flops) * static_cast<double>(others.total_ns);
 }
 
+/// The weight table puts the names of ops that have no weight in brackets.
+std::string subject_of(const Catalog& catalog, const Row& row) {
+    if (!row.name.starts_with('(') || !row.name.ends_with(')')) return row.name;
+    const std::string name = row.name.substr(1, row.name.size() - 2);
+    const auto has_weight = [&](const Site& site) { return site.name == name && !site.weight.empty(); };
+    return std::ranges::any_of(catalog.sites, has_weight) ? name + " with no weight" : name;
+}
+
 }  // namespace
 
 std::optional<Finding> find_dominant_op(const Catalog& catalog, const PhaseReport& phase) {
@@ -33,15 +41,13 @@ std::optional<Finding> find_dominant_op(const Catalog& catalog, const PhaseRepor
     const int64_t top_ns = top.total_ns - stalled_ns;
     const int64_t wall_ns = phase.timed_wall_ns - stalled_ns;
     const double paced_ns = time_at_pace_of(top, peers);
-    const bool lags = paced_ns > 0 && top_ns >= wall_ns / 4 && static_cast<double>(top_ns) >= least_lag * paced_ns;
+    const bool lags = paced_ns > 0 && top_ns >= wall_ns / 5 * 2 && static_cast<double>(top_ns) >= least_lag * paced_ns;
     if (!lags && (top_ns < wall_ns / 2 || top.count > others.count / 3)) return std::nullopt;
 
-    // The weight table puts the names of ops that have no weight in brackets.
-    const bool bracketed = top.name.starts_with('(') && top.name.ends_with(')');
     return Finding{.kind = FindingKind::dominant_op,
                    .line = Line::op,
                    .recoverable_ns = lags ? top_ns - static_cast<int64_t>(paced_ns) : top_ns / 2,
-                   .subject = bracketed ? top.name.substr(1, top.name.size() - 2) : top.name,
+                   .subject = subject_of(catalog, top),
                    .subject_ns = top.total_ns,
                    .per_step = static_cast<double>(top.count) / static_cast<double>(phase.timed_steps),
                    .estimated = !lags};

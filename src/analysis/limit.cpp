@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace ptk {
 namespace {
@@ -58,7 +59,7 @@ std::optional<Limit> limit_of(const Catalog& catalog, const Summary& summary, co
         least_ns += static_cast<double>(totals.bytes) * 1e9 / *bandwidth;
     }
     if (limit.op_ns <= 0 || limit.op_ns < phase.lines[Line::op] / 2 || least_ns > 1e18) return std::nullopt;
-    limit.least_ns = static_cast<int64_t>(least_ns + 0.5);
+    limit.least_ns = std::llround(least_ns);
     if (phase.timed_tokens != 0) limit.tokens_per_second = static_cast<double>(phase.timed_tokens) * 1e9 / least_ns;
     return limit;
 }

@@ -1,6 +1,7 @@
 #include "analysis/line_findings.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/own_work.hpp"
 
@@ -68,7 +69,7 @@ private:
     }
 
     int64_t take(Line line, double share) {
-        const auto ns = static_cast<int64_t>(static_cast<double>(left_[line]) * share + 0.5);
+        const int64_t ns = std::llround(static_cast<double>(left_[line]) * share);
         left_[line] -= ns;
         return ns;
     }

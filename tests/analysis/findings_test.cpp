@@ -124,11 +124,11 @@ Verdict with_output_op(int64_t ns, uint64_t bytes) {
 }
 
 TEST(Findings, AnOpDominatesWhenItLagsTheOthersOrTakesHalfOfTheTime) {
-    EXPECT_TRUE(with_output_op(600, 6000).findings.empty());
-    const Finding lagging = with_output_op(600, 1000).findings.at(0);
+    EXPECT_TRUE(with_output_op(800, 8000).findings.empty());
+    const Finding lagging = with_output_op(800, 1000).findings.at(0);
     EXPECT_EQ(lagging.kind, FindingKind::dominant_op);
     EXPECT_EQ(lagging.subject, "output");
-    EXPECT_EQ(lagging.recoverable_ns, 20 * 500);
+    EXPECT_EQ(lagging.recoverable_ns, 20 * 700);
     const Finding large = with_output_op(3000, 30000).findings.at(0);
     EXPECT_EQ(large.recoverable_ns, 20 * 1500);
     EXPECT_TRUE(large.estimated);

@@ -7,9 +7,10 @@
 namespace ptk {
 namespace {
 
-int64_t time_at(const Profile& profile, uint32_t site) {
-    const auto found = std::ranges::lower_bound(profile.sites, site, {}, &SiteTime::site);
-    return found != profile.sites.end() && found->site == site ? found->ns : 0;
+/// Sites are asked for in order, so `rest` only shrinks.
+int64_t take_time(std::span<const SiteTime>& rest, uint32_t site) {
+    while (!rest.empty() && rest.front().site < site) rest = rest.subspan(1);
+    return !rest.empty() && rest.front().site == site ? rest.front().ns : 0;
 }
 
 template <class Key>
@@ -46,9 +47,11 @@ Profile profile_of(const Catalog& catalog, const Step& step, const StepRecord& r
 
 std::vector<SiteTime> extra_by_site(const Profile& profile, std::span<const Profile* const> typical) {
     std::vector<SiteTime> extras = profile.sites;
+    std::vector<std::span<const SiteTime>> rests;
+    for (const Profile* each : typical) rests.emplace_back(each->sites);
     std::vector<int64_t> times(typical.size());
     for (SiteTime& extra : extras) {
-        std::ranges::transform(typical, times.begin(), [&](const Profile* each) { return time_at(*each, extra.site); });
+        for (size_t i = 0; i < rests.size(); ++i) times[i] = take_time(rests[i], extra.site);
         extra.ns -= middle_of(times);
     }
     return extras;

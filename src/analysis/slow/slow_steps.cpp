@@ -1,6 +1,7 @@
 #include "analysis/slow/slow_steps.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/slow/cause.hpp"
@@ -131,7 +132,7 @@ SlowSteps SlowStepTracker::finish(const Catalog& catalog, std::span<const StepRe
         if (stall.steps < fewest_recurrences || explained_ns[stall.line] <= 0) continue;
         // The slow steps that were not kept are taken to have the causes of those that were.
         const double scale = static_cast<double>(all_ns[stall.line]) / static_cast<double>(explained_ns[stall.line]);
-        stall.steps = static_cast<uint64_t>(static_cast<double>(stall.steps) * scale + 0.5);
+        stall.steps = static_cast<uint64_t>(std::llround(static_cast<double>(stall.steps) * scale));
         stall.extra_ns = static_cast<int64_t>(static_cast<double>(stall.extra_ns) * scale);
         slow.recurring.push_back(std::move(stall));
     }
