@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,15 @@ from support.command import Program
 from support.production import Machine, build_scripted_engine
 from support.server import LlamaServer
 from support.whisper import Whisper, write_tone
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """A shell's background job ignores some signals, and every program that a test interrupts would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # Still harmless here, but a program that is started gets the default.
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(wrapper=True)
