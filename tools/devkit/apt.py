@@ -3,10 +3,14 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from devkit.cache import locked
 from devkit.paths import requirements
 from devkit.shell import DevError, run, say
+
+# Debian starts these on every interface as it installs them. The tests run their own, on loopback.
+SERVICES = {"prometheus"}
 
 
 def missing(packages: list[str]) -> list[str]:
@@ -34,3 +38,5 @@ def install(*groups: str) -> None:
             say(f"Installing {' '.join(wanted)}")
             run([*apt_get, "update"])
             run([*apt_get, "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", *wanted])
+            if (started := SERVICES.intersection(wanted)) and Path("/run/systemd/system").is_dir():
+                run([*as_root(wanted), "systemctl", "disable", "--now", *started])
