@@ -23,7 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto flush_interval = 1s;
+constexpr auto flush_interval = 2s;
 constexpr auto longest_summary_interval = 5min;
 
 struct RunArguments {

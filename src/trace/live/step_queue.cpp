@@ -11,6 +11,16 @@ constexpr size_t steps_to_follow = 4;
 constexpr size_t most_behind_open_step = 4096;
 constexpr size_t most_spares = 256;
 
+/// A step has left the caches by the time that it is final, and its memory again by the time that it is reused.
+/// Asking for all of it at once beats missing on it line by line.
+void prefetch(const std::vector<Event>& events) {
+    constexpr size_t cache_line = 64;
+    constexpr size_t most_bytes = 256 << 10;
+    const auto* bytes = reinterpret_cast<const char*>(events.data());
+    const size_t size = std::min(events.size() * sizeof(Event), most_bytes);
+    for (size_t at = 0; at < size; at += cache_line) __builtin_prefetch(bytes + at);
+}
+
 }  // namespace
 
 PendingStep& StepQueue::add(uint64_t key, uint32_t lane, int64_t begin_ns) {
@@ -22,6 +32,7 @@ PendingStep& StepQueue::add(uint64_t key, uint32_t lane, int64_t begin_ns) {
         spare_.pop_back();
     }
     EventSet memory = std::move(static_cast<EventSet&>(pending->step));
+    prefetch(memory.events);
     memory.clear();
     *pending = {.key = key, .serial = next_serial()};
     static_cast<EventSet&>(pending->step) = std::move(memory);
@@ -57,7 +68,9 @@ PendingStep* StepQueue::next_final(int64_t now_ns, int64_t reported_ns) const {
         if (steps.front()->open && !is_final(steps, now_ns, reported_ns)) continue;
         if (best == nullptr || steps.front()->step.begin_ns < best->front()->step.begin_ns) best = &steps;
     }
-    return best != nullptr && is_final(*best, now_ns, reported_ns) ? best->front().get() : nullptr;
+    if (best == nullptr || !is_final(*best, now_ns, reported_ns)) return nullptr;
+    prefetch(best->front()->step.events);
+    return best->front().get();
 }
 
 PendingStep* StepQueue::earliest() const {

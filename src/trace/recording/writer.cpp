@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include <algorithm>
+
 #include "trace/recording/fields.hpp"
 
 namespace ptk {
@@ -13,6 +15,9 @@ namespace {
 
 /// Small enough that a cut loses little, and large enough that the columns compress well.
 constexpr size_t events_per_chunk = 8192;
+/// Each chunk costs zstd a fresh start, so a longer file has larger ones: about an eighth of what is there already.
+constexpr size_t file_bytes_per_chunk_event = 16;
+constexpr size_t most_events_per_chunk = 1 << 17;
 constexpr size_t main_bytes_per_chunk = 64 << 10;
 
 void put_little_endian(char* out, size_t value) {
@@ -63,7 +68,9 @@ RecordingWriter::RecordingWriter(File file) : file_(std::move(file)), compressor
 Encoder& RecordingWriter::begin_message(const Catalog& catalog, Message message) {
     catalog_ = &catalog;
     Encoder& out = columns_[main_column];
-    if (columns_[low_column].bytes().size() >= events_per_chunk || out.bytes().size() >= main_bytes_per_chunk) flush();
+    const size_t most_events =
+        std::clamp<size_t>(bytes_written() / file_bytes_per_chunk_event, events_per_chunk, most_events_per_chunk);
+    if (columns_[low_column].bytes().size() >= most_events || out.bytes().size() >= main_bytes_per_chunk) flush();
     out(index_of(message));
     return out;
 }
