@@ -10,7 +10,7 @@ import pytest
 
 from devkit import engines, models, paths, vulkan
 from devkit.shell import Unavailable
-from support.command import Program
+from support.command import Program, run
 from support.production import Machine, build_scripted_engine
 from support.server import LlamaServer
 from support.whisper import Whisper, write_tone
@@ -54,6 +54,22 @@ def pertoken(build_dir, tmp_path) -> Program:
 def model():
     """`model("small", "--layers", 2)` is the path of a GGUF with random weights."""
     return lambda preset, *flags: models.generated(preset, *map(str, flags))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def whole_llama_output(request, tmp_path_factory):
+    """llama.cpp 9222 prints from a thread that it does not wait for at exit, so on a busy machine it loses the end of
+    its output, with or without pertoken. A preloaded library waits for that thread."""
+    with pytest.MonkeyPatch.context() as patch:
+        if any(item.module is request.module and "llama" in item.fixturenames for item in request.session.items):
+            library = tmp_path_factory.getbasetemp() / "drain_llama_log.so"
+            if not library.exists():
+                run(
+                    ["cc", "-shared", "-fPIC", Path(__file__).parent / "programs/drain_llama_log.c", "-o", library],
+                    check=True,
+                )
+            patch.setenv("LD_PRELOAD", str(library), prepend=":")
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -43,8 +43,8 @@ def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine,
     assert all(row in text for row in ("prefetches", "kind expert", "layer 3", "a cache of"))
 
 
-def test_no_fault_changes_the_tokens_or_breaks_a_rule_of_vulkan(engine, lavapipe):
-    env = {**lavapipe, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "PERTOKEN": 1}
+def test_no_fault_changes_the_tokens_or_breaks_a_rule_of_vulkan(engine, lavapipe, tmp_path):
+    env = {**lavapipe, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "PERTOKEN": 1, "PERTOKEN_DIR": tmp_path}
     outputs = set()
     for fault in ("none", "sync", "alloc", "encode", "read-back", "no-prefetch", "sampler", "stall"):
         result = run([*engine, "--tokens", 8, "--fault", fault], env=env, check=True)
@@ -66,8 +66,7 @@ def test_llama_experts_are_recorded_only_when_asked_for(pertoken, llama, model):
     plain, report = profile(pertoken, *command, text=False)
     assert "experts" not in report["phases"]["decode"]
     asked, report = profile(pertoken, *command, flags=["--experts"], text=False)
-    # llama-completion can exit before its logging thread has printed the last tokens.
-    assert all(ours == theirs for ours, theirs in zip(asked.stdout, plain.stdout, strict=False))
+    assert asked.stdout == plain.stdout
     [experts] = report["phases"]["decode"]["experts"]
     assert [layer["layer"] for layer in experts["layers"]] == [0, 1, 2, 3]
     for layer in experts["layers"]:
