@@ -26,7 +26,7 @@ def scaling(scenes: Path) -> bool:
     table = measure(PERTOKEN, "export", recording, "--format", "csv", "--table", "ops", "-o", "-").stdout
     rows = [row for row in csv.DictReader(io.StringIO(table)) if row["step"]]
     once, twice, fourfold = (
-        min(int(row["duration_ns"]) for row in rows if row["name"] == name) for name in ("once", "twice", "fourfold")
+        min(int(row["run_ns"]) for row in rows if row["name"] == name) for name in ("once", "twice", "fourfold")
     )
     met = abs(twice / once / 2 - 1) < 0.1 and abs(fourfold / once / 4 - 1) < 0.1
     return show("2x and 4x the work", f"{twice / once:.2f}x and {fourfold / once:.2f}x", "within 10%", met)

@@ -73,6 +73,7 @@ function(pertoken_add_probe name)
     add_library(${target} MODULE ${sources})
     pertoken_expose_folder(${target} PRIVATE)
     pertoken_compile_as_guest(${target})
+    target_compile_definitions(${target} PRIVATE PTK_IS_PROBE)
     target_link_libraries(${target} PRIVATE pertoken pertoken_runtime_headers pertoken_core)
     pertoken_link_as_guest(${target})
     set_target_properties(${target} PROPERTIES

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
     const std::chrono::nanoseconds period{std::nano::den / std::stoi(argv[2])};
     std::vector<pertoken::Site> sites(std::stoul(argv[1]));
     for (int i = 0; pertoken::Site & site : sites) {
-        site = {pertoken::SpanKind::op, ("op" + std::to_string(i % ops_a_layer)).c_str(), i / ops_a_layer};
+        site = {pertoken::Line::op, ("op" + std::to_string(i % ops_a_layer)).c_str(), i / ops_a_layer};
         ++i;
     }
     const pertoken::Lane lane{"paced"};

@@ -107,7 +107,7 @@ std::span<const float> Engine::evaluate(uint32_t token, pertoken::Phase phase, F
             choose_experts(stage, phase);
         }
         if (stage + 1 < layers && fault != Fault::no_prefetch) guess_experts(stage + 1);
-        for (Program& program : stages[stage]) program.run();
+        for (Program& program : stages[stage]) program.run(position_);
     }
     read_back(memory.subspan(state::logits), logits_);
     if (fault == Fault::read_back) {

@@ -26,7 +26,7 @@ private:
     static uint32_t in_weights(size_t bytes) { return static_cast<uint32_t>(bytes / 16); }
 
     void add(const char* name, Kernel kernel, uint32_t invocations, Arguments arguments) {
-        const pertoken::Site site{pertoken::SpanKind::op, name, layer_ < layers ? static_cast<int32_t>(layer_) : -1};
+        const pertoken::Site site{pertoken::Line::op, name, layer_ < layers ? static_cast<int32_t>(layer_) : -1};
         graph_[stage_].push_back({site, kernel, invocations, arguments});
     }
 
@@ -70,6 +70,26 @@ private:
 };
 
 }  // namespace
+
+pertoken::OpWork Op::work(uint64_t context) const {
+    constexpr uint64_t word = sizeof(float);
+    constexpr uint64_t heads = width / head_size;
+    const uint64_t size = arguments.size;
+    switch (kernel) {
+        case Kernel::matvec:
+            return {.bytes = invocations * size + (size + invocations) * word, .flops = 2 * size * invocations};
+        case Kernel::scores:
+        case Kernel::attend:
+            return {.bytes = (size + context * (size + heads)) * word, .flops = 2 * context * size};
+        case Kernel::rope:
+            return {.bytes = 6 * size * word, .flops = 6 * size};
+        case Kernel::glu:
+            return {.bytes = 3 * size * word, .flops = 4 * size};
+        case Kernel::norm:
+            return {.bytes = 2 * size * word, .flops = 3 * size};
+    }
+    return {};
+}
 
 Graph build_graph(std::span<float> memory) {
     memory[state::one] = 1;

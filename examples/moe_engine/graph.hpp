@@ -40,6 +40,9 @@ struct Op {
     Kernel kernel;
     uint32_t invocations;
     Arguments arguments;
+
+    /// What it handles with `context` tokens in the cache.
+    pertoken::OpWork work(uint64_t context) const;
 };
 
 /// Stage n ends where layer n + 1 needs its experts, and the last with the logits.

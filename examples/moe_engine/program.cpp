@@ -8,7 +8,13 @@ constexpr uint32_t workgroup_size = 64;
 }  // namespace
 
 Program::Program(const Gpu& gpu, pertoken::Queue queue, std::span<const Op> ops, bool timed)
-    : gpu_(gpu), queue_(queue), ticks_(ops.size() + 1), pairs_(2 * ops.size()) {
+    : gpu_(gpu),
+      queue_(queue),
+      ops_(ops),
+      ticks_(ops.size() + 1),
+      pairs_(2 * ops.size()),
+      bytes_(ops.size()),
+      flops_(ops.size()) {
     for (const Op& op : ops) sites_.push_back(op.site.handle());
     if (timed) {
         const VkQueryPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
@@ -21,7 +27,7 @@ Program::Program(const Gpu& gpu, pertoken::Queue queue, std::span<const Op> ops,
                                              .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
                                              .commandBufferCount = 1};
     check(vkAllocateCommandBuffers(gpu.device, &buffer, &commands_), "vkAllocateCommandBuffers");
-    record(ops);
+    record();
 }
 
 Program::~Program() {
@@ -29,7 +35,7 @@ Program::~Program() {
     vkDestroyQueryPool(gpu_.device, timestamps_, nullptr);
 }
 
-void Program::record(std::span<const Op> ops) const {
+void Program::record() const {
     const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     check(vkBeginCommandBuffer(commands_, &begin), "vkBeginCommandBuffer");
     vkCmdBindDescriptorSets(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, gpu_.pipeline_layout, 0, 1, &gpu_.descriptors, 0,
@@ -47,7 +53,7 @@ void Program::record(std::span<const Op> ops) const {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
         .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
         .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
-    for (const Op& op : ops) {
+    for (const Op& op : ops_) {
         vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, gpu_.pipelines[static_cast<size_t>(op.kernel)]);
         vkCmdPushConstants(commands_, gpu_.pipeline_layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof op.arguments,
                            &op.arguments);
@@ -60,7 +66,7 @@ void Program::record(std::span<const Op> ops) const {
     check(vkEndCommandBuffer(commands_), "vkEndCommandBuffer");
 }
 
-void Program::run() {
+void Program::run(uint32_t context) {
     const bool timed = timestamps_ != VK_NULL_HANDLE;
     pertoken::Span span{PERTOKEN_SITE(encode, "submit")};
     const VkSubmitInfo submit{
@@ -74,17 +80,24 @@ void Program::run() {
 
     span.lap(PERTOKEN_SITE(sync, "wait for fence"));
     check(vkWaitForFences(gpu_.device, 1, &gpu_.fence, VK_TRUE, UINT64_MAX), "vkWaitForFences");
-    if (timed) report(submitted);
+    if (timed) report(submitted, context);
 }
 
-void Program::report(pertoken::Ticks submitted) {
+void Program::report(pertoken::Ticks submitted, uint32_t context) {
     check(vkGetQueryPoolResults(gpu_.device, timestamps_, 0, static_cast<uint32_t>(ticks_.size()),
                                 ticks_.size() * sizeof(uint64_t), ticks_.data(), sizeof(uint64_t),
                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
           "vkGetQueryPoolResults");
     // Each op waits for the one before, so one timestamp ends an op and starts the next.
     for (size_t i = 0; i < pairs_.size(); ++i) pairs_[i] = ticks_[(i + 1) / 2];
+    for (size_t i = 0; i < ops_.size(); ++i) {
+        const pertoken::OpWork work = ops_[i].work(context);
+        bytes_[i] = work.bytes;
+        flops_[i] = work.flops;
+    }
     pertoken::BufferTimes times{sites_, pairs_};
+    times.bytes = bytes_.data();
+    times.flops = flops_.data();
     gpu_.describe_clock(times);
     times.submitted = submitted;
     queue_.report(times);

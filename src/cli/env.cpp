@@ -51,14 +51,14 @@ Verb env_verb() {
         .name = "env",
         .summary = "Print the variables that attach the probes to a service or a container",
         .examples =
-            "  pertoken env --service chat --group > /etc/default/llama-server\n"
+            "  pertoken env --service chat --group-readable > /etc/default/llama-server\n"
             "  eval \"$(pertoken env --export)\"\n",
         .options =
             {
                 {"--service", "NAME", "The engine's name in metrics. By default, its program's",
                  [arguments](const std::string& name) { arguments->chosen["PERTOKEN_SERVICE"] = name; }},
-                {"--group", "", "Let the engine's group read its telemetry",
-                 [arguments](const std::string&) { arguments->chosen.emplace("PERTOKEN_GROUP", "1"); }},
+                {"--group-readable", "", "Let the engine's group read its telemetry",
+                 [arguments](const std::string&) { arguments->chosen.emplace("PERTOKEN_GROUP_READABLE", "1"); }},
                 {"--every", "N", "Time ops on every Nth step only",
                  [arguments](const std::string& text) {
                      arguments->chosen["PERTOKEN_EVERY"] = std::to_string(parse_number("--every", text, 1, UINT32_MAX));

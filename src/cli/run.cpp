@@ -93,7 +93,7 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     const RunFiles files;
     Variables variables = files.variables();
     variables["PERTOKEN_EVERY"] = std::to_string(arguments.every);
-    if (!arguments.step_on.empty()) variables.emplace("PERTOKEN_STEP_ON", "1");
+    if (!arguments.step_on.empty()) variables.emplace("PERTOKEN_PRIVATE_STEP_ON", "1");
     if (arguments.report.experts) variables.emplace("PERTOKEN_EXPERTS", "1");
     std::optional<File> file = open_recording(arguments);
     const std::string path = file ? file->path() : "";

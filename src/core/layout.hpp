@@ -26,8 +26,8 @@ namespace ptk {
 inline constexpr uint64_t segment_magic = 0x0a4745534b545089;  // "\x89PTKSEG\n"
 inline constexpr uint32_t segment_version = 1;
 
-/// A shared segment is named <prefix><run>-<pid>-<nonce><suffix>, where <run> is PERTOKEN_RUN and may be empty. One
-/// that could not be made leaves an empty file with <failed suffix><errno> instead.
+/// A shared segment is named <prefix><run>-<pid>-<nonce><suffix>, where <run> is PERTOKEN_PRIVATE_RUN and may be empty.
+/// One that could not be made leaves an empty file with <failed suffix><errno> instead.
 inline constexpr std::string_view segment_prefix = "pertoken-";
 inline constexpr std::string_view segment_suffix = ".segment";
 inline constexpr std::string_view segment_failed_suffix = ".failed-";

@@ -35,7 +35,7 @@ struct ReadCell {
     uint64_t requested_bytes = 0;
     uint64_t completed_reads = 0;  ///< those that read what was asked for
     uint64_t failed_reads = 0;     ///< the others that ended
-    uint64_t bytes_read = 0;
+    uint64_t read_bytes = 0;
     uint64_t read_ns = 0;
     uint64_t longest_read_ns = 0;
 
@@ -60,7 +60,7 @@ inline constexpr std::array<ReadField, 7> read_fields{{
      "Reads that got the bytes asked for."},
     {&ReadCell::failed_reads, "failed_reads", "pertoken_failed_reads", "",
      "Reads that ended with an error or with other than those bytes."},
-    {&ReadCell::bytes_read, "bytes_read", "pertoken_read_bytes", "bytes", "Bytes actually read, short reads included."},
+    {&ReadCell::read_bytes, "read_bytes", "pertoken_read_bytes", "bytes", "Bytes actually read, short reads included."},
     {&ReadCell::read_ns, "read_ns", "pertoken_read_ns", "ns", "Time that reads took."},
     {&ReadCell::longest_read_ns, "longest_read_ns", "pertoken_longest_read_ns", "ns",
      "Time that the longest read took."},
@@ -71,7 +71,7 @@ constexpr ReadCell& ReadCell::operator+=(const ReadCell& other) {
     requested_bytes += other.requested_bytes;
     completed_reads += other.completed_reads;
     failed_reads += other.failed_reads;
-    bytes_read += other.bytes_read;
+    read_bytes += other.read_bytes;
     read_ns += other.read_ns;
     if (other.longest_read_ns > longest_read_ns) longest_read_ns = other.longest_read_ns;
     return *this;

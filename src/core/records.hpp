@@ -22,7 +22,7 @@ enum class RecordType : uint8_t {
     span_lap,    ///< id: the next site; aux: the index of the site that ends
     node,        ///< id: site, or 0 after the last; aux: shape slot. An op that lasts until the next `node`
     shape,       ///< aux: the shape slot to fill; value: flops. Arguments: {bytes, extents 0-1}, {-, extents 2-3}
-    interval,    ///< id: site; aux: IntervalFlags; value: its end. Arguments: {step, begin}, {bytes, item + 1}
+    interval,    ///< id: site; aux: flags; value: end. Arguments: perhaps {flops, -}; {step, begin}, {bytes, item + 1}
     step,        ///< id: lane; aux: StepAux. Arguments: {step, begin}, {input, output}, then {count id, amount}...
     join,        ///< Argument: {the step that this thread works for, or 0, -}
     mark,        ///< id: site or 0; aux: MarkKind. Arguments: {step, value} three times
@@ -81,6 +81,7 @@ constexpr Line site_line(uint32_t id) { return static_cast<Line>((id >> site_ind
 constexpr uint64_t make_tag(RecordType type, uint32_t id = 0, uint32_t aux = 0) {
     return index_of(type) | uint64_t{aux & 0xffffff} << 8 | uint64_t{id} << 32;
 }
+inline constexpr uint64_t max_small = (uint64_t{1} << 56) - 1;
 constexpr uint64_t argument_tag(uint64_t small) { return index_of(RecordType::argument) | small << 8; }
 
 constexpr RecordType type_of(const Record& record) { return static_cast<RecordType>(record.tag & 0xff); }

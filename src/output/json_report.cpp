@@ -66,7 +66,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
         if (!report.measured(static_cast<Line>(i))) json["unmeasured"].push_back(line_names[i]);
     }
     json["ops"] = rows_json(group_ops(catalog, report.sites, Grouping::op));
-    if (grouping != Grouping::op) json["groups"] = rows_json(group_ops(catalog, report.sites, grouping));
+    if (grouping != Grouping::op) json["grouped_ops"] = rows_json(group_ops(catalog, report.sites, grouping));
     json["spans"] = rows_json(group_spans(catalog, report.sites));
     if (const auto& overhead = report.overhead) {
         json["overhead"] = {{"pairs", overhead->pairs},
@@ -84,10 +84,10 @@ Json requests_json(const RequestReport& report) {
     if (report.first_token_ns) json["first_token_ns"] = quantiles_json(*report.first_token_ns);
     if (report.per_output_token_ns) json["per_output_token_ns"] = quantiles_json(*report.per_output_token_ns);
     if (report.inter_token_ns) json["inter_token_ns"] = quantiles_json(*report.inter_token_ns);
-    json["gaps"] = report.gaps;
+    json["inter_token_count"] = report.gaps;
     for (size_t i = 0; i < wait_names.size(); ++i) {
-        json["gaps_ns"][wait_names[i]] = report.waits[i];
-        json["longest_gap_ns"][wait_names[i]] = report.longest[i];
+        json["inter_token_causes_ns"][wait_names[i]] = report.waits[i];
+        json["longest_inter_token_ns"][wait_names[i]] = report.longest[i];
     }
     return json;
 }
@@ -122,7 +122,7 @@ Json events_json(const Catalog& catalog, const StepDetail& detail) {
         json["line"] = name_of(site.line);
         json["device"] = device_of(track);
         json["track"] = track.name;
-        json["start_ns"] = event->begin_ns - detail.record.window.begin_ns;
+        json["begin_ns"] = event->begin_ns - detail.record.window.begin_ns;
         json["run_ns"] = event->end_ns - event->begin_ns;
         if ((event->flags & Event::in_flight) != 0) json["in_flight"] = true;
         if (site.layer >= 0) json["layer"] = site.layer;
@@ -145,7 +145,7 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     json["phase"] = name_of(step.phase);
     json["input_tokens"] = step.input_tokens;
     json["output_tokens"] = step.output_tokens;
-    json["start_ns"] = step.window.begin_ns - report.steps.front().window.begin_ns;
+    json["begin_ns"] = step.window.begin_ns - report.steps.front().window.begin_ns;
     json["wall_ns"] = step.window.wall_ns();
     json["backlog_ns"] = step.window.backlog_ns;
     json["timed"] = step.timed();

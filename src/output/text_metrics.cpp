@@ -67,7 +67,7 @@ Rows read_rows(const MetricSet& set, const Terminal& terminal) {
             const ReadCell cell = table.total(ReadTable::all, ReadTable::all, static_cast<int64_t>(source));
             if (cell == ReadCell{}) continue;
             const uint64_t ended = cell.completed_reads + cell.failed_reads;
-            std::string text = counted(ended, "read") + ", " + bytes_text(static_cast<double>(cell.bytes_read));
+            std::string text = counted(ended, "read") + ", " + bytes_text(static_cast<double>(cell.read_bytes));
             if (ended != 0) {
                 text += fmt::format(", mean {}, longest {}",
                                     duration_text(static_cast<double>(cell.read_ns) / static_cast<double>(ended)),

@@ -47,8 +47,8 @@ void pertoken_count(pertoken_count_id count, uint64_t amount) {
     if (count >= max_counts) return lose(Loss::invalid_argument);
     // The command can give a count to the steps of --step-on only if it has a time.
     if (settings.step_on && count != 0 && pertoken_step_current().id == 0) [[unlikely]] {
-        const Origin origin = pertoken_detail_origin();
-        return pertoken_detail_count_for(&origin, count, amount);
+        const Origin origin = pertoken_private_origin();
+        return pertoken_private_count_for(&origin, count, amount);
     }
     pertoken::detail::slot_add(count, amount);
 }

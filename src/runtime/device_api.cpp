@@ -40,30 +40,30 @@ void write_op(RingWriter& ring, const DeviceOp& op) {
 
 }  // namespace
 
-HostClock pertoken_detail_host_clock() {
+HostClock pertoken_private_host_clock() {
     ensure_started();
     const ClockPair pair = take_clock_pair(clock_source);
     return {pair, current_ns_per_tick(pair.ticks)};
 }
 
-Origin pertoken_detail_origin() {
+Origin pertoken_private_origin() {
     const Thread* thread = this_thread();
     const uint64_t tid = thread != nullptr ? load_relaxed(thread->segment->threads[thread->index].tid) : 0;
-    return {pertoken_detail_own_step(), tid, now()};
+    return {pertoken_private_own_step(), tid, now()};
 }
 
-pertoken_queue pertoken_detail_queue_register(const char* device, const char* name) {
+pertoken_queue pertoken_private_queue_register(const char* device, const char* name) {
     const std::array texts{text_or_empty(device), text_or_empty(name)};
     const RegistryLock lock;
     return {define(lock, {DefinitionType::queue, {}, texts}, max_queues)};
 }
 
-void pertoken_detail_queue_pending_since(pertoken_queue queue, Ticks launch) {
+void pertoken_private_queue_pending_since(pertoken_queue queue, Ticks launch) {
     if (queue.id == 0) return;
     if (Thread* thread = recording_thread()) write_pending(*thread, queue, launch);
 }
 
-void pertoken_detail_record_device_ops(const DeviceOp* ops, size_t count) {
+void pertoken_private_record_device_ops(const DeviceOp* ops, size_t count) {
     Thread* thread = count != 0 ? recording_thread() : nullptr;
     if (thread == nullptr) return;
     for (size_t i = 0; i < count; ++i) {
@@ -77,14 +77,14 @@ void pertoken_detail_record_device_ops(const DeviceOp* ops, size_t count) {
     }
 }
 
-void pertoken_detail_record_span_for(const Origin* origin, pertoken_site site, Ticks end) {
+void pertoken_private_record_span_for(const Origin* origin, pertoken_site site, Ticks end) {
     Thread* thread = site.id != 0 ? recording_thread() : nullptr;
     if (thread == nullptr) return;
     write_origin(thread->ring, *origin);
     write_late(thread->ring, LateKind::span, site.id, raw(end));
 }
 
-void pertoken_detail_count_for(const Origin* origin, uint32_t count, uint64_t amount) {
+void pertoken_private_count_for(const Origin* origin, uint32_t count, uint64_t amount) {
     if (count == 0 || count >= counts_in_use()) return lose(Loss::invalid_argument);
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
@@ -98,7 +98,7 @@ void pertoken_detail_count_for(const Origin* origin, uint32_t count, uint64_t am
     write_late(thread->ring, LateKind::count, count, amount);
 }
 
-void pertoken_detail_record_untimed(const Origin* origin) {
+void pertoken_private_record_untimed(const Origin* origin) {
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
     write_origin(thread->ring, *origin);

@@ -3,7 +3,7 @@
 //
 // A probe need not know of --step-on: the command matches it against the names of spans and ops. A name that is
 // neither, such as a label around several ops, is matched too if it is recorded as an Interval that is in_flight.
-// Such steps get the counts of pertoken_count() and pertoken_detail_count_for(); the inline C++ call has no time.
+// Such steps get the counts of pertoken_count() and pertoken_private_count_for(); the inline C++ call has no time.
 #pragma once
 
 #include <pertoken/pertoken.h>
@@ -48,39 +48,39 @@ struct HostClock {
     }
 };
 
-/// For pertoken_detail_queue_pending_since().
+/// For pertoken_private_queue_pending_since().
 inline constexpr Ticks nothing_pending{};
 
 }  // namespace ptk
 
 /// About 150 ns.
-PERTOKEN_API ptk::HostClock pertoken_detail_host_clock();
+PTK_PRIVATE_CALL(ptk::HostClock, pertoken_private_host_clock);
 
 /// The calling thread, its own step, and now. It makes no system call.
-PERTOKEN_API ptk::Origin pertoken_detail_origin();
+PTK_PRIVATE_CALL(ptk::Origin, pertoken_private_origin);
 
 /// Makes a queue: each call makes another, up to a few thousand, so reuse those of queues that were destroyed.
-PERTOKEN_API pertoken_queue pertoken_detail_queue_register(const char* device, const char* name);
+PTK_PRIVATE_CALL(pertoken_queue, pertoken_private_queue_register, const char* device, const char* name);
 
 /// Whether the engine has made a queue of its own, and so hands in its own timestamps.
-PERTOKEN_API bool pertoken_detail_engine_times_ops();
+PTK_PRIVATE_CALL(bool, pertoken_private_engine_times_ops);
 
 /// Says that all work launched on `queue` before `launch` has been recorded, or with nothing_pending that all has.
 /// Steps that reach past it are held back, and are incomplete if it has not moved on within ten seconds or when the
 /// process ends. Say it when a launch finds the queue with nothing pending, and after recording ops; calls for one
 /// queue must not race. A source that cannot tell its queues apart, such as CUPTI, registers one just for this.
-PERTOKEN_API void pertoken_detail_queue_pending_since(pertoken_queue queue, ptk::Ticks launch);
+PTK_PRIVATE_CALL(void, pertoken_private_queue_pending_since, pertoken_queue queue, ptk::Ticks launch);
 
 /// Any thread may record any queue's ops, in any order. An op takes 2 ring records, 2 more with a shape, and 3 more
 /// unless it shares its queue, launch and submit with the one before it in `ops`.
-PERTOKEN_API void pertoken_detail_record_device_ops(const ptk::DeviceOp* ops, size_t count);
+PTK_PRIVATE_CALL(void, pertoken_private_record_device_ops, const ptk::DeviceOp* ops, size_t count);
 
 /// A span of the thread `origin.tid`, from `origin.at` to `end`. It raises no count, even on the line sync.
-PERTOKEN_API void pertoken_detail_record_span_for(const ptk::Origin* origin, pertoken_site site, ptk::Ticks end);
+PTK_PRIVATE_CALL(void, pertoken_private_record_span_for, const ptk::Origin* origin, pertoken_site site, ptk::Ticks end);
 
 /// Raises a count (such as PERTOKEN_COUNT_DISPATCHES) in the process's totals and in the step of `origin`.
-PERTOKEN_API void pertoken_detail_count_for(const ptk::Origin* origin, uint32_t count, uint64_t amount);
+PTK_PRIVATE_CALL(void, pertoken_private_count_for, const ptk::Origin* origin, uint32_t count, uint64_t amount);
 
 /// Says that device work launched at `origin` was not timed, though it should have been. Its step keeps its counts and
 /// stays out of the ledger. Give the reason with pertoken_detail_note(). Not for a device that times nothing at all.
-PERTOKEN_API void pertoken_detail_record_untimed(const ptk::Origin* origin);
+PTK_PRIVATE_CALL(void, pertoken_private_record_untimed, const ptk::Origin* origin);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/vocabulary.hpp"
+#include "runtime/private_call.hpp"
 
 namespace ptk {
 
@@ -33,7 +34,7 @@ struct GraphBridge {
     void (*buffer_made)(uint64_t buffer);
 };
 
-/// The GraphBridge that the ggml probe exports. That probe may be absent, so look it up with dlsym.
-inline constexpr const char* graph_bridge_symbol = "pertoken_detail_graph_bridge";
+/// The GraphBridge that the ggml probe exports. That probe may be absent or of another release, so use dlsym.
+inline constexpr const char* graph_bridge_symbol = "pertoken_private_graph_bridge_" PERTOKEN_VERSION;
 
 }  // namespace ptk

@@ -29,7 +29,7 @@ pertoken_lane pertoken_lane_create(const char* model, pertoken_role role) {
     return {define(lock, {DefinitionType::lane, numbers, texts}, max_lanes)};
 }
 
-void pertoken_detail_lane_restate(pertoken_lane lane, const char* model, Role role) {
+void pertoken_private_lane_restate(pertoken_lane lane, const char* model, Role role) {
     const std::array numbers{static_cast<int64_t>(role)};
     const std::array texts{text_or_empty(model)};
     say_about(lane, {DefinitionType::lane, numbers, texts});

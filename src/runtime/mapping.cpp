@@ -69,7 +69,7 @@ int Mapping::map_file(size_t bytes) {
     constexpr size_t suffix_room = 32;
     const int length =
         std::snprintf(path_.data(), path_.size() - suffix_room, "%s/%s%s-%d-%016llx", folder, segment_prefix.data(),
-                      platform::environment("PERTOKEN_RUN"), getpid(), static_cast<unsigned long long>(nonce));
+                      platform::environment("PERTOKEN_PRIVATE_RUN"), getpid(), static_cast<unsigned long long>(nonce));
     if (length < 0 || static_cast<size_t>(length) >= path_.size() - suffix_room) return ENAMETOOLONG;
     stem_length_ = static_cast<size_t>(length);
     path_ = path_with(".new");

@@ -22,14 +22,14 @@ void write_shape(RingWriter& ring, uint32_t slot, const Shape& shape) {
 
 }  // namespace
 
-ClockSource pertoken_detail_clock_source() {
+ClockSource pertoken_private_clock_source() {
     ensure_started();
     return clock_source;
 }
 
-void pertoken_detail_prepare_thread() { recording_thread(); }
+void pertoken_private_prepare_thread() { recording_thread(); }
 
-void pertoken_detail_record_nodes(const NodeSeries* series) {
+void pertoken_private_record_nodes(const NodeSeries* series) {
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
     RingWriter ring = thread->ring;
@@ -42,16 +42,17 @@ void pertoken_detail_record_nodes(const NodeSeries* series) {
     thread->ring = ring;
 }
 
-void pertoken_detail_record_interval(const Interval* interval) {
+void pertoken_private_record_interval(const Interval* interval) {
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
+    if (interval->flops != 0) thread->ring.write(argument_tag(interval->flops), 0);
     thread->ring.write(argument_tag(interval->step.id), raw(interval->begin));
     thread->ring.write(argument_tag(interval->bytes), static_cast<uint64_t>(interval->item) + 1);
     thread->ring.write(make_tag(RecordType::interval, interval->site.id, interval->in_flight ? interval_in_flight : 0),
                        raw(interval->end));
 }
 
-void pertoken_detail_record_mark(const MarkFields* mark) {
+void pertoken_private_record_mark(const MarkFields* mark) {
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
     for (const int64_t value : mark->values)
@@ -59,12 +60,12 @@ void pertoken_detail_record_mark(const MarkFields* mark) {
     thread->ring.write(make_tag(RecordType::mark, mark->site.id, static_cast<uint32_t>(mark->kind)), raw(now()));
 }
 
-void pertoken_detail_declare_measured(uint64_t lines, uint64_t counts) {
+void pertoken_private_declare_measured(uint64_t lines, uint64_t counts) {
     const RegistryLock lock;
     declare_measured(lock, lines, counts);
 }
 
-void pertoken_detail_lose(Loss loss, uint64_t amount) { lose(loss, amount); }
+void pertoken_private_lose(Loss loss, uint64_t amount) { lose(loss, amount); }
 
 void pertoken_detail_note(const char* text) {
     const std::array texts{text_or_empty(text)};

@@ -1,4 +1,4 @@
-// What probes need beyond the public API. It is private: probes are built and shipped with their runtime.
+// What probes need beyond the public API. It is private, and may change with any release.
 #pragma once
 
 #include <pertoken/pertoken.h>
@@ -9,6 +9,7 @@
 
 #include "core/ticks.hpp"
 #include "core/vocabulary.hpp"
+#include "runtime/private_call.hpp"
 
 namespace ptk {
 
@@ -45,6 +46,7 @@ struct Interval {
     bool in_flight = false;  ///< work in the background, which by itself delays no step
     uint64_t bytes = 0;
     int64_t item = -1;
+    uint64_t flops = 0;
 };
 
 /// An instant with a few numbers.
@@ -59,29 +61,27 @@ inline Ticks ticks_now() { return Ticks{pertoken_now().value}; }
 
 }  // namespace ptk
 
-PERTOKEN_API ptk::ClockSource pertoken_detail_clock_source();
+PTK_PRIVATE_CALL(ptk::ClockSource, pertoken_private_clock_source);
 /// Makes the calling thread's ring now, so that its first step does not pay for it.
-PERTOKEN_API void pertoken_detail_prepare_thread();
+PTK_PRIVATE_CALL(void, pertoken_private_prepare_thread);
 
-PERTOKEN_API pertoken_site pertoken_detail_site_register(const ptk::SiteFields* site);
-PERTOKEN_API void pertoken_detail_lane_restate(pertoken_lane lane, const char* model, ptk::Role role);
+PTK_PRIVATE_CALL(pertoken_site, pertoken_private_site_register, const ptk::SiteFields* site);
+PTK_PRIVATE_CALL(void, pertoken_private_lane_restate, pertoken_lane lane, const char* model, ptk::Role role);
 
-PERTOKEN_API pertoken_step pertoken_detail_step_begin_at(pertoken_lane lane, ptk::Phase phase, uint32_t input_tokens,
-                                                         uint32_t output_tokens, ptk::Ticks time);
-PERTOKEN_API void pertoken_detail_step_end_at(pertoken_step step, ptk::Ticks time);
+PTK_PRIVATE_CALL(pertoken_step, pertoken_private_step_begin_at, pertoken_lane lane, ptk::Phase phase,
+                 uint32_t input_tokens, uint32_t output_tokens, ptk::Ticks time);
+PTK_PRIVATE_CALL(void, pertoken_private_step_end_at, pertoken_step step, ptk::Ticks time);
 /// Says that the step ends at `time` unless more is heard of it, for a probe that learns of an end only later.
-PERTOKEN_API void pertoken_detail_step_pause(pertoken_step step, ptk::Ticks time);
+PTK_PRIVATE_CALL(void, pertoken_private_step_pause, pertoken_step step, ptk::Ticks time);
 /// The open step that the calling thread began or joined, if any.
-PERTOKEN_API pertoken_step pertoken_detail_own_step();
+PTK_PRIVATE_CALL(pertoken_step, pertoken_private_own_step);
 /// Whether the calling thread's ops are to be timed now.
-PERTOKEN_API bool pertoken_detail_times_ops();
+PTK_PRIVATE_CALL(bool, pertoken_private_times_ops);
 
-PERTOKEN_API void pertoken_detail_record_nodes(const ptk::NodeSeries* series);
-PERTOKEN_API void pertoken_detail_record_interval(const ptk::Interval* interval);
-PERTOKEN_API void pertoken_detail_record_mark(const ptk::MarkFields* mark);
+PTK_PRIVATE_CALL(void, pertoken_private_record_nodes, const ptk::NodeSeries* series);
+PTK_PRIVATE_CALL(void, pertoken_private_record_interval, const ptk::Interval* interval);
+PTK_PRIVATE_CALL(void, pertoken_private_record_mark, const ptk::MarkFields* mark);
 
 /// Says that these lines and counts are watched, so that having none of them means zero.
-PERTOKEN_API void pertoken_detail_declare_measured(uint64_t lines, uint64_t counts);
-PERTOKEN_API void pertoken_detail_lose(ptk::Loss loss, uint64_t amount);
-/// Something that the report must tell the user. The same text is kept once.
-PERTOKEN_API void pertoken_detail_note(const char* text);
+PTK_PRIVATE_CALL(void, pertoken_private_declare_measured, uint64_t lines, uint64_t counts);
+PTK_PRIVATE_CALL(void, pertoken_private_lose, ptk::Loss loss, uint64_t amount);

@@ -72,8 +72,8 @@ void start() {
     const int saved = errno;
     settings.share = switched_on("PERTOKEN");
     settings.profile = switched_on("PERTOKEN_PROFILE");
-    settings.share_with_group = switched_on("PERTOKEN_GROUP");
-    settings.step_on = switched_on("PERTOKEN_STEP_ON");
+    settings.share_with_group = switched_on("PERTOKEN_GROUP_READABLE");
+    settings.step_on = switched_on("PERTOKEN_PRIVATE_STEP_ON");
     settings.every = static_cast<uint32_t>(number_from("PERTOKEN_EVERY", 1, 1, UINT32_MAX));
     settings.ring_bytes = std::bit_ceil(number_from("PERTOKEN_RING_KB", 4096, 4, 256 << 10)) << 10;
     start_clock();

@@ -15,10 +15,10 @@
 namespace ptk::runtime {
 
 struct Settings {
-    bool share_with_group = false;  ///< PERTOKEN_GROUP
+    bool share_with_group = false;  ///< PERTOKEN_GROUP_READABLE
     bool share = false;             ///< PERTOKEN, or pertoken_share()
     bool profile = false;           ///< PERTOKEN_PROFILE
-    bool step_on = false;           ///< PERTOKEN_STEP_ON: counts outside any step are recorded with their time
+    bool step_on = false;           ///< PERTOKEN_PRIVATE_STEP_ON: counts outside any step are recorded with their time
     uint32_t every = 1;             ///< PERTOKEN_EVERY: ops are timed on every Nth step
     uint64_t ring_bytes = 0;        ///< PERTOKEN_RING_KB
 };

@@ -9,6 +9,7 @@
 #include "runtime/abi_structs.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/device_api.hpp"
+#include "runtime/op_work.hpp"
 #include "runtime/table.hpp"
 #include "runtime/threads.hpp"
 
@@ -102,16 +103,19 @@ void record_ops(DeviceOp op, const pertoken_buffer_times& times, const BufferTim
     for (size_t i = 0; i < timeline.ops(); ++i) {
         const HostSpan span = timeline.is_valid(i) ? host_span(i) : HostSpan{running_ns, running_ns};
         op.site = site_of(times, i);
+        // Work that took no time would count as infinitely fast.
+        op.shape.bytes = times.bytes != nullptr && timeline.is_valid(i) ? checked_work(times.bytes[i]) : 0;
+        op.shape.flops = times.flops != nullptr && timeline.is_valid(i) ? checked_work(times.flops[i]) : 0;
         op.begin = host.to_ticks(span.begin_ns);
         op.end = host.to_ticks(span.end_ns);
         const size_t held = i % batch.size() + 1;
         batch[held - 1] = op;
-        if (held == batch.size() || i + 1 == timeline.ops()) pertoken_detail_record_device_ops(batch.data(), held);
+        if (held == batch.size() || i + 1 == timeline.ops()) pertoken_private_record_device_ops(batch.data(), held);
     }
 }
 
 void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffer_times& times) {
-    const HostClock host = pertoken_detail_host_clock();
+    const HostClock host = pertoken_private_host_clock();
     const BufferTimeline timeline = timeline_of(times);
     const int64_t length_ns = timeline.has_times() ? timeline.span_ns() : static_cast<int64_t>(times.busy_ns);
     const Placement placement = [&] {
@@ -128,11 +132,11 @@ void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffe
         op.site = pertoken_site_register(PERTOKEN_LINE_OP, "(whole buffer)", -1);
         op.begin = host.to_ticks(placement.start_ns);
         op.end = host.to_ticks(placement.start_ns + length_ns);
-        pertoken_detail_record_device_ops(&op, 1);
+        pertoken_private_record_device_ops(&op, 1);
     } else {
         lose(Loss::missed_op, std::max<size_t>(timeline.ops() - timeline.invalid_ops(), 1));
         pertoken_detail_note("Some command buffers came with no usable times, so their steps are not in the ledger.");
-        return pertoken_detail_record_untimed(&placement.launch);
+        return pertoken_private_record_untimed(&placement.launch);
     }
     if (!calibrated) {
         pertoken_detail_note(
@@ -179,17 +183,17 @@ using namespace ptk::runtime;
 
 pertoken_queue pertoken_queue_create(const char* device, const char* name) {
     store_relaxed(engine_has_queue, true);
-    return pertoken_detail_queue_register(device, name);
+    return pertoken_private_queue_register(device, name);
 }
 
-bool pertoken_detail_engine_times_ops() { return load_relaxed(engine_has_queue); }
+bool pertoken_private_engine_times_ops() { return load_relaxed(engine_has_queue); }
 
-bool pertoken_ops_wanted() { return pertoken_detail_times_ops(); }
+bool pertoken_ops_wanted() { return pertoken_private_times_ops(); }
 
 pertoken_ticks pertoken_queue_submitted(pertoken_queue queue) {
     if (!PERTOKEN_ON()) return {submitted_while_off};
     Thread* thread = recording_thread();
-    Origin origin = pertoken_detail_origin();
+    Origin origin = pertoken_private_origin();
     Origin given_up;
     {
         const RegistryLock lock;
@@ -204,7 +208,7 @@ pertoken_ticks pertoken_queue_submitted(pertoken_queue queue) {
     }
     if (given_up.at != Ticks{}) {
         lose(Loss::table_full);
-        pertoken_detail_record_untimed(&given_up);
+        pertoken_private_record_untimed(&given_up);
     }
     return {raw(origin.at)};
 }

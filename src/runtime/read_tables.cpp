@@ -24,13 +24,13 @@ bool read_cell(const pertoken_read_cell* given, ReadCell& out) {
     pertoken_read_cell c{};
     if (!read_sized(given, c)) return false;
     out = {c.requested_reads, c.requested_bytes, c.completed_reads, c.failed_reads,
-           c.bytes_read,      c.read_ns,         c.longest_read_ns};
+           c.read_bytes,      c.read_ns,         c.longest_read_ns};
     return true;
 }
 
 pertoken_status write_cell(const ReadCell& c, pertoken_read_cell* out) {
     const pertoken_read_cell cell{
-        0,         c.requested_reads, c.requested_bytes, c.completed_reads, c.failed_reads, c.bytes_read,
+        0,         c.requested_reads, c.requested_bytes, c.completed_reads, c.failed_reads, c.read_bytes,
         c.read_ns, c.longest_read_ns};
     return write_sized(cell, out) ? PERTOKEN_OK : PERTOKEN_INVALID_ARGUMENT;
 }

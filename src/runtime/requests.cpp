@@ -107,7 +107,7 @@ void mark(MarkKind kind, uint64_t id, uint64_t second, uint64_t third, pertoken_
         .kind = kind,
         .step = step,
         .values = {static_cast<int64_t>(id), static_cast<int64_t>(second), static_cast<int64_t>(third)}};
-    pertoken_detail_record_mark(&fields);
+    pertoken_private_record_mark(&fields);
 }
 
 void end_request(pertoken_request request, bool at_last_token) {
@@ -186,4 +186,4 @@ void pertoken_request_add_tokens(pertoken_request request, uint32_t tokens) {
 }
 
 void pertoken_request_end(pertoken_request request) { end_request(request, false); }
-void pertoken_detail_request_end_at_last_token(pertoken_request request) { end_request(request, true); }
+void pertoken_private_request_end_at_last_token(pertoken_request request) { end_request(request, true); }

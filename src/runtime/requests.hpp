@@ -8,6 +8,8 @@
 
 #include <pertoken/pertoken.h>
 
+#include "runtime/private_call.hpp"
+
 namespace ptk::runtime {
 
 /// In a forked child.
@@ -16,4 +18,4 @@ void forget_requests();
 }  // namespace ptk::runtime
 
 /// For a probe that learns of an end only later. A request that had no token is dropped.
-PERTOKEN_API void pertoken_detail_request_end_at_last_token(pertoken_request request);
+PTK_PRIVATE_CALL(void, pertoken_private_request_end_at_last_token, pertoken_request request);

@@ -3,8 +3,10 @@
 #include <array>
 #include <pertoken/api/base.hpp>
 
+#include "runtime/abi_structs.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/device_api.hpp"
+#include "runtime/op_work.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/table.hpp"
 #include "runtime/threads.hpp"
@@ -27,9 +29,9 @@ bool is_skipped(uint32_t site) {
 
 void count_wait(Ticks begin, Ticks end) {
     if (settings.step_on && pertoken_step_current().id == 0) [[unlikely]] {
-        const Origin origin{.tid = pertoken_detail_origin().tid, .at = begin};
-        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        return pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
+        const Origin origin{.tid = pertoken_private_origin().tid, .at = begin};
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
+        return pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
     }
     pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAITS, 1);
     pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
@@ -66,7 +68,7 @@ bool is_plain(uint32_t site) {
 
 }  // namespace
 
-pertoken_site pertoken_detail_site_register(const SiteFields* site) {
+pertoken_site pertoken_private_site_register(const SiteFields* site) {
     const std::array<int64_t, 2> numbers{static_cast<int64_t>(site->line), site->layer < 0 ? -1 : site->layer};
     const std::array texts{site->name, site->tensor, site->weight, site->type};
     const RegistryLock lock;
@@ -79,7 +81,7 @@ pertoken_site pertoken_site_register(pertoken_line line, const char* name, int32
         return {};
     }
     const SiteFields site{.line = static_cast<Line>(line), .name = text_or_empty(name), .layer = layer};
-    return pertoken_detail_site_register(&site);
+    return pertoken_private_site_register(&site);
 }
 
 pertoken_span pertoken_span_begin(pertoken_site site) {
@@ -111,14 +113,23 @@ pertoken_span pertoken_span_lap(pertoken_span span, pertoken_site next) {
 }
 
 void pertoken_span_since(pertoken_site site, pertoken_ticks start, pertoken_step step) {
+    pertoken_op_since(site, start, nullptr, step);
+}
+
+void pertoken_op_since(pertoken_site site, pertoken_ticks start, const pertoken_op_work* work, pertoken_step step) {
     if (!PERTOKEN_ON() || site.id == 0) return;
-    const Interval interval{.site = site, .step = step, .begin = Ticks{start.value}, .end = now()};
+    Interval interval{.site = site, .step = step, .begin = Ticks{start.value}, .end = now()};
+    if (pertoken_op_work given{}; work != nullptr) {
+        if (!read_sized(work, given)) lose(Loss::invalid_argument);
+        interval.bytes = checked_work(given.bytes);
+        interval.flops = checked_work(given.flops);
+    }
     if (start.value == 0 || ticks_between(interval.begin, interval.end) < 0) {
         lose(Loss::invalid_timestamp);
         return;
     }
     if (step.id == 0 && is_skipped(site.id)) return;
-    pertoken_detail_record_interval(&interval);
+    pertoken_private_record_interval(&interval);
     const Thread* self = thread_local_state.self;
     if (!is_sync(site.id) || self == nullptr || self->sync_depth != 0) return;
     // The counts go to the same step as the span.

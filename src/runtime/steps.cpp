@@ -191,14 +191,14 @@ pertoken_step pertoken_step_begin(pertoken_lane lane, pertoken_phase phase, uint
     return {begin_step(lane.id, phase, input_tokens, output_tokens, nullptr)};
 }
 
-pertoken_step pertoken_detail_step_begin_at(pertoken_lane lane, Phase phase, uint32_t input_tokens,
-                                            uint32_t output_tokens, Ticks time) {
+pertoken_step pertoken_private_step_begin_at(pertoken_lane lane, Phase phase, uint32_t input_tokens,
+                                             uint32_t output_tokens, Ticks time) {
     return {begin_step(lane.id, static_cast<uint32_t>(phase), input_tokens, output_tokens, &time)};
 }
 
 void pertoken_step_end(pertoken_step step) { stop_step(step.id, StepState::ended, now()); }
-void pertoken_detail_step_end_at(pertoken_step step, Ticks time) { stop_step(step.id, StepState::ended, time); }
-void pertoken_detail_step_pause(pertoken_step step, Ticks time) { stop_step(step.id, StepState::paused, time); }
+void pertoken_private_step_end_at(pertoken_step step, Ticks time) { stop_step(step.id, StepState::ended, time); }
+void pertoken_private_step_pause(pertoken_step step, Ticks time) { stop_step(step.id, StepState::paused, time); }
 
 void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_t output_tokens) {
     if (step.id == 0) return;
@@ -228,9 +228,9 @@ pertoken_step pertoken_step_join(pertoken_step step) {
 
 pertoken_step pertoken_step_current() { return {step_of(thread_local_state.self)}; }
 
-pertoken_step pertoken_detail_own_step() {
+pertoken_step pertoken_private_own_step() {
     const Thread* self = thread_local_state.self;
     return {self != nullptr && step_is_open(self->step) ? self->step : 0};
 }
 
-bool pertoken_detail_times_ops() { return PERTOKEN_ON() && times_ops(thread_local_state.self); }
+bool pertoken_private_times_ops() { return PERTOKEN_ON() && times_ops(thread_local_state.self); }

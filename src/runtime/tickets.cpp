@@ -69,7 +69,7 @@ inline void count_request(ReadCell& cell, uint64_t bytes) {
 
 inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t ns) {
     add_owned(is_whole ? cell.completed_reads : cell.failed_reads, 1);
-    add_owned(cell.bytes_read, bytes);
+    add_owned(cell.read_bytes, bytes);
     add_owned(cell.read_ns, ns);
     if (ns > cell.longest_read_ns) store_relaxed(cell.longest_read_ns, ns);
 }
@@ -105,7 +105,7 @@ void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t
                             .in_flight = true,
                             .bytes = bytes,
                             .item = std::max<int64_t>(ticket.item, -1)};
-    pertoken_detail_record_interval(&interval);
+    pertoken_private_record_interval(&interval);
 }
 
 void record_wait(const pertoken_ticket& ticket, Ticks begin) {
@@ -113,15 +113,15 @@ void record_wait(const pertoken_ticket& ticket, Ticks begin) {
     const pertoken_site site = ticket.tracker != nullptr ? site_of(*ticket.tracker, ticket.cell, ReadEvent::wait)
                                                          : pertoken_site_register(PERTOKEN_LINE_READ, "wait", -1);
     const Interval interval{.site = site, .begin = begin, .end = end, .item = std::max<int64_t>(ticket.item, -1)};
-    pertoken_detail_record_interval(&interval);
+    pertoken_private_record_interval(&interval);
 }
 
 /// Every case of finishing.
-[[gnu::noinline]] void finish_any(pertoken_ticket& ticket, int64_t bytes_read, Ticks end) {
+[[gnu::noinline]] void finish_any(pertoken_ticket& ticket, int64_t read_bytes, Ticks end) {
     const uint32_t flags = __atomic_fetch_or(&ticket.flags, finishing, __ATOMIC_RELAXED);
     if ((flags & finishing) != 0) return;
-    const auto bytes = static_cast<uint64_t>(std::max<int64_t>(bytes_read, 0));
-    const bool is_whole = bytes_read >= 0 && bytes == ticket.bytes;
+    const auto bytes = static_cast<uint64_t>(std::max<int64_t>(read_bytes, 0));
+    const bool is_whole = read_bytes >= 0 && bytes == ticket.bytes;
     if (ticket.tracker != nullptr) {
         const uint64_t begun = load_relaxed(ticket.begin);
         const Ticks begin = begun != 0 && ticks_between(Ticks{begun}, end) > 0 ? Ticks{begun} : end;
@@ -134,8 +134,8 @@ void record_wait(const pertoken_ticket& ticket, Ticks begin) {
     if ((flags & awaited) != 0) platform::wake_word(ticket.state);
 }
 
-[[gnu::noinline]] void finish_now(pertoken_ticket& ticket, int64_t bytes_read) {
-    finish_any(ticket, bytes_read, now());
+[[gnu::noinline]] void finish_now(pertoken_ticket& ticket, int64_t read_bytes) {
+    finish_any(ticket, read_bytes, now());
 }
 
 pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
@@ -192,15 +192,15 @@ void pertoken_ticket_begin(pertoken_ticket* ticket) {
     if (ticket != nullptr) store_relaxed(ticket->begin, raw(now()));
 }
 
-void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t bytes_read) {
+void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes) {
     if (ticket == nullptr) return;
     // The usual case makes no call and so needs no stack frame: a whole read, with no waiter and no event.
     const bool is_usual = clock_source == ClockSource::cpu_counter && !PERTOKEN_ON() && ticket->tracker != nullptr &&
-                          bytes_read >= 0 && static_cast<uint64_t>(bytes_read) == ticket->bytes;
+                          read_bytes >= 0 && static_cast<uint64_t>(read_bytes) == ticket->bytes;
     auto* cells = is_usual ? block_if_made<ReadCell>(ticket->tracker->slot) : nullptr;
     const uint64_t begun = load_relaxed(ticket->begin);
     if (cells == nullptr || begun == 0) [[unlikely]] {
-        return finish_now(*ticket, bytes_read);
+        return finish_now(*ticket, read_bytes);
     }
     ReadCell& cell = cells[ticket->cell];
     const Ticks end = read_cpu_counter();
@@ -209,18 +209,18 @@ void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t bytes_read) {
     if (ticks < 0 || !is_calibrated(end) ||
         !__atomic_compare_exchange_n(&ticket->flags, &none, finishing, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         [[unlikely]] {
-        return finish_any(*ticket, bytes_read, end);
+        return finish_any(*ticket, read_bytes, end);
     }
     const auto ns = static_cast<int64_t>(static_cast<double>(ticks) * last_ns_per_tick());
-    count_read(cell, true, static_cast<uint64_t>(bytes_read), static_cast<uint64_t>(ns));
+    count_read(cell, true, static_cast<uint64_t>(read_bytes), static_cast<uint64_t>(ns));
     store_release(ticket->state, PERTOKEN_READ_COMPLETED);
 }
 
 int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context) {
     pertoken_ticket_begin(ticket);
-    const int64_t bytes_read = read != nullptr ? read(context) : -1;
-    pertoken_ticket_finish(ticket, bytes_read);
-    return bytes_read;
+    const int64_t read_bytes = read != nullptr ? read(context) : -1;
+    pertoken_ticket_finish(ticket, read_bytes);
+    return read_bytes;
 }
 
 pertoken_read_state pertoken_ticket_state(const pertoken_ticket* ticket) {

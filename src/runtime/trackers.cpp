@@ -85,7 +85,7 @@ pertoken_site site_of(const Tracker& tracker, size_t cell, ReadEvent event) {
                             .weight = shape.name,
                             .type = event != ReadEvent::use ? read_source_names[cell % read_source_count] : "",
                             .layer = static_cast<int32_t>(cell / read_source_count / shape.kinds.size())};
-    const pertoken_site site = pertoken_detail_site_register(&fields);
+    const pertoken_site site = pertoken_private_site_register(&fields);
     store_release(cached, site.id);
     return site;
 }
@@ -138,6 +138,6 @@ pertoken_status pertoken_read_tracker_use(pertoken_read_tracker tracker, uint32_
     const MarkFields mark{.kind = MarkKind::item_used,
                           .site = site_of(*found, found->shape.index(layer, kind, 0), ReadEvent::use),
                           .values = {item, hit}};
-    pertoken_detail_record_mark(&mark);
+    pertoken_private_record_mark(&mark);
     return PERTOKEN_OK;
 }

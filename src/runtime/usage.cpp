@@ -43,7 +43,7 @@ void note_usage(Thread& thread, uint64_t step, Ticks time) {
                           .step = {step},
                           .values = {std::max<int64_t>(wall_ns - (latest.cpu_ns - first.cpu_ns), 0),
                                      static_cast<int64_t>(switches), latest.storage_bytes - first.storage_bytes}};
-    pertoken_detail_record_mark(&mark);
+    pertoken_private_record_mark(&mark);
 }
 
 }  // namespace ptk::runtime

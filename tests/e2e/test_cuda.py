@@ -80,7 +80,7 @@ def test_the_gpus_check_holds_on_a_stand_in(pertoken, scenes, release):
     assert {row["device"] for row in rows} == {"GPU 1 (Stand-in)"}
     assert {row["track"] for row in rows} == {"stream 7", "stream 8"}
     (work,) = (row for row in rows if row["name"] == "void work<2>(unsigned int*)")
-    assert (work["shape"], int(work["duration_ns"])) == ("96x10x7", pytest.approx(2 * MS, rel=0.011))
+    assert (work["shape"], int(work["run_ns"])) == ("96x10x7", pytest.approx(2 * MS, rel=0.011))
     assert {row["name"]: row["bytes"] for row in rows if row["bytes"]} == {
         "Memset": "4096",
         "Memcpy HtoD (Pinned -> Device)": "4096",

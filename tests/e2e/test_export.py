@@ -132,7 +132,7 @@ def test_a_recording_of_llama_cpp_exports_every_op(pertoken, llama, model):
         work=("count(*), sum(dur)", "slice where category in ('op', 'comm', 'transfer')"),
         steps=("count(*), sum(dur)", "slice where category = 'step'"),
     )
-    assert rows["work"] == [[len(table), sum(int(row["duration_ns"]) for row in table)]]
+    assert rows["work"] == [[len(table), sum(int(row["run_ns"]) for row in table)]]
     assert rows["steps"] == [[sum(phase[key] for phase in phases) for key in ("steps", "wall_ns")]]
 
 
@@ -149,7 +149,7 @@ def test_the_steps_table_is_the_reports_ledger(pertoken, trace):
 
 def test_the_ops_table_keeps_names_as_data(pertoken, trace):
     rows = read_csv(export(pertoken, trace, "--format", "csv", "--table", "ops", "--range", "1:2"))
-    assert [(row["step"], row["name"], row["begin_ns"], row["duration_ns"], row["ledger_ns"]) for row in rows] == [
+    assert [(row["step"], row["name"], row["begin_ns"], row["run_ns"], row["ledger_ns"]) for row in rows] == [
         ("1", "gemm", "1030000", "60000", "50000"),
         ("1", "'" + AWKWARD, "1070000", "60000", "50000"),
         ("", "between", "1510000", "5000", ""),

@@ -73,7 +73,7 @@ def test_kernels_can_be_told_apart_and_grouped_by_the_op_that_launched_them(pert
     events = load_exactly(trace)["traceEvents"]
     ids = {event["args"]["External id"] for event in events if event["name"] == "aten::mm" and event["ph"] == "X"}
     launched = [event for event in device_events(trace) if event["args"].get("External id") in ids]
-    groups = report(pertoken, trace, "--by", "tensor")["phases"]["other"]["groups"]
+    groups = report(pertoken, trace, "--by", "tensor")["phases"]["other"]["grouped_ops"]
     assert {group["name"]: group["count"] for group in groups}["aten::mm"] == len(launched) > 0
 
 

@@ -141,7 +141,7 @@ def test_the_maps_hold_the_reports_numbers(show, record, browser):
     for key in ("ArrowRight", "ArrowDown"):
         browser.press(key)
         cells.append(nanoseconds(browser.texts(".tip div")[1]).expected)
-    layer = next(group for group in decode["groups"] if group["name"] == "layer 0")
+    layer = next(group for group in decode["grouped_ops"] if group["name"] == "layer 0")
     assert sum(cells) == pytest.approx(layer["total_ns"] / decode["timed_steps"], rel=0.006)
     # Steps 4, 8 and so on to 196 each read 1 MiB and use one expert in layer 0.
     browser.focus("#reads canvas")

@@ -80,12 +80,12 @@ def test_the_examples_build_and_give_the_right_totals(prefix, build, static, tmp
     assert "token 2: 28 dispatches" in counted.stdout
 
     streamed = run([folder / "reads"], env=OFF, check=True)
-    assert sum(cell["bytes_read"] for cell in json.loads(streamed.stdout)["cells"]) == 15 * 256 * 1024
+    assert sum(cell["read_bytes"] for cell in json.loads(streamed.stdout)["cells"]) == 15 * 256 * 1024
     assert "3 of 15 reads were on demand" in streamed.stderr
 
     snapshot = json.loads(run([folder / "engine"], env=OFF, check=True).stdout)
     assert by_name(snapshot)["pertoken_output_tokens"]["value"] == 2
-    assert snapshot["reads"][0]["cells"][0]["bytes_read"] == 8192
+    assert snapshot["reads"][0]["cells"][0]["read_bytes"] == 8192
 
 
 def test_a_cmake_project_with_no_cpp_links_either_library(prefix, tmp_path):

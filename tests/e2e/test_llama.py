@@ -61,7 +61,9 @@ def test_every_op_of_the_small_model_is_there_with_its_weight_and_size(pertoken,
     assert embedding["bytes"] == 576 // 32 * 34 + 4 + 576 * 4
 
     def groups(by):
-        return {g["name"]: g["count"] for g in report_of(pertoken, "run.ptk", "--by", by)["phases"]["decode"]["groups"]}
+        return {
+            g["name"]: g["count"] for g in report_of(pertoken, "run.ptk", "--by", by)["phases"]["decode"]["grouped_ops"]
+        }
 
     assert groups("weight")["blk.*.ffn_up.weight"] == 30 * 8
     assert [groups("layer")[f"layer {layer}"] for layer in (1, 28)] == [17 * 8] * 2
@@ -79,7 +81,7 @@ def test_waiting_for_the_user_is_idle(pertoken, llama, model):
     typist = [sys.executable, Path(__file__).parent / "programs/slow_typist.py", "You:", 0.3, "hi", ""]
     _, report = profile(pertoken, *typist, "--", *llama(9222).completion, *flags)
     steps = report["steps"][1:]
-    idle = [after["start_ns"] - step["start_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
+    idle = [after["begin_ns"] - step["begin_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
     after_waits = [shape for shape, idle_ns in zip(shapes(report)[2:], idle, strict=True) if idle_ns >= 0.3e9]
     # First the rest of the prompt. Then, after an empty line, a token from the output that was there already.
     assert [(phase, tokens > 0) for phase, tokens, _ in after_waits] == [("prefill", True), ("decode", False)]
@@ -156,7 +158,7 @@ def test_a_servers_batches_are_decodes_and_its_waiting_is_idle(pertoken, llama_s
     assert sum(step["input_tokens"] for step in steps) == processed
     assert all(step["input_tokens"] == step["output_tokens"] for step in steps if step["phase"] == "decode")
     assert shapes(report)[-5:] == [("prefill", 1, 1)] + [("decode", 1, 1)] * 4
-    idle = [after["start_ns"] - step["start_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
+    idle = [after["begin_ns"] - step["begin_ns"] - step["wall_ns"] for step, after in pairwise(steps)]
     assert (idle[-10] >= pauses[0], idle[-5] >= pauses[1], idle[-4:]) == (True, True, [0] * 4)
 
 
@@ -173,7 +175,7 @@ def test_a_server_with_a_draft_model_emits_what_it_reports(pertoken, llama_serve
     assert report["phases"]["prefill"]["steps"] == 2
     (requests,) = [lane["requests"] for lane in report["lanes"] if "requests" in lane]
     assert (requests["count"], requests["output_tokens"]) == (2, 60)
-    assert requests["gaps_ns"]["draft"] > 0
+    assert requests["inter_token_causes_ns"]["draft"] > 0
 
 
 def test_llama_cpp_python_has_tokens_although_ctypes_bypasses_the_preload(pertoken, llama_cpp_python, model):

@@ -64,13 +64,13 @@ def test_twice_and_four_times_the_work_show_as_the_driver_timed_them(pertoken, s
     rows = executions(pertoken)
     own = [line.split() for line in result.stdout.splitlines()]
     assert [row["name"] for row in rows] == [name for name, _ in own] == ["once", "twice", "fourfold"] * 3
-    assert [int(row["duration_ns"]) for row in rows] == pytest.approx([int(ns) for _, ns in own], rel=0.002)
+    assert [int(row["run_ns"]) for row in rows] == pytest.approx([int(ns) for _, ns in own], rel=0.002)
 
 
 def test_a_stall_between_two_kernels_is_gap(pertoken, scenes, pocl):
     _, report = profile(pertoken, scenes, "stall", env=pocl)
     first, second = executions(pertoken)
-    assert int(second["begin_ns"]) - int(first["begin_ns"]) - int(first["duration_ns"]) > 299 * MS
+    assert int(second["begin_ns"]) - int(first["begin_ns"]) - int(first["run_ns"]) > 299 * MS
     assert only_phase(report)["ledger_ns"]["gap"] > 299 * MS
 
 

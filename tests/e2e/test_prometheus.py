@@ -106,10 +106,14 @@ def test_the_report_says_whose_prefill_held_up_a_token(pertoken, llama_server, m
     report = report_of(pertoken, "run.ptk")
     (requests,) = [lane["requests"] for lane in report["lanes"] if "requests" in lane]
     count, tokens = 2 + len(short), 3 + long.result()["tokens_predicted"] + 2 * len(short)
-    assert (requests["count"], requests["output_tokens"], requests["gaps"]) == (count, tokens, tokens - count)
-    assert requests["gaps_ns"]["own_steps"] > 0
-    assert (requests["gaps_ns"]["shared_prefill"] > 0) == ("mixed" in report["phases"])
-    assert sum(requests["longest_gap_ns"].values()) == requests["inter_token_ns"]["max"]
+    assert (requests["count"], requests["output_tokens"], requests["inter_token_count"]) == (
+        count,
+        tokens,
+        tokens - count,
+    )
+    assert requests["inter_token_causes_ns"]["own_steps"] > 0
+    assert (requests["inter_token_causes_ns"]["shared_prefill"] > 0) == ("mixed" in report["phases"])
+    assert sum(requests["longest_inter_token_ns"].values()) == requests["inter_token_ns"]["max"]
 
 
 def test_the_rules_pass_their_tests():

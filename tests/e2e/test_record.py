@@ -16,7 +16,12 @@ def test_the_past_of_a_running_and_of_a_crashed_engine_is_saved(machine, pertoke
     assert report["phases"]["decode"]["timed_steps"] == 20
     assert [each["value"] for each in report["metrics"] if each["name"] == "fusions"] == [4]
     requests = report["lanes"][0]["requests"]
-    assert (requests["count"], requests["finished"], requests["output_tokens"], requests["gaps"]) == (1, 1, 20, 19)
+    assert (requests["count"], requests["finished"], requests["output_tokens"], requests["inter_token_count"]) == (
+        1,
+        1,
+        20,
+        19,
+    )
 
     engine.do("slow", 300).do("open").crash()
     machine.run("record", "--pid", engine.pid, "-o", "crashed.ptk", check=True)
@@ -109,9 +114,9 @@ def test_the_oldest_recordings_make_way_and_other_files_stay(machine):
 
 
 def test_env_prints_what_attaches_the_probes(machine, build_dir):
-    lines = machine.run("env", "--service", "my chat", "--group", "--every", 5, check=True).stdout.splitlines()
+    lines = machine.run("env", "--service", "my chat", "--group-readable", "--every", 5, check=True).stdout.splitlines()
     variables = dict(line.split("=", 1) for line in lines)
-    wanted = {"PERTOKEN": "1", "PERTOKEN_SERVICE": "my chat", "PERTOKEN_GROUP": "1", "PERTOKEN_EVERY": "5"}
+    wanted = {"PERTOKEN": "1", "PERTOKEN_SERVICE": "my chat", "PERTOKEN_GROUP_READABLE": "1", "PERTOKEN_EVERY": "5"}
     assert variables.items() >= {**wanted, "PERTOKEN_DIR": str(machine.folder)}.items()
     assert str(build_dir / "lib/pertoken/libpertoken-ggml.so") in variables["LD_PRELOAD"].split(":")
     script = machine.run("env", "--export", "--service", "it's $HOME", check=True).stdout

@@ -154,7 +154,7 @@ def check_toy_engine(printed: str, report: dict, model: str) -> None:
     assert [(device["name"], device["ops"]) for device in report["devices"]] == [("toy device", 18)]
     metrics = {metric["name"]: metric for metric in report["metrics"]}
     assert (metrics["planner_fusions"]["value"], metrics["autotune_tile_size"]["sum"]) == (9, 9 * 32)
-    assert [cell["bytes_read"] for cell in report["reads"][0]["cells"]] == [9 * 4096]
+    assert [cell["read_bytes"] for cell in report["reads"][0]["cells"]] == [9 * 4096]
 
 
 def needs_libstdcxx(library: Path) -> bool:

@@ -206,7 +206,7 @@ def test_a_segment_that_the_sidecar_has_no_room_for_waits_and_is_not_corrupt(mac
 
 def test_only_an_engine_that_opts_in_is_read_by_its_group(machine, build_dir):
     private = machine.engine().do("steps", 2)
-    machine.engine(PERTOKEN_GROUP=1, prefix=["sh", "-c", 'umask 077; exec "$@"', "sh"]).do("steps", 3)
+    machine.engine(PERTOKEN_GROUP_READABLE=1, prefix=["sh", "-c", 'umask 077; exec "$@"', "sh"]).do("steps", 3)
     assert sorted(stat.S_IMODE(path.stat().st_mode) for path in machine.segments()) == [0o600, 0o640]
     if os.geteuid() != 0:
         pytest.skip("only root can start the sidecar as another user")
@@ -221,7 +221,7 @@ def test_only_an_engine_that_opts_in_is_read_by_its_group(machine, build_dir):
         stranger = machine.sidecar(user=NOBODY, group=NOBODY, extra_groups=[], cwd=name)
     assert member.wait_for(SKIPPED, 1, reason="unreadable").total(TOKENS) == 3
     assert f"-{private.pid}-" in member.log
-    assert "PERTOKEN_GROUP=1" in member.log
+    assert "PERTOKEN_GROUP_READABLE=1" in member.log
     assert stranger.wait_for(SKIPPED, 2, reason="unreadable").total(TOKENS) is None
 
 

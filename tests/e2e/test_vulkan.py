@@ -95,7 +95,7 @@ def test_every_execution_is_timed_once_in_the_step_that_submitted_it(profile, pl
     # Times left over from an earlier use of a query would lie before the step.
     first, second = found.device_events(STEPS - 1)
     assert (first["name"], second["name"]) == ("first", "second")
-    assert 0 <= first["start_ns"] < first["start_ns"] + first["run_ns"] <= second["start_ns"]
+    assert 0 <= first["begin_ns"] < first["begin_ns"] + first["run_ns"] <= second["begin_ns"]
 
 
 def test_work_that_only_another_queue_waits_for_holds_no_step_back(profile):

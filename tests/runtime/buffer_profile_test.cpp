@@ -108,7 +108,7 @@ TEST(HostClock, ItAgreesWithReadingsOfBothClocks) {
     const int64_t between_ns = monotonic_ns();
     std::this_thread::sleep_for(std::chrono::microseconds{50});
     const Ticks after = ticks_now();
-    const HostClock clock = pertoken_detail_host_clock();
+    const HostClock clock = pertoken_private_host_clock();
     EXPECT_GT(clock.to_ticks(between_ns), before);
     EXPECT_LT(clock.to_ticks(between_ns), after);
     EXPECT_LE(std::abs(clock.to_ns(clock.to_ticks(between_ns)) - between_ns), 50);

@@ -15,7 +15,7 @@ constexpr ReadSource demand = ReadSource::demand;
 
 /// Requested reads and bytes, completed and failed reads, and bytes read.
 std::array<uint64_t, 5> tally(const ReadCell& cell) {
-    return {cell.requested_reads, cell.requested_bytes, cell.completed_reads, cell.failed_reads, cell.bytes_read};
+    return {cell.requested_reads, cell.requested_bytes, cell.completed_reads, cell.failed_reads, cell.read_bytes};
 }
 
 TEST(ReadTracker, CountsWholeShortFailedThrownAndDroppedReads) {
@@ -162,9 +162,9 @@ TEST(ReadTable, GoesToJsonAndBack) {
 }
 
 TEST(ReadTable, ReadsWhatAnotherToolReorderedAndRefusesEveryCutOfIt) {
-    const std::string json = R"({ "cells": [ {"bytes_read": 5, "source": "demand", "kind": "\ud83d\ude00\u00e9\/",
+    const std::string json = R"({ "cells": [ {"read_bytes": 5, "source": "demand", "kind": "\ud83d\ude00\u00e9\/",
         "layer": 1} ], "extra": [{"a": null}, -1.5e3, true], "kinds": ["😀é/"], "layers": 2 })";
-    EXPECT_EQ(ReadTable::from_json(json).value().cell(1, 0, demand)->bytes_read, 5U);
+    EXPECT_EQ(ReadTable::from_json(json).value().cell(1, 0, demand)->read_bytes, 5U);
     for (size_t size = 0; size < json.size(); ++size) EXPECT_FALSE(ReadTable::from_json(json.substr(0, size))) << size;
     EXPECT_FALSE(
         ReadTable::from_json(R"({"layers":1,"kinds":["a"],"cells":[{"layer":1,"kind":"a","source":"demand"}]})"));
@@ -174,11 +174,11 @@ TEST(ReadTable, ReadsWhatAnotherToolReorderedAndRefusesEveryCutOfIt) {
 TEST(ReadCell, AddsUpKeepingTheLargerLongestTime) {
     const auto cell = [](const char* json) { return ReadCell::from_json(json).value(); };
     const ReadCell sum = cell(R"({"requested_reads":1,"requested_bytes":2,"completed_reads":3,"failed_reads":4,
-                                  "bytes_read":5,"read_ns":60,"longest_read_ns":7})") +
+                                  "read_bytes":5,"read_ns":60,"longest_read_ns":7})") +
                          cell(R"({"requested_bytes":18446744073709551613,"read_ns":10,"longest_read_ns":9})");
     EXPECT_STREQ(sum.json().c_str(),
                  R"({"requested_reads":1,"requested_bytes":18446744073709551615,"completed_reads":3,)"
-                 R"("failed_reads":4,"bytes_read":5,"read_ns":70,"longest_read_ns":9})");
+                 R"("failed_reads":4,"read_bytes":5,"read_ns":70,"longest_read_ns":9})");
     for (const char* bad : {"", "[]", "{} x", R"({"read_ns":-1})", R"({"read_ns":1.5})", R"({"read_ns":"1"})",
                             R"({"read_ns":18446744073709551616})", R"({"read_ns":1,})"}) {
         EXPECT_FALSE(ReadCell::from_json(bad)) << bad;

@@ -161,12 +161,12 @@ TEST(Steps, APausedStepIsInTheTotalsAlreadyAndOnlyOnce) {
     set_enabled(true);
     const Step step{Phase::decode, {4, 0}};
     EXPECT_EQ(decode_metric("pertoken_steps").counter(), 0U);
-    pertoken_detail_step_pause(step.id(), ticks_now());
+    pertoken_private_step_pause(step.id(), ticks_now());
     EXPECT_EQ(decode_metric("pertoken_steps").counter(), 1U);
     EXPECT_EQ(decode_metric("pertoken_input_tokens").counter(), 4U);
     step.set_tokens({4, 2});
     EXPECT_EQ(decode_metric("pertoken_output_tokens").counter(), 2U);
-    pertoken_detail_step_pause(step.id(), ticks_now());
+    pertoken_private_step_pause(step.id(), ticks_now());
     step.end();
     EXPECT_EQ(decode_metric("pertoken_steps").counter(), 1U);
     EXPECT_EQ(decode_metric("pertoken_input_tokens").counter(), 4U);
@@ -212,7 +212,7 @@ TEST(Steps, LanesPastTheLimitShareOneSeries) {
 
 TEST(Steps, ALaneThatIsStatedAgainHasOneCurrentDescription) {
     const Lane lane{"tiny"};
-    pertoken_detail_lane_restate(lane.handle(), "tiny", ptk::Role::draft);
+    pertoken_private_lane_restate(lane.handle(), "tiny", ptk::Role::draft);
     EXPECT_THAT(snapshot().prometheus(), HasSubstr("pertoken_lane_info{lane=\"1\",model=\"tiny\",role=\"main\"} 0\n"
                                                    "pertoken_lane_info{lane=\"1\",model=\"tiny\",role=\"draft\"} 1\n"));
 }

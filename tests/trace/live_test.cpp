@@ -142,11 +142,11 @@ TEST_F(Live, AStepThatEndsWhereItPausedHasNothingFromAfterThat) {
         const pertoken_step step = pertoken_step_begin({}, PERTOKEN_PHASE_DECODE, 1, 1);
         pertoken::count(pertoken::Count::commits, 2);
         const Ticks paused = ticks_now();
-        pertoken_detail_step_pause(step, paused);
+        pertoken_private_step_pause(step, paused);
         usleep(100);
         { PERTOKEN_SPAN(transfer, "save state"); }
         pertoken::count(pertoken::Count::commits, 5);
-        pertoken_detail_step_end_at(step, paused);
+        pertoken_private_step_end_at(step, paused);
     });
     EXPECT_THAT(names_in(0), IsEmpty());
     EXPECT_THAT(got.steps[0].counts, ElementsAre(CountValue{PERTOKEN_COUNT_COMMITS, 2}));
@@ -209,7 +209,7 @@ TEST_F(Live, ConcurrentLanesKeepTheirOwnEventsAndCounts) {
         std::barrier together{2};
         const auto work = [&](const char* model, uint64_t commits) {
             const pertoken::Lane lane{model};
-            const pertoken::Site site{pertoken::SpanKind::op, model};
+            const pertoken::Site site{pertoken::Line::op, model};
             for (int i = 0; i < 50; ++i) {
                 const pertoken::Step step{lane, decode};
                 const pertoken::Span span{site};
@@ -230,7 +230,7 @@ TEST_F(Live, ConcurrentLanesKeepTheirOwnEventsAndCounts) {
 
 TEST_F(Live, AForkedChildIsAnotherProcessWithTheSameHandles) {
     run([] {
-        const pertoken::Site site{pertoken::SpanKind::op, "work"};
+        const pertoken::Site site{pertoken::Line::op, "work"};
         const auto one_step = [&] {
             const pertoken::Step step{decode};
             const pertoken::Span span{site};

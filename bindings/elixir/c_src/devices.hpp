@@ -5,20 +5,27 @@
 
 namespace ptk::nif {
 
-/// From `{names, ticks, ns_per_tick, valid_bits, busy_ns, calibration_ticks, calibration_ns}`.
+/// From `{names, ticks, ns_per_tick, valid_bits, busy_ns, calibration_ticks, calibration_ns, bytes, flops}`.
 template <>
 inline bool decode(ErlNifEnv* env, ERL_NIF_TERM term, pertoken_buffer_times& out) {
     int arity = 0;
     const ERL_NIF_TERM* given = nullptr;
     std::span<const char*> names;
     std::span<uint64_t> ticks;
-    if (!enif_get_tuple(env, term, &arity, &given) || arity != 7) return false;
+    if (!enif_get_tuple(env, term, &arity, &given) || arity != 9) return false;
     if (!decode(env, given[0], names) || !decode(env, given[1], ticks)) return false;
     out = {.size = sizeof out,
            .op_count = names.size(),
            .names = names.data(),
            .tick_count = ticks.size(),
            .ticks = ticks.data()};
+    const auto decode_amounts = [&](ERL_NIF_TERM list, const uint64_t*& amounts) {
+        std::span<uint64_t> decoded;
+        if (!decode(env, list, decoded)) return false;
+        if (!decoded.empty()) amounts = decoded.data();
+        return decoded.empty() || decoded.size() == names.size();
+    };
+    if (!decode_amounts(given[7], out.bytes) || !decode_amounts(given[8], out.flops)) return false;
     return decode(env, given[2], out.ns_per_tick) && decode(env, given[3], out.valid_bits) &&
            decode(env, given[4], out.busy_ns) && decode(env, given[5], out.calibration_ticks) &&
            decode(env, given[6], out.calibration_ns);

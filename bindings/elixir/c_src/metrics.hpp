@@ -83,7 +83,7 @@ inline Term read_table_term(ErlNifEnv* env, const pertoken_read_table* table) {
             map(env, "layer", layer, "kind", pertoken_read_table_kind(table, kind), "source",
                 atom(env, sources[source]), "requested_reads", cell.requested_reads, "requested_bytes",
                 cell.requested_bytes, "completed_reads", cell.completed_reads, "failed_reads", cell.failed_reads,
-                "bytes_read", cell.bytes_read, "read_ns", cell.read_ns, "longest_read_ns", cell.longest_read_ns);
+                "read_bytes", cell.read_bytes, "read_ns", cell.read_ns, "longest_read_ns", cell.longest_read_ns);
         cells = enif_make_list_cell(env, made.raw, cells);
     }
     const auto kind_name = [&](size_t kind) { return pertoken_read_table_kind(table, kind); };

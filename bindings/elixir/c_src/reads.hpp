@@ -53,10 +53,10 @@ inline Term ticket_state(ErlNifEnv* env, Ticket* ticket) {
 }
 
 /// Sends `{:pertoken_read, ticket}` to each waiter.
-inline void ticket_finish(ErlNifEnv* env, Ticket* ticket, int64_t bytes_read) {
+inline void ticket_finish(ErlNifEnv* env, Ticket* ticket, int64_t read_bytes) {
     if (ticket == nullptr) return;
     const Locked lock{ticket->mutex};
-    pertoken_ticket_finish(ticket->handle, bytes_read);
+    pertoken_ticket_finish(ticket->handle, read_bytes);
     while (Waiter* waiter = ticket->waiters) {
         const Term message = tuple(env, atom(env, "pertoken_read"), Term{enif_make_resource(env, ticket)});
         enif_send(env, &waiter->process, nullptr, message.raw);

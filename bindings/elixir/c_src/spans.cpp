@@ -57,7 +57,7 @@ void span_end(Span* span) {
     if (span == nullptr || span->ended.exchange(true)) return;
     const Ticks end = runtime::now();
     const Origin origin{span->step, first_tid + span->track, Ticks{span->start.value}};
-    pertoken_detail_record_span_for(&origin, span->site, end);
+    pertoken_private_record_span_for(&origin, span->site, end);
     give_back_track(*span);
     if (!span->counts_wait) return;
     const Joined joined{span->step};

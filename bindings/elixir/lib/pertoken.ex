@@ -19,7 +19,7 @@ defmodule Pertoken do
   alias Pertoken.{Native, Nif, Step}
 
   @typedoc "The ledger line that a span's time goes to."
-  @type kind :: :op | :comm | :read | :transfer | :alloc | :encode | :sample | :sync | :host
+  @type line :: :op | :comm | :read | :transfer | :alloc | :encode | :sample | :sync | :host
   @type counts :: %{atom => non_neg_integer}
   @type error :: {:error, :invalid_argument | :unavailable | :name_clash | :limit_reached | :not_initialized}
 
@@ -56,13 +56,13 @@ defmodule Pertoken do
   end
 
   @doc """
-  Times `fun` on the ledger line `kind`, and returns its result. The option `:layer` gives the model's layer.
+  Times `fun` on a line of the ledger, and returns its result. The option `:layer` gives the model's layer.
 
   Names must come from a bounded set: put no token or request number in one.
   """
-  @spec span(kind, String.t(), keyword, (() -> result)) :: result when result: var
-  def span(kind, name, options \\ [], fun) when is_binary(name) and is_function(fun, 0) do
-    line = Native.number(:kind, kind)
+  @spec span(line, String.t(), keyword, (() -> result)) :: result when result: var
+  def span(line, name, options \\ [], fun) when is_binary(name) and is_function(fun, 0) do
+    line = Native.number(:line, line)
     layer = layer(options)
 
     if Nif.enabled() do

@@ -15,7 +15,7 @@ defmodule Pertoken.NifTest do
     for enabled <- [true, false] do
       Pertoken.set_enabled(enabled)
 
-      assert_raise ArgumentError, ~r/expected a kind among \[:op, .*got: :gap/, fn ->
+      assert_raise ArgumentError, ~r/expected a line among \[:op, .*got: :gap/, fn ->
         Pertoken.span(:gap, "", &self/0)
       end
 

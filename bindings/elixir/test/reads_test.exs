@@ -21,7 +21,7 @@ defmodule Pertoken.ReadsTest do
     assert Task.await_many(waiters, :infinity) == List.duplicate(:completed, count)
 
     table = Enum.find(Snapshot.take().reads, &(&1.name == to_string(context.test)))
-    assert [%{layer: 1, kind: "experts", source: :demand, completed_reads: 1, bytes_read: 4}] = table.cells
+    assert [%{layer: 1, kind: "experts", source: :demand, completed_reads: 1, read_bytes: 4}] = table.cells
   end
 
   test "a wait that times out, or races the end of the read, leaves no message", %{ticket: ticket, tracker: tracker} do
@@ -47,7 +47,7 @@ defmodule Pertoken.ReadsTest do
 
     table = ReadTracker.snapshot(tracker)
     assert %{requested_reads: 4, requested_bytes: 16, completed_reads: 0} = ReadTracker.total(table)
-    assert %{requested_reads: 3, failed_reads: 3, bytes_read: 2} = ReadTracker.total(table, kind: :attention)
+    assert %{requested_reads: 3, failed_reads: 3, read_bytes: 2} = ReadTracker.total(table, kind: :attention)
   end
 
   test "a cell that the tracker lacks is an error, and its ticket still signals", %{tracker: tracker} do

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::text::{borrow, to_c, Texts};
-use crate::{enabled, sys, Error, Site, StepId};
+use crate::{enabled, sys, Error, OpWork, Site, StepId};
 
 /// Whether to take timestamps now: pertoken is on, and `pertoken run --every` does not skip this thread's step.
 #[inline]
@@ -31,6 +31,7 @@ enum Ops<'a> {
 pub struct BufferTimes<'a> {
     ops: Ops<'a>,
     ticks: &'a [u64],
+    work: &'a [OpWork],
     ns_per_tick: f64,
     valid_bits: u32,
     busy_ns: u64,
@@ -42,13 +43,18 @@ impl<'a> BufferTimes<'a> {
     /// `ticks` has each op's start and then its end, as the device wrote them. An invalid pair counts as a call, and
     /// adds no time.
     pub fn new(names: &'a [&'a str], ticks: &'a [u64]) -> Self {
-        let ops = Ops::Names(names);
-        Self { ops, ticks, ns_per_tick: 0.0, valid_bits: 0, busy_ns: 0, calibration: (0, 0), step: StepId::NONE }
+        let (ops, step) = (Ops::Names(names), StepId::NONE);
+        Self { ops, ticks, work: &[], ns_per_tick: 0.0, valid_bits: 0, busy_ns: 0, calibration: (0, 0), step }
     }
 
-    /// With sites, which need no look-up and can be of the kinds `Comm` and `Transfer` too.
+    /// With sites, which need no look-up and can be on the lines `Comm` and `Transfer` too.
     pub fn of_sites(sites: &'a [&'a Site], ticks: &'a [u64]) -> Self {
         Self { ops: Ops::Sites(sites), ..Self::new(&[], ticks) }
+    }
+
+    /// What each op handled, which gives it GB/s and GFLOP/s. That of any op past the end of `work` is unknown.
+    pub fn work(self, work: &'a [OpWork]) -> Self {
+        Self { work, ..self }
     }
 
     /// The period of the device's clock. Without it, the span from the first start to the last end is `busy_ns`.
@@ -88,6 +94,13 @@ impl<'a> BufferTimes<'a> {
             calibration_ns: self.calibration.1,
             ..sized!(pertoken_buffer_times)
         };
+        // The library reads an amount for each op that has two ticks.
+        let work = (0..self.ticks.len() / 2).map(|op| self.work.get(op).copied().unwrap_or_default());
+        let (bytes, flops): (Vec<u64>, Vec<u64>);
+        if !self.work.is_empty() {
+            (bytes, flops) = work.map(|work| (work.bytes, work.flops)).unzip();
+            (raw.bytes, raw.flops) = (bytes.as_ptr(), flops.as_ptr());
+        }
         match self.ops {
             Ops::Names(names) => {
                 let texts = Texts::new(names.iter().copied());

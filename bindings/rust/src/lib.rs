@@ -50,7 +50,7 @@ pub use read_table::{ReadTable, ReadTotals};
 pub use reads::{ReadSource, ReadState, ReadTracker, Ticket};
 pub use requests::Request;
 pub use snapshots::{Decision, Metric, Snapshot, Value};
-pub use spans::{sync_wait_since, Site, Span, SpanKind};
+pub use spans::{sync_wait_since, Line, OpWork, Site, Span};
 pub use steps::{Joined, Lane, Phase, Role, Step, StepId};
 
 /// Compiles and runs the examples of the manual's page.

@@ -29,7 +29,7 @@ pub struct ReadTotals {
     /// Reads that ended in an error, or with other than the bytes asked for.
     pub failed_reads: u64,
     /// Short reads included.
-    pub bytes_read: u64,
+    pub read_bytes: u64,
     /// The sum of the reads' times.
     pub read_ns: u64,
     /// 0 in a difference.
@@ -78,7 +78,7 @@ impl ReadTable {
             requested_bytes: cell.requested_bytes,
             completed_reads: cell.completed_reads,
             failed_reads: cell.failed_reads,
-            bytes_read: cell.bytes_read,
+            read_bytes: cell.read_bytes,
             read_ns: cell.read_ns,
             longest_read_ns: cell.longest_read_ns,
         })

@@ -55,7 +55,7 @@ fn raw_item(item: Option<u32>) -> i64 {
 /// let watcher = ticket.clone();
 /// std::thread::spawn(move || ticket.measure(|| std::io::repeat(0).read(&mut [0; 4096])));
 /// assert_eq!(watcher.wait(), ReadState::Completed);
-/// assert_eq!(experts.snapshot().total(Some(3), None, None)?.bytes_read, 4096);
+/// assert_eq!(experts.snapshot().total(Some(3), None, None)?.read_bytes, 4096);
 /// # Ok::<(), pertoken::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
@@ -128,8 +128,8 @@ impl Ticket {
 
     /// Ends the read, with the bytes that it got. Only a ticket's first end counts.
     #[inline]
-    pub fn finish(&self, bytes_read: u64) {
-        unsafe { sys::pertoken_ticket_finish(self.0, bytes_read.try_into().unwrap_or(-1)) }
+    pub fn finish(&self, read_bytes: u64) {
+        unsafe { sys::pertoken_ticket_finish(self.0, read_bytes.try_into().unwrap_or(-1)) }
     }
 
     /// Ends the read as an error.

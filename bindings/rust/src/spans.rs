@@ -10,7 +10,7 @@ use crate::{enabled, sys, StepId, Ticks};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[repr(u32)]
-pub enum SpanKind {
+pub enum Line {
     /// Computing on the CPU. Launching work on a device is `Encode`.
     Op = sys::PERTOKEN_LINE_OP,
     /// A collective, or a transfer between devices.
@@ -31,53 +31,53 @@ pub enum SpanKind {
     Host = sys::PERTOKEN_LINE_HOST,
 }
 
-/// Begins a [`Span`] of a [`SpanKind`], with a constant name.
+/// Begins a [`Span`] on a [`Line`], with a constant name.
 ///
 /// ```
 /// let _span = pertoken::span!(Encode, "build graph");
 /// ```
 #[macro_export]
 macro_rules! span {
-    ($kind:ident, $name:expr $(,)?) => {
-        $crate::site!($kind, $name).enter()
+    ($line:ident, $name:expr $(,)?) => {
+        $crate::site!($line, $name).enter()
     };
 }
 
-/// A `&'static` [`Site`] of a [`SpanKind`], with a constant name.
+/// A `&'static` [`Site`] on a [`Line`], with a constant name.
 #[macro_export]
 macro_rules! site {
-    ($kind:ident, $name:expr $(,)?) => {{
-        static PERTOKEN_SITE: $crate::Site = $crate::Site::new($crate::SpanKind::$kind, $name);
+    ($line:ident, $name:expr $(,)?) => {{
+        static PERTOKEN_SITE: $crate::Site = $crate::Site::new($crate::Line::$line, $name);
         &PERTOKEN_SITE
     }};
 }
 
-/// A span's kind and name. Names must come from a bounded set: put no token or request number in one.
+/// A span's line and name. Names must come from a bounded set: put no token or request number in one.
 #[derive(Clone, Debug)]
 pub struct Site {
-    kind: SpanKind,
+    line: Line,
     name: &'static str,
     handle: OnceLock<sys::pertoken_site>,
 }
 
-fn register(kind: SpanKind, name: &str, layer: Option<u16>) -> sys::pertoken_site {
-    unsafe { sys::pertoken_site_register(kind as u32, to_c(name).as_ptr(), layer.map_or(-1, i32::from)) }
+fn register(line: Line, name: &str, layer: Option<u16>) -> sys::pertoken_site {
+    unsafe { sys::pertoken_site_register(line as u32, to_c(name).as_ptr(), layer.map_or(-1, i32::from)) }
 }
 
 impl Site {
     /// For a `static`. It is registered when it first records.
-    pub const fn new(kind: SpanKind, name: &'static str) -> Self {
-        Self { kind, name, handle: OnceLock::new() }
+    pub const fn new(line: Line, name: &'static str) -> Self {
+        Self { line, name, handle: OnceLock::new() }
     }
 
     /// For a name that is known only at run time, or one that belongs to a model's layer. It takes a lock, so keep it.
-    pub fn register(kind: SpanKind, name: &str, layer: Option<u16>) -> Self {
-        Self { kind, name: "", handle: register(kind, name, layer).into() }
+    pub fn register(line: Line, name: &str, layer: Option<u16>) -> Self {
+        Self { line, name: "", handle: register(line, name, layer).into() }
     }
 
     #[inline]
     pub(crate) fn handle(&self) -> sys::pertoken_site {
-        *self.handle.get_or_init(|| register(self.kind, self.name, None))
+        *self.handle.get_or_init(|| register(self.line, self.name, None))
     }
 
     /// Begins a span: one clock read and a few stores.
@@ -95,6 +95,43 @@ impl Site {
         if enabled() {
             unsafe { sys::pertoken_span_since(self.handle(), start.0, step.0) }
         }
+    }
+
+    /// Likewise for an op whose work is known, which gives it GB/s and GFLOP/s.
+    ///
+    /// ```
+    /// use pertoken::{OpWork, StepId};
+    ///
+    /// let start = pertoken::now();
+    /// let work = OpWork::default().bytes(4096 * 4096).flops(2 * 4096 * 4096);
+    /// pertoken::site!(Op, "matvec").record_op_since(start, work, StepId::NONE);
+    /// ```
+    #[inline]
+    pub fn record_op_since(&self, start: Ticks, work: OpWork, step: StepId) {
+        if enabled() {
+            let work = sys::pertoken_op_work { bytes: work.bytes, flops: work.flops, ..sized!(pertoken_op_work) };
+            unsafe { sys::pertoken_op_since(self.handle(), start.0, &work, step.0) }
+        }
+    }
+}
+
+/// What one run of an op handled. What is left at 0 is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct OpWork {
+    pub(crate) bytes: u64,
+    pub(crate) flops: u64,
+}
+
+impl OpWork {
+    /// The bytes that it must read and write.
+    pub fn bytes(self, bytes: u64) -> Self {
+        Self { bytes, ..self }
+    }
+
+    /// Its arithmetic, where a multiply-add is two.
+    pub fn flops(self, flops: u64) -> Self {
+        Self { flops, ..self }
     }
 }
 

@@ -18,7 +18,7 @@ fn a_clone_watches_a_read_on_another_thread() {
 
     let table = Snapshot::take().reads().find(|table| table.name() == "watched").unwrap();
     assert!(table.kinds().eq(["attention", "experts"]) && table.layers() == 2);
-    assert_eq!(table.total(Some(1), Some(1), Some(ReadSource::Prefetch)).unwrap().bytes_read, 100);
+    assert_eq!(table.total(Some(1), Some(1), Some(ReadSource::Prefetch)).unwrap().read_bytes, 100);
     assert_eq!(table.total(None, None, Some(ReadSource::Demand)).unwrap().requested_reads, 0);
 }
 
@@ -34,7 +34,7 @@ fn errors_short_reads_and_panics_fail_the_read() {
 
     let all = tracker.snapshot().total(None, None, None).unwrap();
     assert_eq!((all.requested_reads, all.requested_bytes), (4, 400));
-    assert_eq!((all.completed_reads, all.failed_reads, all.bytes_read), (0, 3, 40));
+    assert_eq!((all.completed_reads, all.failed_reads, all.read_bytes), (0, 3, 40));
 }
 
 #[test]

@@ -21,7 +21,8 @@ enum {
     PERTOKEN_DETAIL_COUNT_END = 64
 };
 
-/* Registers a count of the engine's own. The same name gives the same count. It takes a lock, so keep the id. */
+/* Registers a count of the engine's own. The same name gives the same count. It takes a lock, so keep the id. For
+ * an empty name, or past the limit on counts, it returns 0. */
 PERTOKEN_API pertoken_count_id pertoken_count_register(const char* name);
 
 /* Raises a count, while pertoken is on: a store to memory that only this thread writes. */

@@ -35,24 +35,30 @@ typedef struct pertoken_buffer_times {
      * followed. Without any, a buffer is taken to start when it was submitted, or when the one before it ended. */
     uint64_t calibration_ticks;
     int64_t calibration_ns; /* CLOCK_MONOTONIC; on macOS, CLOCK_UPTIME_RAW */
+    /* Each null, or an amount for each op, as in pertoken_op_work. */
+    const uint64_t* bytes;
+    const uint64_t* flops;
 } pertoken_buffer_times;
 
-/* Makes a queue, which lasts as long as the process. Slow. Queues with the same `device` are reported together. */
+/* Makes a queue, which lasts as long as the process. Slow. Queues with the same `device` are reported together.
+ * Past the limit on queues, it returns none. */
 PERTOKEN_API pertoken_queue pertoken_queue_create(const char* device, const char* name);
 
-/* Whether to take timestamps now: pertoken is on, and `pertoken run --every` does not skip this thread's step. */
+/* Whether to take timestamps now: pertoken is on, and `pertoken run --every` does not skip this thread's step.
+ * No lock. */
 PERTOKEN_API bool pertoken_ops_wanted(void);
 
 /* Call it when a buffer with timestamps has been submitted. It returns the time, and holds the step back until
- * pertoken_queue_report() is given that time. A step that waits for ten seconds is reported as incomplete. */
+ * pertoken_queue_report() is given that time. A step that waits for ten seconds is reported as incomplete. It takes a
+ * short lock. */
 PERTOKEN_API pertoken_ticks pertoken_queue_submitted(pertoken_queue queue);
 
 /* Hands in a finished buffer, from any thread. With no valid pair it counts as one op of `busy_ns`, and without that
  * its step stays out of the ledger. It takes a short lock. One that was submitted while pertoken was off is passed
- * over. */
+ * over. PERTOKEN_INVALID_ARGUMENT without a queue, a `size` or `submitted`. */
 PERTOKEN_API pertoken_status pertoken_queue_report(pertoken_queue queue, const pertoken_buffer_times* times);
 
-/* The ops of one name. */
+/* The ops of one name. Rows come in arrays, so this struct never grows. */
 typedef struct pertoken_profile_row {
     const char* name;
     uint64_t count;
@@ -76,6 +82,8 @@ PERTOKEN_API bool pertoken_profile_wanted(void);
 /* Works whether pertoken is on or off, and records nothing. Null if `times` is null or has no size, or memory ran
  * out. */
 PERTOKEN_API pertoken_profile* pertoken_profile_create(const pertoken_buffer_times* times);
+
+/* Frees a profile, with its rows and text. Null is accepted. */
 PERTOKEN_API void pertoken_profile_free(pertoken_profile* profile);
 
 #endif

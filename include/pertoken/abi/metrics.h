@@ -18,6 +18,7 @@ typedef struct pertoken_histogram {
     uint32_t id;
 } pertoken_histogram;
 
+/* Labels come in arrays, so this struct never grows. */
 typedef struct pertoken_label {
     const char* name;  /* letters, digits and "_"; it starts with no digit or "__", and is not "le" on a histogram */
     const char* value; /* any text. An empty one leaves the label out */

@@ -17,13 +17,13 @@ typedef struct pertoken_ticket pertoken_ticket;
 /* A tracker's cells, within a snapshot. Null is accepted as a table with none. */
 typedef struct pertoken_read_table pertoken_read_table;
 
-typedef enum pertoken_read_source {
+typedef enum pertoken_read_source PERTOKEN_DETAIL_OPEN {
     PERTOKEN_READ_PREFILL = 0,
     PERTOKEN_READ_DEMAND = 1,
     PERTOKEN_READ_PREFETCH = 2
 } pertoken_read_source;
 
-typedef enum pertoken_read_state {
+typedef enum pertoken_read_state PERTOKEN_DETAIL_OPEN {
     PERTOKEN_READ_PENDING = 0,
     PERTOKEN_READ_COMPLETED = 1,
     PERTOKEN_READ_FAILED = 2
@@ -47,7 +47,7 @@ typedef struct pertoken_read_cell {
     uint64_t requested_bytes;
     uint64_t completed_reads;
     uint64_t failed_reads; /* an error, or other than the bytes asked for */
-    uint64_t bytes_read;   /* short reads included */
+    uint64_t read_bytes;   /* short reads included */
     uint64_t read_ns;
     uint64_t longest_read_ns; /* 0 in a difference */
 } pertoken_read_cell;
@@ -57,7 +57,8 @@ typedef struct pertoken_read_cell {
 PERTOKEN_API pertoken_status pertoken_read_tracker_register(const pertoken_read_tracker_spec* spec,
                                                             pertoken_read_tracker* out);
 
-/* Says that the step needed `item` now, and whether it was in memory already. An event only. */
+/* Says that the step needed `item` now, and whether it was in memory already. An event only. No lock.
+ * PERTOKEN_INVALID_ARGUMENT if an index is out of range. */
 PERTOKEN_API pertoken_status pertoken_read_tracker_use(pertoken_read_tracker tracker, uint32_t layer, uint32_t kind,
                                                        int64_t item, bool hit);
 
@@ -66,6 +67,8 @@ PERTOKEN_API pertoken_status pertoken_read_tracker_use(pertoken_read_tracker tra
  * counted except the loss, and pertoken_ticket_status says so. */
 PERTOKEN_API pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t layer, uint32_t kind,
                                                      pertoken_read_source source, uint64_t bytes, int64_t item);
+
+/* PERTOKEN_OK if the ticket is counted. */
 PERTOKEN_API pertoken_status pertoken_ticket_status(const pertoken_ticket* ticket);
 
 /* A ticket goes with its last reference. One that was never finished stays requested only. */
@@ -77,7 +80,7 @@ PERTOKEN_API void pertoken_ticket_begin(pertoken_ticket* ticket);
 
 /* Ends the read, with the bytes that it got or a negative number for an error. Only the first call counts. It keeps
  * errno. */
-PERTOKEN_API void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t bytes_read);
+PERTOKEN_API void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes);
 
 /* Begins, calls `read`, and finishes with what that returns, which is also the result. `read` must not throw. */
 PERTOKEN_API int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context);
@@ -95,8 +98,10 @@ PERTOKEN_API pertoken_snapshot* pertoken_read_tracker_snapshot(pertoken_read_tra
 /* A snapshot's tables are sorted by name. Past the last, this returns null. */
 PERTOKEN_API const pertoken_read_table* pertoken_snapshot_read_table(const pertoken_snapshot* snapshot, size_t index);
 
+/* The tracker's name, which lasts as long as the snapshot, and its number of layers. */
 PERTOKEN_API const char* pertoken_read_table_name(const pertoken_read_table* table);
 PERTOKEN_API uint32_t pertoken_read_table_layers(const pertoken_read_table* table);
+
 /* A kind's name, or null past the last. */
 PERTOKEN_API const char* pertoken_read_table_kind(const pertoken_read_table* table, uint32_t kind);
 

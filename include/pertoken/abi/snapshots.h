@@ -11,7 +11,7 @@ typedef struct pertoken_snapshot pertoken_snapshot;
 /* What a histogram held. */
 typedef struct pertoken_distribution pertoken_distribution;
 
-typedef enum pertoken_metric_kind {
+typedef enum pertoken_metric_kind PERTOKEN_DETAIL_OPEN {
     PERTOKEN_METRIC_COUNTER = 0,
     PERTOKEN_METRIC_GAUGE = 1,
     PERTOKEN_METRIC_HISTOGRAM = 2
@@ -86,7 +86,7 @@ PERTOKEN_API size_t pertoken_snapshot_find(const pertoken_snapshot* snapshot, co
 PERTOKEN_API char* pertoken_snapshot_json(const pertoken_snapshot* snapshot);
 PERTOKEN_API char* pertoken_snapshot_prometheus(const pertoken_snapshot* snapshot);
 
-/* These take null as an empty histogram. */
+/* Fills `out`. This and the next take null as an empty histogram. */
 PERTOKEN_API pertoken_status pertoken_distribution_summary(const pertoken_distribution* distribution,
                                                            pertoken_histogram_summary* out);
 

@@ -14,9 +14,9 @@ typedef struct pertoken_step {
     uint64_t id;
 } pertoken_step;
 
-typedef enum pertoken_role { PERTOKEN_ROLE_MAIN = 0, PERTOKEN_ROLE_DRAFT = 1 } pertoken_role;
+typedef enum pertoken_role PERTOKEN_DETAIL_OPEN { PERTOKEN_ROLE_MAIN = 0, PERTOKEN_ROLE_DRAFT = 1 } pertoken_role;
 
-typedef enum pertoken_phase {
+typedef enum pertoken_phase PERTOKEN_DETAIL_OPEN {
     PERTOKEN_PHASE_PREFILL = 0,
     PERTOKEN_PHASE_DECODE = 1,
     PERTOKEN_PHASE_MIXED = 2,
@@ -33,8 +33,8 @@ PERTOKEN_API void pertoken_lane_set_group(pertoken_lane lane, const char* group,
 PERTOKEN_API void pertoken_lane_set(pertoken_lane lane, const char* setting, const char* value);
 
 /* Begins a step, and makes it the calling thread's. `input_tokens` are processed and `output_tokens` emitted; pass 0
- * for what is not yet known. Returns no step while pertoken is off. The step calls take one short process-wide lock,
- * which no reader ever holds. */
+ * for what is not yet known. Returns no step while pertoken is off, or while 512 are open. The step calls take one
+ * short process-wide lock, which no reader ever holds. */
 PERTOKEN_API pertoken_step pertoken_step_begin(pertoken_lane lane, pertoken_phase phase, uint32_t input_tokens,
                                                uint32_t output_tokens);
 

@@ -27,6 +27,7 @@ class Counts {
 public:
     explicit Counts(const pertoken_counts& counts) noexcept : counts_(counts) {}
 
+    /// 0 for a count that nobody has.
     uint64_t operator[](Count which) const noexcept {
         const auto id = static_cast<uint32_t>(which);
         return id < PERTOKEN_DETAIL_COUNT_END ? counts_.values[id] : 0;
@@ -41,8 +42,8 @@ private:
 inline namespace PERTOKEN_DETAIL_VARIANT {
 
 /// Registers a count of the engine's own. The same name gives the same count. It takes a lock, so keep the result.
-inline Count register_count(const char* name) noexcept {
-    return static_cast<Count>(PERTOKEN_DETAIL_BUILT ? pertoken_count_register(name) : 0);
+inline Count register_count(detail::CString name) noexcept {
+    return static_cast<Count>(PERTOKEN_DETAIL_BUILT ? pertoken_count_register(name.text) : 0);
 }
 
 /// Raises a count, while pertoken is on: an inline store to memory that only this thread writes.

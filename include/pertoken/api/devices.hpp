@@ -38,6 +38,7 @@ public:
     /// Whether the environment has PERTOKEN_PROFILE=1.
     static bool wanted() noexcept { return pertoken_profile_wanted(); }
 
+    /// It works whether pertoken is on or off, and records nothing.
     explicit BufferProfile(const pertoken_buffer_times& times) noexcept : profile_(pertoken_profile_create(&times)) {}
     /// Takes over a profile from the C ABI.
     explicit BufferProfile(pertoken_profile* owned) noexcept : profile_(owned) {}
@@ -45,6 +46,7 @@ public:
     BufferProfile& operator=(const BufferProfile&) = delete;
     ~BufferProfile() { pertoken_profile_free(profile_); }
 
+    /// The fields of pertoken_profile. Rows and text last as long as this object.
     uint64_t op_ns() const noexcept { return get().op_ns; }
     uint64_t busy_ns() const noexcept { return get().busy_ns; }
     uint64_t gap_ns() const noexcept { return get().gap_ns; }
@@ -68,9 +70,10 @@ inline bool ops_wanted() noexcept { return PERTOKEN_ON() && pertoken_ops_wanted(
 /// A device's queue or stream. Making one is slow, so keep it.
 class Queue {
 public:
+    /// None.
     constexpr Queue() noexcept = default;
-    Queue(const char* device, const char* name) noexcept {
-        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_queue_create(device, name);
+    Queue(detail::CString device, detail::CString name) noexcept {
+        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_queue_create(device.text, name.text);
     }
 
     /// Call it when a buffer with timestamps has been submitted, and keep the result for BufferTimes::submitted.

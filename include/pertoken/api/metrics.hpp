@@ -47,6 +47,7 @@ private:
 
 }  // namespace detail
 
+/// A 64-bit total that only rises.
 class Counter : public detail::Instrument<pertoken_counter, pertoken_counter_register> {
 public:
     using Instrument::Instrument;
@@ -66,11 +67,13 @@ class Gauge : public detail::Instrument<pertoken_gauge, pertoken_gauge_register>
 public:
     using Instrument::Instrument;
 
+    /// A change is one atomic exchange.
     void set(double value) const noexcept { pertoken_gauge_set(handle(), value); }
     void add(double amount) const noexcept { pertoken_gauge_add(handle(), amount); }
     double value() const noexcept { return pertoken_gauge_value(handle()); }
 };
 
+/// The distribution of 64-bit values.
 class Histogram : public detail::Instrument<pertoken_histogram, pertoken_histogram_register> {
 public:
     using Instrument::Instrument;
@@ -78,6 +81,7 @@ public:
     /// A few stores to memory that only this thread writes.
     void record(uint64_t value) const noexcept { pertoken_histogram_record(handle(), value); }
 
+    /// All that any thread has recorded. It allocates, and stops no thread that records.
     HistogramSnapshot snapshot() const noexcept {
         return Metric{detail::SnapshotReference{pertoken_histogram_snapshot(handle())}, 0}.histogram();
     }

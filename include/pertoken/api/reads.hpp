@@ -31,6 +31,7 @@ struct ReadCell : pertoken_read_cell {
         return __builtin_memcmp(&a, &b, sizeof a) == 0;
     }
 
+    /// To JSON and back. Text that is not a cell gives none.
     Text json() const noexcept { return Text{pertoken_read_cell_json(this)}; }
     static std::optional<ReadCell> from_json(detail::CString json) noexcept {
         ReadCell cell;
@@ -82,6 +83,7 @@ public:
         return ReadTable{owner_ - earlier.owner_, index};
     }
 
+    /// To JSON and back. Text that is not a table gives none.
     Text json() const noexcept { return Text{pertoken_read_table_json(table_)}; }
     static std::optional<ReadTable> from_json(detail::CString json) noexcept {
         pertoken_snapshot* parsed = nullptr;
@@ -110,18 +112,18 @@ public:
     auto measure(Read&& read) const {
         struct Finisher {
             pertoken_ticket* ticket;
-            int64_t bytes_read;
-            ~Finisher() { pertoken_ticket_finish(ticket, bytes_read); }
+            int64_t read_bytes;
+            ~Finisher() { pertoken_ticket_finish(ticket, read_bytes); }
         } finisher{handle(), -1};
         begin();
         const auto result = static_cast<Read&&>(read)();
-        finisher.bytes_read = static_cast<int64_t>(result);
+        finisher.read_bytes = static_cast<int64_t>(result);
         return result;
     }
 
     /// For asynchronous reads. Only the first finish() counts.
     void begin() const noexcept { pertoken_ticket_begin(handle()); }
-    void finish(int64_t bytes_read) const noexcept { pertoken_ticket_finish(handle(), bytes_read); }
+    void finish(int64_t read_bytes) const noexcept { pertoken_ticket_finish(handle(), read_bytes); }
 
     /// Whether the read has ended, well or badly. Once it has, what the finishing thread wrote before is visible.
     bool done() const noexcept { return pertoken_ticket_state(handle()) != PERTOKEN_READ_PENDING; }
@@ -167,6 +169,7 @@ public:
         return static_cast<Status>(pertoken_read_tracker_use(handle_, layer, kind, item, hit));
     }
 
+    /// The cells of all threads. It allocates, and stops no thread that records.
     ReadTable snapshot() const noexcept { return ReadTable{Snapshot{pertoken_read_tracker_snapshot(handle_)}}; }
     pertoken_read_tracker handle() const noexcept { return handle_; }
 

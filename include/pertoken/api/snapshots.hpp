@@ -161,6 +161,7 @@ struct Decision {
     std::optional<double> score;
 };
 
+/// Metrics, decisions and read tables at one moment.
 class Snapshot {
 public:
     /// An empty one.
@@ -178,6 +179,7 @@ public:
         return Snapshot{pertoken_snapshot_subtract(handle(), earlier.handle())};
     }
 
+    /// As JSON, and as Prometheus text 0.0.4.
     Text json() const noexcept { return Text{pertoken_snapshot_json(handle())}; }
     Text prometheus() const noexcept { return Text{pertoken_snapshot_prometheus(handle())}; }
     pertoken_snapshot* handle() const noexcept { return snapshot_.get(); }

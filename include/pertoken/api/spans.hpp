@@ -8,7 +8,7 @@
 namespace pertoken {
 
 /// The ledger line that a span's time goes to: any but `gap`.
-enum class SpanKind : uint8_t {
+enum class Line : uint8_t {
     op = PERTOKEN_LINE_OP,
     comm = PERTOKEN_LINE_COMM,
     read = PERTOKEN_LINE_READ,
@@ -20,15 +20,23 @@ enum class SpanKind : uint8_t {
     host = PERTOKEN_LINE_HOST,
 };
 
+/// What one run of an op handled. 0 means unknown.
+struct OpWork {
+    uint64_t bytes = 0;  ///< that it must read and write
+    uint64_t flops = 0;  ///< a multiply-add is two
+};
+
 inline namespace PERTOKEN_DETAIL_VARIANT {
 
-/// A span's kind and name, for names that are known only at run time. Making one takes a lock, so keep it.
+/// A span's line and name, for names that are known only at run time. Making one takes a lock, so keep it.
 class Site {
 public:
+    /// One that records nothing.
     constexpr Site() noexcept = default;
     constexpr explicit Site(pertoken_site handle) noexcept : handle_(handle) {}
-    Site(SpanKind kind, const char* name, int32_t layer = -1) noexcept {
-        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_site_register(static_cast<pertoken_line>(kind), name, layer);
+    /// `layer` is the model's layer that it belongs to, or -1. Put no token or request number in `name`.
+    Site(Line line, detail::CString name, int32_t layer = -1) noexcept {
+        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_site_register(static_cast<pertoken_line>(line), name.text, layer);
     }
     pertoken_site handle() const noexcept { return handle_; }
 
@@ -36,7 +44,7 @@ private:
     pertoken_site handle_{};
 };
 
-/// Times a scope on one thread. It takes a Site, or PERTOKEN_SITE(kind, "name").
+/// Times a scope on one thread. It takes a Site, or PERTOKEN_SITE(line, "name").
 class Span {
 public:
     template <class AnySite>
@@ -68,6 +76,13 @@ void span_since(const AnySite& site, Ticks start, StepId step = {}) noexcept {
     if (PERTOKEN_ON()) pertoken_span_since(site.handle(), start, step);
 }
 
+/// Likewise for an op whose work is known, which gives it GB/s and GFLOP/s: op_since(site, start, {.bytes = n}).
+template <class AnySite>
+void op_since(const AnySite& site, Ticks start, OpWork work, StepId step = {}) noexcept {
+    const pertoken_op_work sized{sizeof sized, work.bytes, work.flops};
+    if (PERTOKEN_ON()) pertoken_op_since(site.handle(), start, &sized, step);
+}
+
 }  // namespace PERTOKEN_DETAIL_VARIANT
 
 namespace detail {
@@ -75,7 +90,7 @@ namespace detail {
 /// Registers on first use. Each use of PERTOKEN_SITE has a Tag of its own, and so its own cache.
 template <class Tag>
 struct LiteralSite {
-    SpanKind kind;
+    Line line;
     const char* name;
     Tag tag;
 
@@ -83,7 +98,7 @@ struct LiteralSite {
         static uint32_t cached = 0;
         uint32_t id = __atomic_load_n(&cached, __ATOMIC_ACQUIRE);
         if (__builtin_expect(id == 0, 0)) {
-            id = pertoken_site_register(static_cast<pertoken_line>(kind), name, -1).id;
+            id = pertoken_site_register(static_cast<pertoken_line>(line), name, -1).id;
             __atomic_store_n(&cached, id, __ATOMIC_RELEASE);
         }
         return {id};
@@ -91,8 +106,8 @@ struct LiteralSite {
 };
 
 template <class Tag>
-constexpr LiteralSite<Tag> literal_site(SpanKind kind, const char* name, Tag tag) noexcept {
-    return {kind, name, tag};
+constexpr LiteralSite<Tag> literal_site(Line line, const char* name, Tag tag) noexcept {
+    return {line, name, tag};
 }
 
 }  // namespace detail
@@ -102,12 +117,12 @@ constexpr LiteralSite<Tag> literal_site(SpanKind kind, const char* name, Tag tag
 #define PERTOKEN_DETAIL_NAME(a, b) PERTOKEN_DETAIL_PASTE(a, b)
 
 /// A site whose name is a string literal. It is registered when it first records.
-#define PERTOKEN_SITE(kind, name) ::pertoken::detail::literal_site(::pertoken::SpanKind::kind, "" name, [] {})
+#define PERTOKEN_SITE(line, name) ::pertoken::detail::literal_site(::pertoken::Line::line, "" name, [] {})
 
 /// Times the rest of the scope: PERTOKEN_SPAN(encode, "build graph").
 #ifdef PERTOKEN_DISABLE
-#define PERTOKEN_SPAN(kind, name) static_assert(sizeof(::pertoken::SpanKind::kind) + sizeof("" name) != 0)
+#define PERTOKEN_SPAN(line, name) static_assert(sizeof(::pertoken::Line::line) + sizeof("" name) != 0)
 #else
-#define PERTOKEN_SPAN(kind, name) \
-    const ::pertoken::Span PERTOKEN_DETAIL_NAME(pertoken_span_, __COUNTER__) { PERTOKEN_SITE(kind, name) }
+#define PERTOKEN_SPAN(line, name) \
+    const ::pertoken::Span PERTOKEN_DETAIL_NAME(pertoken_span_, __COUNTER__) { PERTOKEN_SITE(line, name) }
 #endif

@@ -4,6 +4,7 @@
 #include <pertoken/abi/steps.h>
 
 #include <pertoken/api/base.hpp>
+#include <pertoken/api/text.hpp>
 
 namespace pertoken {
 
@@ -32,17 +33,17 @@ class Lane {
 public:
     /// The default lane.
     constexpr Lane() noexcept = default;
-    explicit Lane(const char* model, Role role = Role::main) noexcept {
-        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_lane_create(model, static_cast<pertoken_role>(role));
+    explicit Lane(detail::CString model, Role role = Role::main) noexcept {
+        if (PERTOKEN_DETAIL_BUILT) handle_ = pertoken_lane_create(model.text, static_cast<pertoken_role>(role));
     }
 
     /// Names a setting that reports show beside the lane.
-    void set(const char* setting, const char* value) const noexcept {
-        if (PERTOKEN_DETAIL_BUILT) pertoken_lane_set(handle_, setting, value);
+    void set(detail::CString setting, detail::CString value) const noexcept {
+        if (PERTOKEN_DETAIL_BUILT) pertoken_lane_set(handle_, setting.text, value.text);
     }
     /// Says that this lane is one rank of a model that several lanes or processes share.
-    void set_group(const char* group, uint32_t rank) const noexcept {
-        if (PERTOKEN_DETAIL_BUILT) pertoken_lane_set_group(handle_, group, rank);
+    void set_group(detail::CString group, uint32_t rank) const noexcept {
+        if (PERTOKEN_DETAIL_BUILT) pertoken_lane_set_group(handle_, group.text, rank);
     }
     pertoken_lane handle() const noexcept { return handle_; }
 
@@ -81,6 +82,7 @@ public:
     void set_tokens(Tokens tokens) const noexcept {
         if (PERTOKEN_DETAIL_BUILT && id_.id != 0) pertoken_step_set_tokens(id_, tokens.input, tokens.output);
     }
+    /// For other threads, and for calls that name a step. It is none if pertoken was off.
     StepId id() const noexcept { return id_; }
 
 private:

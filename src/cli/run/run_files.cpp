@@ -19,7 +19,7 @@ namespace ptk {
 RunFiles::RunFiles()
     // Absolute, since the program may change its directory.
     : folder_(std::filesystem::absolute(platform::segment_folder())),
-      name_(platform::environment("PERTOKEN_RUN")),
+      name_(platform::environment("PERTOKEN_PRIVATE_RUN")),
       outermost_(name_.empty()) {
     std::random_device random;
     name_ += fmt::format("r{:08x}{:04x}", random(), random() & 0xffff);
@@ -50,7 +50,7 @@ Variables RunFiles::variables() const {
     }
     Variables variables = attach_variables(libraries);
     variables["PERTOKEN_DIR"] = folder_;
-    variables["PERTOKEN_RUN"] = name_;
+    variables["PERTOKEN_PRIVATE_RUN"] = name_;
     return variables;
 }
 

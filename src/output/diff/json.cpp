@@ -52,7 +52,7 @@ Json gate_json(const GateResult& gate) {
     constexpr std::array rule_names{"pairs", "interval", "value"};
     Json json{{"phase", name_of(gate.phase)},
               {"metric", gate.change.measure.name},
-              {"limit", gate.limit},
+              {"max_regression", gate.limit},
               {"failed", gate.failed},
               {"rule", rule_names[index_of(gate.rule)]}};
     if (gate.rule == GateResult::Rule::pairs) {

@@ -108,7 +108,7 @@ class OpsCsv final : public Exporter {
 public:
     OpsCsv(StepRange range, WriteBytes write) : Exporter(range, std::move(write)) {
         Row{out()}.word(
-            "step,lane,phase,line,name,tensor,weight,type,layer,device,track,begin_ns,duration_ns,ledger_ns,shape,"
+            "step,lane,phase,line,name,tensor,weight,type,layer,device,track,begin_ns,run_ns,ledger_ns,shape,"
             "bytes,"
             "flops");
     }

@@ -36,7 +36,7 @@ Record read_as(const abi::Kind* record) {
 
 pertoken_site site_named(Line line, std::string_view name) {
     const SiteFields site{.line = line, .name = name};
-    return pertoken_detail_site_register(&site);
+    return pertoken_private_site_register(&site);
 }
 
 /// Null, or text for free().

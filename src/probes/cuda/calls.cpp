@@ -61,7 +61,7 @@ Call describe(std::string_view name) {
     const CallMeaning meaning = meaning_of_call(name);
     if (meaning.line == Line::host) return {};
     const SiteFields site{.line = meaning.line, .name = name};
-    Call call{.site = pertoken_detail_site_register(&site), .waits = meaning.line == Line::sync};
+    Call call{.site = pertoken_private_site_register(&site), .waits = meaning.line == Line::sync};
     if (meaning.allocates) call.effect = Effect::allocates;
     if (meaning.copies) call.expect = Expect::copy;
     if (meaning.launches) call.expect = has("Graph") ? Expect::graph : Expect::kernel;
@@ -83,10 +83,10 @@ void enter(const Call& call, uint32_t correlation) {
         // Records that are left behind may go with their context.
         if (call.effect == Effect::ends_context && is_reporting()) cupti.cuptiActivityFlushAll(0);
         open.correlation = open.last_correlation = correlation;
-        open.timed = pertoken_detail_times_ops();
-        open.ignored = pertoken_detail_engine_times_ops();
+        open.timed = pertoken_private_times_ops();
+        open.ignored = pertoken_private_engine_times_ops();
         open.span = open.ignored ? pertoken_span{} : pertoken_span_begin(call.site);
-        open.origin = pertoken_detail_origin();
+        open.origin = pertoken_private_origin();
     } else if (call.expect != Expect::nothing && correlation != open.last_correlation && !open.ignored &&
                is_reporting()) {
         open.last_correlation = correlation;
@@ -97,8 +97,8 @@ void enter(const Call& call, uint32_t correlation) {
 /// Where CUPTI never traced, the report has no ops at all. Where it stopped, later steps must not pass as timed.
 void pass_over(const OpenCall& open) {
     if (!load_relaxed(has_stopped) || !open.timed) return;
-    pertoken_detail_lose(Loss::missed_op, 1);
-    pertoken_detail_record_untimed(&open.origin);
+    pertoken_private_lose(Loss::missed_op, 1);
+    pertoken_private_record_untimed(&open.origin);
 }
 
 void launched(const Call& call, const OpenCall& open) {
@@ -141,10 +141,10 @@ void on_fatal_error(const abi::StateData& state) {
 }  // namespace
 
 void follow_calls(abi::Subscriber subscriber) {
-    pertoken_detail_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
-                                     bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_COMMITS) |
-                                         bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) |
-                                         bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    pertoken_private_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
+                                      bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_COMMITS) |
+                                          bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) |
+                                          bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
     follow_domain(subscriber, abi::Domain::driver, driver_calls);
     follow_domain(subscriber, abi::Domain::runtime, runtime_calls);

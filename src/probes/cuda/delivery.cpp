@@ -11,11 +11,11 @@ namespace {
 constexpr int64_t wait_for_launch_ns = 1'000'000'000;
 
 void leave_untimed(const Launch& launch) {
-    if (launch.timed) pertoken_detail_record_untimed(&launch.origin);
+    if (launch.timed) pertoken_private_record_untimed(&launch.origin);
 }
 
 void on_unanswered(const Launch& launch) {
-    pertoken_detail_lose(Loss::missed_op, 1);
+    pertoken_private_lose(Loss::missed_op, 1);
     leave_untimed(launch);
     note(
         {"CUPTI sent no record of some launches, so their steps have counts only. Another profiler in the process "
@@ -24,7 +24,7 @@ void on_unanswered(const Launch& launch) {
 
 /// A program without steps keeps the ledger of all that came before.
 void on_unfinished(const Launch& launch) {
-    pertoken_detail_lose(Loss::missed_op, 1);
+    pertoken_private_lose(Loss::missed_op, 1);
     if (launch.origin.step.id != 0) leave_untimed(launch);
     note({"The GPU had work left to run when the program ended. It is not timed."});
 }
@@ -34,7 +34,7 @@ void on_unfinished(const Launch& launch) {
 void Delivery::take_launches(int64_t now_ns) {
     for (const Launch& launch : mail_.launches) {
         if (launches_.add(launch, now_ns)) continue;
-        pertoken_detail_lose(Loss::table_full, 1);
+        pertoken_private_lose(Loss::table_full, 1);
         leave_untimed(launch);
     }
     mail_.launches.clear();
@@ -42,7 +42,7 @@ void Delivery::take_launches(int64_t now_ns) {
 
 void Delivery::write_counts() {
     if (dispatches_ == 0) return;
-    pertoken_detail_count_for(&counting_for_, PERTOKEN_COUNT_DISPATCHES, std::exchange(dispatches_, 0));
+    pertoken_private_count_for(&counting_for_, PERTOKEN_COUNT_DISPATCHES, std::exchange(dispatches_, 0));
 }
 
 void Delivery::count(const Work& work, Launch& launch) {
@@ -55,22 +55,22 @@ void Delivery::count(const Work& work, Launch& launch) {
     // Only the record tells that an asynchronous call had to wait.
     if (work.blocks_caller && launch.expect == Expect::copy && !std::exchange(launch.waited, true)) {
         const pertoken_site site = pertoken_site_register(PERTOKEN_LINE_SYNC, "copy to pageable memory", -1);
-        pertoken_detail_record_span_for(&origin, site, launch.submit);
-        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS,
-                                  host_.to_ns(launch.submit) - host_.to_ns(origin.at));
+        pertoken_private_record_span_for(&origin, site, launch.submit);
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS,
+                                   host_.to_ns(launch.submit) - host_.to_ns(origin.at));
     }
 }
 
 void Delivery::add_op(const Work& work, const Launch& launch, bool last) {
     if (!clock_.counter().is_valid(work.run)) {
         if (last && work.run.end == 0) return on_unfinished(launch);
-        pertoken_detail_lose(Loss::invalid_timestamp, 1);
+        pertoken_private_lose(Loss::invalid_timestamp, 1);
         note({"CUPTI gave no usable timestamps for some of the GPU's work. Its steps have counts only."});
         return leave_untimed(launch);
     }
     if (!std::exchange(has_timed_, true)) {
-        pertoken_detail_declare_measured(
+        pertoken_private_declare_measured(
             bit_of(Line::op) | bit_of(Line::comm) | bit_of(Line::transfer) | bit_of(Line::gap), 0);
     }
     const HostSpan span = clock_.to_host(work.run, work.arrived_ns);
@@ -81,14 +81,14 @@ void Delivery::add_op(const Work& work, const Launch& launch, bool last) {
                       .begin = host_.to_ticks(span.begin_ns),
                       .end = host_.to_ticks(span.end_ns),
                       .shape = work.shape};
-    if (!ops_.push(op)) pertoken_detail_record_device_ops(&op, 1);
+    if (!ops_.push(op)) pertoken_private_record_device_ops(&op, 1);
 }
 
 bool Delivery::take_work(const Work& work, int64_t now_ns, bool last) {
     Launch* launch = launches_.answer(work.correlation, now_ns);
     Launch unknown;
     if (launch == nullptr) {
-        if (pertoken_detail_engine_times_ops()) return true;
+        if (pertoken_private_engine_times_ops()) return true;
         if (!last && now_ns - work.arrived_ns < wait_for_launch_ns) return false;
         unknown.origin.at = host_.to_ticks(start_of(work));
         launch = &unknown;
@@ -105,7 +105,7 @@ int64_t Delivery::start_of(const Work& work) const {
 void Delivery::deliver(bool last, bool more) {
     take_mail(mail_);
     const int64_t now_ns = monotonic_ns();
-    host_ = pertoken_detail_host_clock();
+    host_ = pertoken_private_host_clock();
     take_launches(now_ns);
 
     size_t kept = 0;
@@ -118,11 +118,11 @@ void Delivery::deliver(bool last, bool more) {
     }
     mail_.work.clear();
     write_counts();
-    pertoken_detail_record_device_ops(ops_.data(), ops_.size());
+    pertoken_private_record_device_ops(ops_.data(), ops_.size());
     ops_.clear();
 
     if (mail_.dropped != 0) {
-        pertoken_detail_lose(Loss::missed_op, mail_.dropped);
+        pertoken_private_lose(Loss::missed_op, mail_.dropped);
         note({"CUPTI dropped records of the GPU's work. The steps that may have lost one have counts only."});
     }
     if (std::exchange(mail_.dropped, 0) != 0 || !more) launches_.give_up(now_ns, leave_untimed);

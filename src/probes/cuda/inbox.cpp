@@ -44,18 +44,18 @@ bool read_buffer(uint8_t* buffer, size_t valid_bytes) {
 }
 
 void hold_steps_from(Ticks launch) {
-    if (std::exchange(pending_since, launch) != launch) pertoken_detail_queue_pending_since(progress, launch);
+    if (std::exchange(pending_since, launch) != launch) pertoken_private_queue_pending_since(progress, launch);
 }
 
 }  // namespace
 
-void open_inbox() { progress = pertoken_detail_queue_register("CUDA", "all streams"); }
+void open_inbox() { progress = pertoken_private_queue_register("CUDA", "all streams"); }
 
 void post_launch(const Launch& launch) {
     const Locked lock{mutex};
     if (inbox.launches.size() == max_mail || !inbox.launches.push(launch)) {
-        pertoken_detail_lose(Loss::table_full, 1);
-        pertoken_detail_record_untimed(&launch.origin);
+        pertoken_private_lose(Loss::table_full, 1);
+        pertoken_private_record_untimed(&launch.origin);
     } else if (pending_since == nothing_pending) {
         hold_steps_from(launch.origin.at);
     }

@@ -32,7 +32,7 @@ pertoken_queue queue_of(const Work& work) {
     const auto queue_named = [&](const char* format) {
         Name name{};
         std::snprintf(name.data(), name.size(), format, work.stream);
-        return pertoken_detail_queue_register(device_name(work.device, nullptr), name.data());
+        return pertoken_private_queue_register(device_name(work.device, nullptr), name.data());
     };
     const uint64_t key = uint64_t{work.device} << 32 | work.stream;
     const auto* known = streams.find_or_add("", key, [&] { return queue_named("stream %u"); });

@@ -51,6 +51,7 @@ void offer_graph(std::span<const Tensor* const> nodes) {
 }
 
 extern "C" __attribute__((visibility("default")))
-const GraphBridge pertoken_detail_graph_bridge{next_dispatch, counted_allocation, note_device_buffer};
+const GraphBridge pertoken_private_graph_bridge PTK_PRIVATE_SYMBOL(pertoken_private_graph_bridge);
+const GraphBridge pertoken_private_graph_bridge{next_dispatch, counted_allocation, note_device_buffer};
 
 }  // namespace ptk::ggml

@@ -22,7 +22,7 @@ pertoken_site site_of_layer(int32_t layer) {
     if (load_acquire(id) == 0) {
         const SiteFields site{
             .line = Line::read, .name = use_site_name, .tensor = "expert", .weight = "ggml", .layer = layer};
-        store_release(id, pertoken_detail_site_register(&site).id);
+        store_release(id, pertoken_private_site_register(&site).id);
     }
     return {load_acquire(id)};
 }
@@ -57,7 +57,7 @@ void note_experts(const Tensor& node) {
     // A layer's products share one choice, and every kind of layer has exactly one that projects down.
     const std::string_view weight = node.sources[0]->name();
     if (weight.find("down") == std::string_view::npos || weight.find("lora") != std::string_view::npos) return;
-    if (static_cast<size_t>(node.sources[0]->extent[2]) > most_experts) pertoken_detail_lose(Loss::table_full, 1);
+    if (static_cast<size_t>(node.sources[0]->extent[2]) > most_experts) pertoken_private_lose(Loss::table_full, 1);
 
     // A batch needs each expert once, however many of its tokens chose it.
     std::array<uint32_t, most_experts> tokens;
@@ -67,7 +67,7 @@ void note_experts(const Tensor& node) {
     for_each_id(*chosen, [&](uint32_t id) {
         if (tokens[id] == 0) return;
         const MarkFields mark{.kind = MarkKind::item_used, .site = site, .values = {id, -1, tokens[id]}};
-        pertoken_detail_record_mark(&mark);
+        pertoken_private_record_mark(&mark);
         tokens[id] = 0;
     });
 }

@@ -13,7 +13,7 @@ namespace ptk::ggml {
 namespace {
 
 /// Loading a model copies and allocates too, which is no part of any token.
-bool in_step() { return probing() && thread_state.registered && pertoken_detail_own_step().id != 0; }
+bool in_step() { return probing() && thread_state.registered && pertoken_private_own_step().id != 0; }
 
 bool in_evaluation() { return CallScope::inside(Call::decode) || CallScope::inside(Call::evaluation); }
 

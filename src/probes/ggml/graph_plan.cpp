@@ -49,12 +49,12 @@ pertoken_site GraphPlan::site_for(const SiteFields& site) {
     if (site_cache_.empty() || cached_sites_ > site_cache_size / 2) {
         site_cache_.clear();
         cached_sites_ = 0;
-        if (!site_cache_.resize(site_cache_size)) return pertoken_detail_site_register(&site);
+        if (!site_cache_.resize(site_cache_size)) return pertoken_private_site_register(&site);
     }
     size_t at = hash % site_cache_size;
     while (site_cache_[at].site.id != 0 && site_cache_[at].hash != hash) at = (at + 1) % site_cache_size;
     if (site_cache_[at].site.id == 0) {
-        site_cache_[at] = {hash, pertoken_detail_site_register(&site)};
+        site_cache_[at] = {hash, pertoken_private_site_register(&site)};
         ++cached_sites_;
     }
     return site_cache_[at].site;
@@ -67,7 +67,7 @@ uint32_t GraphPlan::slot_for(const Shape& shape) {
         if (shapes_[slot - 1].bytes == shape.bytes && shapes_[slot - 1] == shape) return static_cast<uint32_t>(slot);
     }
     if (shapes_.size() + 1 < max_shape_slots && shapes_.push(shape)) return static_cast<uint32_t>(shapes_.size());
-    pertoken_detail_lose(Loss::table_full, 1);
+    pertoken_private_lose(Loss::table_full, 1);
     return 0;
 }
 

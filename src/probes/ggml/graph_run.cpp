@@ -16,7 +16,7 @@ constinit uint64_t graph_generation = 0;
 
 void report_missed(uint64_t nodes, bool all) {
     static constinit std::array<Once, 2> said{};
-    pertoken_detail_lose(Loss::missed_node, nodes);
+    pertoken_private_lose(Loss::missed_node, nodes);
     if (!said[all].first()) return;
     pertoken_detail_note(
         all ? "This build of ggml hides the CPU back end's per-node hooks (it was linked with -Bsymbolic, hidden "
@@ -37,7 +37,7 @@ GraphRun::GraphRun(Backend* backend, Graph* graph)
     state.log = {.nodes = state.seen.data(),
                  .begins = state.begins.data(),
                  .capacity = has_room ? static_cast<uint32_t>(nodes_.size()) : 0,
-                 .timed = pertoken_detail_times_ops(),
+                 .timed = pertoken_private_times_ops(),
                  .experts = wants_experts(),
                  .cpu_counter = state.log.cpu_counter};
     offer_graph(nodes_);
@@ -48,7 +48,7 @@ void GraphRun::record(Ticks end, size_t count, const Ticks* begins) const {
     const GraphPlan& plan = thread_state.plan;
     const NodeSeries series{plan.sites().data(), begins, count, end, plan.shapes().data(), plan.shapes().size()};
     if (!thread_state.log.timed || count == 0) return;
-    pertoken_detail_record_nodes(&series);
+    pertoken_private_record_nodes(&series);
     // This lies within the engine's launch, and must not pass for its encoding.
     pertoken_span_since(PERTOKEN_SITE(host, PERTOKEN_OWN_WORK).handle(), {raw(end)}, {});
 }
@@ -67,7 +67,7 @@ void GraphRun::finish() {
     // Only llama.cpp is known to leave a graph alone between one allocation and the next.
     const uint64_t generation = CallScope::inside(Call::decode) ? load_relaxed(graph_generation) : 0;
     if (!state.plan.describe(nodes_, {log.nodes, log.size}, generation)) {
-        return pertoken_detail_lose(Loss::table_full, log.size);
+        return pertoken_private_lose(Loss::table_full, log.size);
     }
     if (state.plan.missed() != 0) report_missed(state.plan.missed(), false);
     record(end, log.size, log.begins);
@@ -88,7 +88,7 @@ void GraphRun::finish_unseen(Ticks end) const {
     pertoken::count(pertoken::Count::commits);
     pertoken::count(pertoken::Count::dispatches, running);
     if (!thread_state.log.timed) return;
-    if (!thread_state.plan.describe_whole(nodes_, backend)) return pertoken_detail_lose(Loss::table_full, running);
+    if (!thread_state.plan.describe_whole(nodes_, backend)) return pertoken_private_lose(Loss::table_full, running);
     record(end, 1, &begin_);
 }
 

@@ -28,12 +28,12 @@ bool begin_graph_step() {
     if (CallScope::inside(Call::decode)) return false;
     end_graph_step();
     end_llama_step();
-    if (pertoken_detail_own_step().id != 0) return false;
+    if (pertoken_private_own_step().id != 0) return false;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_lane);
     thread_state.graph_on_device = false;
     thread_state.graph_end = ticks_now();
-    thread_state.graph_step = pertoken_detail_step_begin_at(graph_lane, Phase::other, 0, 0, thread_state.graph_end);
+    thread_state.graph_step = pertoken_private_step_begin_at(graph_lane, Phase::other, 0, 0, thread_state.graph_end);
     return true;
 }
 
@@ -43,12 +43,12 @@ void pause_graph_step() {
     state.graph_end = ticks_now();
     const bool waited = std::all_of(state.busy_backends.begin(), state.busy_backends.end(),
                                     [](const Backend* backend) { return backend == nullptr; });
-    if (state.graph_on_device && !waited) return pertoken_detail_step_pause(state.graph_step, state.graph_end);
+    if (state.graph_on_device && !waited) return pertoken_private_step_pause(state.graph_step, state.graph_end);
     end_graph_step();
 }
 
 void end_graph_step() {
-    if (thread_state.graph_step.id != 0) pertoken_detail_step_end_at(thread_state.graph_step, thread_state.graph_end);
+    if (thread_state.graph_step.id != 0) pertoken_private_step_end_at(thread_state.graph_step, thread_state.graph_end);
     thread_state.graph_step = {};
 }
 

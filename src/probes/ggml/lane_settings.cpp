@@ -49,7 +49,7 @@ void name_lane(LlamaLane& lane) {
         lane.lane = pertoken_lane_create(model_name_of(lane.context).text.data(), PERTOKEN_ROLE_MAIN);
         name_build(lane.lane);
         set_number(lane.lane, "context", engine::context_size(lane.context));
-        if (uses_samplers()) pertoken_detail_declare_measured(bit_of(Line::sample), 0);
+        if (uses_samplers()) pertoken_private_declare_measured(bit_of(Line::sample), 0);
     }
     if (const int32_t threads = engine::thread_count(lane.context); threads != lane.threads) {
         lane.threads = threads;
@@ -61,7 +61,7 @@ void name_lane(LlamaLane& lane) {
 
 void name_role(const LlamaLane& lane) {
     if (lane.context == nullptr) return;
-    pertoken_detail_lane_restate(lane.lane, model_name_of(lane.context).text.data(), lane.role);
+    pertoken_private_lane_restate(lane.lane, model_name_of(lane.context).text.data(), lane.role);
 }
 
 void name_graph_settings(Graph* graph) {

@@ -50,7 +50,7 @@ void after_fetch(const Context* context, int32_t output, bool already_sampled) {
 void record_sampling() {
     const Interval interval{
         .site = PERTOKEN_SITE(sample, "sample").handle(), .begin = thread_state.sampling_since, .end = ticks_now()};
-    pertoken_detail_record_interval(&interval);
+    pertoken_private_record_interval(&interval);
     thread_state.sampling_since = interval.end;
 }
 

@@ -26,7 +26,7 @@ constinit uint64_t samplers_made = 0;
 std::span<LlamaLane> all_lanes() { return {lanes.data(), load_acquire(lane_count)}; }
 
 void end_step(LlamaLane& lane) {
-    pertoken_detail_step_end_at({load_relaxed(lane.step)}, Ticks{load_relaxed(lane.last_active)});
+    pertoken_private_step_end_at({load_relaxed(lane.step)}, Ticks{load_relaxed(lane.last_active)});
 }
 
 bool is_warm_up(const LlamaLane& lane, const Batch& batch) {
@@ -78,7 +78,7 @@ void begin_step(LlamaLane& lane, Ticks entry) {
     store_relaxed(lane.last_active, raw(entry));
     store_relaxed(
         lane.step,
-        pertoken_detail_step_begin_at(lane.lane, lane.phase, lane.input_tokens, lane.output_tokens, entry).id);
+        pertoken_private_step_begin_at(lane.lane, lane.phase, lane.input_tokens, lane.output_tokens, entry).id);
 }
 
 void count_token(LlamaLane& lane) {
@@ -92,7 +92,7 @@ void count_token(LlamaLane& lane) {
 /// sample from the same output. A drafter resets at that point too, but at once.
 void end_step_if_user_was_awaited() {
     LlamaLane* lane = probing() ? thread_state.lane : nullptr;
-    const uint64_t step = lane != nullptr ? pertoken_detail_own_step().id : 0;
+    const uint64_t step = lane != nullptr ? pertoken_private_own_step().id : 0;
     if (step == 0 || step != load_relaxed(lane->step) || lane->sampled_tokens != 0) return;
     if (lane->role == Role::draft || lane->has_draft || lane->sequences.in_batch().size() != 1) return;
     if (pertoken_histogram_record_since({}, {load_relaxed(lane->last_active)}) < shortest_user_wait_ns) return;
@@ -126,7 +126,7 @@ LlamaLane* lane_of(Context* context) {
         }
     }
     if (lane == nullptr) {
-        pertoken_detail_lose(Loss::table_full, 1);
+        pertoken_private_lose(Loss::table_full, 1);
         return nullptr;
     }
     const bool same_model = lane->model_hash == model.hash && lane->role == Role::main;
@@ -165,7 +165,7 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
                                  : encoding ? BatchVerdict{}
                                             : classify(lane, batch);
     LlamaLane* before = thread_state.lane;
-    if (before != nullptr && pertoken_detail_own_step().id == load_relaxed(before->step)) {
+    if (before != nullptr && pertoken_private_own_step().id == load_relaxed(before->step)) {
         // A draft only ever runs in the middle of its main lane's generation.
         const bool paired =
             (before->role == Role::draft && lane.has_draft) || (before->has_draft && lane.role == Role::draft);
@@ -204,16 +204,16 @@ void finish_decode(LlamaLane& lane, int32_t status) {
 void pause_llama_step() {
     LlamaLane* lane = thread_state.lane;
     if (lane == nullptr) return;
-    const pertoken_step step = pertoken_detail_own_step();
+    const pertoken_step step = pertoken_private_own_step();
     if (step.id == 0 || step.id != load_relaxed(lane->step)) return;
     const Ticks time = ticks_now();
     store_relaxed(lane->last_active, raw(time));
-    pertoken_detail_step_pause(step, time);
+    pertoken_private_step_pause(step, time);
 }
 
 void end_llama_step() {
     LlamaLane* lane = thread_state.lane;
-    if (lane != nullptr && pertoken_detail_own_step().id == load_relaxed(lane->step)) end_step(*lane);
+    if (lane != nullptr && pertoken_private_own_step().id == load_relaxed(lane->step)) end_step(*lane);
 }
 
 void note_engine_samples() { store_relaxed(engine_samples, true); }

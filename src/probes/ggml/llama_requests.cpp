@@ -20,12 +20,12 @@ void LlamaRequests::on_token(int32_t sequence) {
 
 void LlamaRequests::end(int32_t sequence) {
     if (!knows(sequence)) return;
-    pertoken_detail_request_end_at_last_token(requests_[sequence]);
+    pertoken_private_request_end_at_last_token(requests_[sequence]);
     requests_[sequence] = {};
 }
 
 void LlamaRequests::release() {
-    for (const pertoken_request request : requests_) pertoken_detail_request_end_at_last_token(request);
+    for (const pertoken_request request : requests_) pertoken_private_request_end_at_last_token(request);
     requests_.release();
 }
 

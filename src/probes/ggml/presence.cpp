@@ -16,7 +16,7 @@
 namespace ptk::ggml {
 namespace {
 
-const char* run_name() { return platform::environment("PERTOKEN_RUN"); }
+const char* run_name() { return platform::environment("PERTOKEN_PRIVATE_RUN"); }
 
 __attribute__((constructor)) void leave_link_to_program() {
     const int saved = errno;

@@ -30,7 +30,7 @@ void prepare_process() {
         forget_steps_of_lanes();
         unlock_lanes();
     });
-    pertoken_detail_declare_measured(
+    pertoken_private_declare_measured(
         bit_of(Line::transfer) | bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
         bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS) |
             bit_of(PERTOKEN_COUNT_EVALS) | bit_of(PERTOKEN_COUNT_BLOB_READS));
@@ -48,8 +48,8 @@ void prepare_thread() {
     pthread_once(&once, prepare_process);
     if (has_exit_key) pthread_setspecific(exit_key, &thread_state);
     thread_state.registered = true;
-    thread_state.log.cpu_counter = pertoken_detail_clock_source() == ClockSource::cpu_counter;
-    pertoken_detail_prepare_thread();
+    thread_state.log.cpu_counter = pertoken_private_clock_source() == ClockSource::cpu_counter;
+    pertoken_private_prepare_thread();
 }
 
 void CallScope::forget_all_but_decode() {

@@ -119,7 +119,7 @@ void report(pertoken_metal_buffer& buffer, Object command_buffer, UInteger statu
     } else if (whole.begin_ns != 0) {
         if (sampled) {
             buffer.limitation = "Metal wrote no valid sample for some command buffers, so they are timed whole.";
-            pertoken_detail_lose(Loss::invalid_timestamp, buffer.ops.size());
+            pertoken_private_lose(Loss::invalid_timestamp, buffer.ops.size());
         }
         if (buffer.limitation != nullptr) pertoken_detail_note(buffer.limitation);
         const std::array op{pertoken_site_register(PERTOKEN_LINE_OP, "(whole buffer)", -1)};

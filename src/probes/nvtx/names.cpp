@@ -48,7 +48,7 @@ pertoken_site register_site(Handle domain, std::string_view name) {
     Text full;
     if (domain != nullptr) full.add(text_of(domain)).add(':');
     const SiteFields site{.line = Line::host, .name = full.add(name.empty() ? "(unnamed range)" : name).view()};
-    return pertoken_detail_site_register(&site);
+    return pertoken_private_site_register(&site);
 }
 
 pertoken_site site_named(Handle domain, std::string_view name) {
@@ -63,13 +63,13 @@ pertoken_site site_named(Handle domain, std::string_view name) {
         return register_site(domain, pattern);
     });
     if (known != nullptr) return known->value;
-    pertoken_detail_lose(Loss::table_full, 1);
+    pertoken_private_lose(Loss::table_full, 1);
     return register_site(nullptr, "(other NVTX ranges)");
 }
 
 Handle handle_named(std::string_view text) {
     const Handle handle = strings.find_or_add(text, 0, [] { return true; });
-    if (handle == nullptr) pertoken_detail_lose(Loss::table_full, 1);
+    if (handle == nullptr) pertoken_private_lose(Loss::table_full, 1);
     return handle;
 }
 

@@ -49,7 +49,7 @@ int push(Handle domain, pertoken_site site) {
         stack.ranges[stack.size++] = {domain, pertoken_span_begin(site)};
     } else {
         ++stack.unrecorded;
-        pertoken_detail_lose(Loss::table_full, 1);
+        pertoken_private_lose(Loss::table_full, 1);
     }
     return depth;
 }
@@ -77,7 +77,7 @@ uint64_t start(pertoken_site site) {
         store_release(range.id, id);
         return id;
     }
-    pertoken_detail_lose(Loss::table_full, 1);
+    pertoken_private_lose(Loss::table_full, 1);
     return 0;
 }
 

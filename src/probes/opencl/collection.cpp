@@ -20,8 +20,8 @@ constinit bool has_timed = false;
 constinit pid_t owner = 0;
 
 void miss(const Queue& queue, const Origin& launch, Loss loss, const char* reason) {
-    pertoken_detail_lose(loss, 1);
-    pertoken_detail_record_untimed(&launch);
+    pertoken_private_lose(loss, 1);
+    pertoken_private_record_untimed(&launch);
     note_about(*queue.device, reason);
 }
 
@@ -65,9 +65,9 @@ void record(Queue& queue, Pending& command, const HostClock& host) {
     op.end = host.to_ticks(span.end_ns);
     if (!load_relaxed(has_timed)) {
         store_relaxed(has_timed, true);
-        pertoken_detail_declare_measured(bit_of(Line::op) | bit_of(Line::transfer) | bit_of(Line::gap), 0);
+        pertoken_private_declare_measured(bit_of(Line::op) | bit_of(Line::transfer) | bit_of(Line::gap), 0);
     }
-    pertoken_detail_record_device_ops(&op, 1);
+    pertoken_private_record_device_ops(&op, 1);
 }
 
 /// False if the command has yet to finish.
@@ -104,20 +104,20 @@ void pop(Queue& queue) {
 void collect_queue(Queue& queue, bool exiting) {
     Pending command{};
     if (!peek(queue, command)) return;
-    const HostClock host = pertoken_detail_host_clock();
+    const HostClock host = pertoken_private_host_clock();
     do {
         if (!settle(queue, command, host)) {
             if (!exiting) break;
-            pertoken_detail_lose(Loss::missed_op, 1);
+            pertoken_private_lose(Loss::missed_op, 1);
             // A program without steps keeps the ledger of all that came before.
-            if (command.op.launch.step.id != 0) pertoken_detail_record_untimed(&command.op.launch);
+            if (command.op.launch.step.id != 0) pertoken_private_record_untimed(&command.op.launch);
             note_about(*queue.device, "had commands left to run when the program ended. They are not timed.");
         }
         pop(queue);
         if (!exiting) next.clReleaseEvent(command.event);
     } while (peek(queue, command));
     const Locked lock{queue.mutex};
-    pertoken_detail_queue_pending_since(
+    pertoken_private_queue_pending_since(
         queue.track, queue.pending.empty() ? nothing_pending : queue.pending[queue.first_pending].op.launch.at);
 }
 
@@ -153,7 +153,7 @@ void watch(Queue& queue, const Pending& command) {
     {
         const Locked lock{queue.mutex};
         if (queue.pending.size() - queue.first_pending < max_pending && queue.pending.push(command)) {
-            if (queue.pending.size() == 1) pertoken_detail_queue_pending_since(queue.track, command.op.launch.at);
+            if (queue.pending.size() == 1) pertoken_private_queue_pending_since(queue.track, command.op.launch.at);
             return;
         }
     }
@@ -164,8 +164,8 @@ void watch(Queue& queue, const Pending& command) {
 
 void pass_over(const Origin& launch) {
     if (!load_relaxed(has_timed)) return;
-    pertoken_detail_lose(Loss::missed_op, 1);
-    pertoken_detail_record_untimed(&launch);
+    pertoken_private_lose(Loss::missed_op, 1);
+    pertoken_private_record_untimed(&launch);
 }
 
 void collect() {

@@ -31,7 +31,7 @@ constinit pertoken_count_id copies_count = 0;
 
 pertoken_site site_named(Line line, std::string_view name) {
     const SiteFields site{.line = line, .name = name};
-    return pertoken_detail_site_register(&site);
+    return pertoken_private_site_register(&site);
 }
 
 /// By name and not by handle, which the driver gives out again.
@@ -88,7 +88,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
     if constexpr (kind.blocking != 0) blocks = std::get<kind.blocking>(arguments) != CL_FALSE;
 
     Queue* queue = find_queue(handle);
-    const bool wanted = pertoken_detail_times_ops();
+    const bool wanted = pertoken_private_times_ops();
     const bool timed = wanted && queue != nullptr && load_relaxed(queue->timed);
     Pending command{};
     cl_event*& event = std::get<cl_event*>(arguments);
@@ -96,7 +96,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
 
     if (blocks) end_spin();
     const pertoken_span span = pertoken_span_begin(blocks ? sites_of<Entry>.wait : sites_of<Entry>.enqueue);
-    command.op.launch = pertoken_detail_origin();
+    command.op.launch = pertoken_private_origin();
     const Result result = std::apply(next.*Entry, arguments);
     command.op.submit = ticks_now();
     pertoken_span_end(span);

@@ -11,7 +11,7 @@ namespace ptk::opencl {
 extern cl_icd_dispatch next;
 
 /// An engine that hands in its own timestamps would have its ops, waits and counts reported twice.
-inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_detail_engine_times_ops(); }
+inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_private_engine_times_ops(); }
 
 inline pertoken_span begin_call(pertoken_site site) {
     return is_reporting() ? pertoken_span_begin(site) : pertoken_span{};

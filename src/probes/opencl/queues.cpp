@@ -54,7 +54,7 @@ Queue* spare_queue(Device& device) {
     name.add("queue ").integer(count).add('\0');
     queue->older = queues;
     queue->device = &device;
-    queue->track = pertoken_detail_queue_register(device.name, name.failed() ? "queue" : name.view().data());
+    queue->track = pertoken_private_queue_register(device.name, name.failed() ? "queue" : name.view().data());
     store_release(queues, queue);
     return queue;
 }
@@ -92,7 +92,7 @@ Queue* add_queue(cl_command_queue handle) {
     Device* device = device_for(device_handle, model.data());
     Queue* queue = device != nullptr ? spare_queue(*device) : nullptr;
     if (queue == nullptr) {
-        pertoken_detail_lose(Loss::table_full, 1);
+        pertoken_private_lose(Loss::table_full, 1);
         return nullptr;
     }
     const bool timed = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
@@ -102,10 +102,10 @@ Queue* add_queue(cl_command_queue handle) {
     store_relaxed(queue->hides_profiling, false);
     store_relaxed(queue->unflushed, false);
     store_release(queue->handle, handle);
-    pertoken_detail_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
-                                     bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) |
-                                         bit_of(PERTOKEN_COUNT_COMMITS) | bit_of(PERTOKEN_COUNT_COLD_ALLOCS) |
-                                         bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    pertoken_private_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
+                                      bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) |
+                                          bit_of(PERTOKEN_COUNT_COMMITS) | bit_of(PERTOKEN_COUNT_COLD_ALLOCS) |
+                                          bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
     return queue;
 }
 

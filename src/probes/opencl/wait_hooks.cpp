@@ -24,7 +24,7 @@ constinit thread_local Spin spin{};
 void follow_spin(bool finished) {
     const int64_t now_ns = monotonic_ns();
     if (now_ns - spin.last_ns > longest_pause_in_spin_ns) end_spin();
-    if (spin.polls++ == 0) spin.first = pertoken_detail_origin();
+    if (spin.polls++ == 0) spin.first = pertoken_private_origin();
     spin.last = ticks_now();
     spin.last_ns = now_ns;
     if (finished) end_spin();
@@ -80,11 +80,11 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event
 
 void end_spin() {
     if (spin.polls > 1) {
-        const HostClock host = pertoken_detail_host_clock();
-        pertoken_detail_record_span_for(&spin.first, spin_site, spin.last);
-        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        pertoken_detail_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
-                                  host.to_ns(spin.last) - host.to_ns(spin.first.at));
+        const HostClock host = pertoken_private_host_clock();
+        pertoken_private_record_span_for(&spin.first, spin_site, spin.last);
+        pertoken_private_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
+        pertoken_private_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
+                                   host.to_ns(spin.last) - host.to_ns(spin.first.at));
     }
     spin.polls = 0;
 }

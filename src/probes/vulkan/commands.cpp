@@ -25,7 +25,7 @@ TimedOp describe_dispatch(Device& device, const CommandBuffer& buffer) {
     const SiteFields site{.name = labelled ? label.text : pipeline.name.data(),
                           .tensor = labelled && pipeline.named ? pipeline.name.data() : "",
                           .layer = label.layer};
-    return {pertoken_detail_site_register(&site), !labelled};
+    return {pertoken_private_site_register(&site), !labelled};
 }
 
 template <auto Call, class... Arguments>
@@ -54,7 +54,7 @@ void time_copy(const Copy& copy, VkCommandBuffer handle, Arguments... arguments)
                               .name = kind,
                               .tensor = label.text != nullptr ? label.text : "",
                               .layer = label.layer};
-        return TimedOp{pertoken_detail_site_register(&site), false, {.bytes = copy.bytes}};
+        return TimedOp{pertoken_private_site_register(&site), false, {.bytes = copy.bytes}};
     };
     time<Call>(&WorkCounts::copies, describe, handle, arguments...);
 }

@@ -122,15 +122,15 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* give
 
 void activate(Device& device) {
     if (__atomic_exchange_n(&device.active, true, __ATOMIC_RELAXED)) return;
-    pertoken_detail_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
-                                     bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) |
-                                         bit_of(PERTOKEN_COUNT_COMMITS) | bit_of(PERTOKEN_COUNT_COLD_ALLOCS) |
-                                         bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    pertoken_private_declare_measured(bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
+                                      bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) |
+                                          bit_of(PERTOKEN_COUNT_COMMITS) | bit_of(PERTOKEN_COUNT_COLD_ALLOCS) |
+                                          bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
 }
 
 void count_at(const Origin& origin, pertoken_count_id count, uint64_t amount) {
     if (pertoken_step_current().id != 0) return pertoken_count(count, amount);
-    if (amount != 0) pertoken_detail_count_for(&origin, count, amount);
+    if (amount != 0) pertoken_private_count_for(&origin, count, amount);
 }
 
 Queue* queue_of(const Locked& /*lock*/, Device& device, VkQueue handle) {
@@ -140,7 +140,7 @@ Queue* queue_of(const Locked& /*lock*/, Device& device, VkQueue handle) {
 
 pertoken_queue track_of(const Locked& /*lock*/, const Device& device, Queue& queue) {
     if (queue.track.id != 0) return queue.track;
-    pertoken_detail_declare_measured(bit_of(Line::op) | bit_of(Line::gap) | bit_of(Line::transfer), 0);
+    pertoken_private_declare_measured(bit_of(Line::op) | bit_of(Line::gap) | bit_of(Line::transfer), 0);
     const Locked spares{spare_tracks_mutex};
     if (auto* spare = std::ranges::find(spare_tracks, name_hash(device, queue), &SpareTrack::name_hash);
         spare != spare_tracks.end()) {
@@ -151,7 +151,7 @@ pertoken_queue track_of(const Locked& /*lock*/, const Device& device, Queue& que
     }
     std::array<char, 32> name{};
     std::snprintf(name.data(), name.size(), "queue %u.%u", queue.family, queue.index);
-    return queue.track = pertoken_detail_queue_register(device.name.data(), name.data());
+    return queue.track = pertoken_private_queue_register(device.name.data(), name.data());
 }
 
 PFN_vkVoidFunction device_hook(const char* name) {

@@ -131,7 +131,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* give
 void activate(Device& device);
 
 /// An engine that hands in its own timestamps would have its ops, waits and counts reported twice.
-inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_detail_engine_times_ops(); }
+inline bool is_reporting() { return PERTOKEN_ON() && !pertoken_private_engine_times_ops(); }
 
 /// Nothing is recorded for a device until it has a compute pipeline or is used within a step, so a program that only
 /// draws pays next to nothing.

@@ -36,7 +36,7 @@ void open_label(CommandBuffer& buffer, const char* text) {
                           buffer.recording->counts.dispatches, buffer.recording->counts.copies};
     if (!buffer.labels.empty()) buffer.labels.back().has_inner = true;
     if (!buffer.label_text.resize(at + bytes) || !buffer.labels.push(label)) {
-        return pertoken_detail_lose(Loss::table_full, 1);
+        return pertoken_private_lose(Loss::table_full, 1);
     }
     std::memcpy(&buffer.label_text[at], text, bytes);
 }
@@ -66,12 +66,12 @@ void begin_queue_label(VkQueue handle, const VkDebugUtilsLabelEXT* label) {
         // A program that never ends its labels has the oldest ended for it.
         if (queue->label_depth == labels.size()) {
             labels[0].end = labels[1].begin;
-            pertoken_detail_record_interval(labels.data());
+            pertoken_private_record_interval(labels.data());
             std::copy(labels.begin() + 1, labels.end(), labels.begin());
             --queue->label_depth;
         }
         labels[queue->label_depth++] = {.site = pertoken_site_register(PERTOKEN_LINE_HOST, text_of(label), -1),
-                                        .step = pertoken_detail_own_step(),
+                                        .step = pertoken_private_own_step(),
                                         .begin = ticks_now(),
                                         .in_flight = true};
     }
@@ -83,7 +83,7 @@ void end_queue_label(VkQueue handle) {
     if (Queue* queue = labelled_queue(device, handle); queue != nullptr && queue->label_depth != 0) {
         Interval& label = queue->labels[--queue->label_depth];
         label.end = ticks_now();
-        pertoken_detail_record_interval(&label);
+        pertoken_private_record_interval(&label);
     }
     if (device.next.QueueEndDebugUtilsLabelEXT != nullptr) device.next.QueueEndDebugUtilsLabelEXT(handle);
 }
@@ -99,7 +99,7 @@ void close_label(CommandBuffer& buffer) {
     const OpenLabel label = buffer.labels.back();
     if (!names_one_op(label, buffer.recording->counts)) {
         const pertoken_site site = pertoken_site_register(PERTOKEN_LINE_HOST, label_of(buffer).text, label.layer);
-        if (!buffer.recording->groups.push(site)) pertoken_detail_lose(Loss::table_full, 1);
+        if (!buffer.recording->groups.push(site)) pertoken_private_lose(Loss::table_full, 1);
     }
     buffer.label_text.truncate(label.text_at);
     buffer.labels.truncate(buffer.labels.size() - 1);

@@ -13,7 +13,7 @@ VkResult allocate(VkDevice handle, const VkMemoryAllocateInfo* info, const VkAll
     if (is_watched(device)) {
         span = pertoken_span_begin(PERTOKEN_SITE(alloc, "allocate memory").handle());
         const bool counted = device.graphs != nullptr && device.graphs->counted_allocation();
-        if (!counted) count_at(pertoken_detail_origin(), PERTOKEN_COUNT_COLD_ALLOCS, 1);
+        if (!counted) count_at(pertoken_private_origin(), PERTOKEN_COUNT_COLD_ALLOCS, 1);
     }
     const VkResult result = device.next.AllocateMemory(handle, info, allocator, out);
     if (span.id != 0) pertoken_span_end(span);

@@ -45,9 +45,9 @@ void report_untimed(Reason reason, const Origin& launch, uint64_t ops) {
     if ((__atomic_fetch_or(&said, bit_of(reason), __ATOMIC_RELAXED) & bit_of(reason)) == 0) {
         pertoken_detail_note(sentence_for(reason));
     }
-    pertoken_detail_lose(Loss::missed_op, ops);
+    pertoken_private_lose(Loss::missed_op, ops);
     // A queue that can time nothing would keep every step out of the ledger, whose other lines are still right.
-    if (reason != Reason::no_timestamps && reason != Reason::no_reset) pertoken_detail_record_untimed(&launch);
+    if (reason != Reason::no_timestamps && reason != Reason::no_reset) pertoken_private_record_untimed(&launch);
 }
 
 }  // namespace ptk::vulkan

@@ -49,8 +49,8 @@ void take_if(const Locked& lock, Device& device, Predicate chosen, Take take) {
     device.executions.truncate(kept);
     any_queue(device, [&](const Queue& queue) {
         const Execution* oldest = std::ranges::find(device.executions, &queue, &Execution::queue);
-        pertoken_detail_queue_pending_since(queue.track,
-                                            oldest != device.executions.end() ? oldest->launch.at : nothing_pending);
+        pertoken_private_queue_pending_since(queue.track,
+                                             oldest != device.executions.end() ? oldest->launch.at : nothing_pending);
         return false;
     });
 }
@@ -76,7 +76,7 @@ void read_finished(const Locked& lock, Device& device) {
     } else if (failure != Reason::none) {
         give_up_if(lock, device, failure, is_finished);
     } else {
-        const HostClock host = pertoken_detail_host_clock();
+        const HostClock host = pertoken_private_host_clock();
         take_if(lock, device, is_finished, [&](const Execution& each) { record_execution(lock, device, each, host); });
     }
     pertoken_span_end(span);
@@ -150,7 +150,7 @@ void withdraw(const Locked& lock, Device& device, Queue& queue, uint64_t first_b
 void check_for_loss(Device& device, VkResult result) {
     if (result != VK_ERROR_DEVICE_LOST || !load_relaxed(device.active)) return;
     lose_device(Locked{device.mutex}, device);
-    report_untimed(Reason::device_lost, pertoken_detail_origin(), 0);
+    report_untimed(Reason::device_lost, pertoken_private_origin(), 0);
 }
 
 }  // namespace ptk::vulkan

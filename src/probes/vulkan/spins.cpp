@@ -40,7 +40,7 @@ void note_poll(bool ready, bool counted_elsewhere) {
     const int64_t now_ns = monotonic_ns();
     const int64_t cpu_ns = thread_cpu_ns();
     if (now_ns - own.last_ns > longest_pause_ns || cpu_ns - own.last_cpu_ns > most_work_ns ||
-        pertoken_detail_own_step().id != own.first.step.id) {
+        pertoken_private_own_step().id != own.first.step.id) {
         end_spin();
     }
     if (ready) {
@@ -49,7 +49,7 @@ void note_poll(bool ready, bool counted_elsewhere) {
         return;
     }
     if (own.polls++ == 0) {
-        own.first = pertoken_detail_origin();
+        own.first = pertoken_private_origin();
         own.first_ns = now_ns;
     }
     own.last = ticks_now();
@@ -63,11 +63,11 @@ void end_spin() {
     const bool spun = own.polls > 1;
     own.polls = 0;
     if (!spun) return;
-    pertoken_detail_record_span_for(&own.first, spin_site(), own.last);
+    pertoken_private_record_span_for(&own.first, spin_site(), own.last);
     if (own.counted_elsewhere) return;
-    pertoken_detail_count_for(&own.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
-    pertoken_detail_count_for(&own.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
-                              static_cast<uint64_t>(own.last_ns - own.first_ns));
+    pertoken_private_count_for(&own.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
+    pertoken_private_count_for(&own.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
+                               static_cast<uint64_t>(own.last_ns - own.first_ns));
 }
 
 }  // namespace ptk::vulkan

@@ -6,7 +6,7 @@ namespace {
 /// A buffer that may be submitted again in a timed step needs its timestamps whenever it is recorded, unless the
 /// program has shown that it records its buffers anew each time.
 bool stamps_wanted(const Device& device, const Recording& recording) {
-    if (pertoken_detail_times_ops()) return true;
+    if (pertoken_private_times_ops()) return true;
     if ((recording.usage & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) != 0) return false;
     return load_relaxed(device.resubmits) || !load_relaxed(device.records_anew);
 }

@@ -25,7 +25,7 @@ public:
         : device_(device),
           queue_(queue),
           first_batch_(queue.submitted + 1),
-          timed_(is_reporting() && pertoken_detail_times_ops()) {}
+          timed_(is_reporting() && pertoken_private_times_ops()) {}
 
     void begin_batch() { ++queue_.submitted; }
 
@@ -83,7 +83,7 @@ private:
         Recording& recording = *part.recording;
         if (++recording.submissions == 2 && &recording == &primary) store_relaxed(device_.resubmits, true);
         for (const pertoken_site group : recording.groups) {
-            if (!groups_.push(group)) pertoken_detail_lose(Loss::table_full, 1);
+            if (!groups_.push(group)) pertoken_private_lose(Loss::table_full, 1);
         }
         if (!recording.ops.empty()) add_execution(lock, primary, part);
         for (const Secondary& inner : recording.secondaries) {
@@ -107,7 +107,7 @@ private:
         ++recording.references;
         has_executions_ = true;
         if (owes) return;
-        pertoken_detail_queue_pending_since(track_of(lock, device_, queue_), launch_.at);
+        pertoken_private_queue_pending_since(track_of(lock, device_, queue_), launch_.at);
         calibrate(lock, device_, queue_);
     }
 
@@ -119,7 +119,7 @@ private:
         if (timed_ && counts_.untimed != 0) report_untimed(counts_.reason, launch_, counts_.untimed);
         for (const pertoken_site group : groups_) {
             const Interval label{.site = group, .begin = launch_.at, .end = returned, .in_flight = true};
-            pertoken_detail_record_interval(&label);
+            pertoken_private_record_interval(&label);
         }
     }
 
@@ -127,7 +127,7 @@ private:
     Queue& queue_;
     const uint64_t first_batch_;
     const bool timed_;
-    const Origin launch_ = pertoken_detail_origin();
+    const Origin launch_ = pertoken_private_origin();
     WorkCounts counts_{};
     Vec<pertoken_site> groups_;
     uint64_t gated_ = 0;

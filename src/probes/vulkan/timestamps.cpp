@@ -102,7 +102,7 @@ void record_execution(const Locked& lock, Device& device, const Execution& execu
     }
     Queue& queue = *execution.queue;
     const BufferTimeline timeline{queue.clock.counter(), device.ticks.span(), 0};
-    if (timeline.invalid_ops() != 0) pertoken_detail_lose(Loss::invalid_timestamp, timeline.invalid_ops());
+    if (timeline.invalid_ops() != 0) pertoken_private_lose(Loss::invalid_timestamp, timeline.invalid_ops());
     if (!timeline.has_times()) return report_untimed(Reason::unreadable, execution.launch, 0);
 
     size_t first = 0;
@@ -130,7 +130,7 @@ void record_execution(const Locked& lock, Device& device, const Execution& execu
                          .end = host.to_ticks(span.end_ns),
                          .shape = valid ? op.shape : Shape{}};
         if (held != batch.size() && i + 1 != timeline.ops()) continue;
-        pertoken_detail_record_device_ops(batch.data(), held);
+        pertoken_private_record_device_ops(batch.data(), held);
         held = 0;
     }
 }

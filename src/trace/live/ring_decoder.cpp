@@ -189,9 +189,10 @@ void RingDecoder::apply_interval(const Record& record, int64_t at_ns) {
     if (event.begin_ns > event.end_ns) return context_.assembler.lose(Loss::invalid_timestamp);
     if ((aux_of(record) & interval_in_flight) != 0) event.flags = Event::in_flight;
     PendingStep& target = context_.assembler.target(thread(), key_of(given[0]));
-    if (const uint64_t bytes = small_of(given[1]); bytes != 0) {
+    const uint64_t flops = arguments_.size() > 2 ? small_of(arguments(3)[0]) : 0;
+    if (const uint64_t bytes = small_of(given[1]); bytes != 0 || flops != 0) {
         event.shape = static_cast<uint32_t>(target.step.shapes.size());
-        target.step.shapes.push_back({.bytes = bytes});
+        target.step.shapes.push_back({.bytes = bytes, .flops = flops});
     }
     if (given[1].value != 0) {
         event.detail = static_cast<uint32_t>(target.step.details.size());

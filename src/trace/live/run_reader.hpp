@@ -14,7 +14,8 @@ namespace ptk {
 
 class RunReader {
 public:
-    /// `run` is the processes' PERTOKEN_RUN. If `owns_files`, each segment is removed once it has been read to its end.
+    /// `run` is the processes' PERTOKEN_PRIVATE_RUN. If `owns_files`, each segment is removed once it has been read to
+    /// its end.
     RunReader(std::string folder, std::string run, bool owns_files, Sink& sink, const LiveOptions& options = {});
 
     /// Reads what is new. Returns how soon to call again so that no ring overruns.

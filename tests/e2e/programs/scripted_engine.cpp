@@ -53,7 +53,7 @@ int main(int argc, char** argv) {
             for (unsigned i = 0; i < number; ++i) {
                 char name[16];
                 std::snprintf(name, sizeof name, "op%u", i);
-                const pertoken::Span span{pertoken::Site{pertoken::SpanKind::op, name}};
+                const pertoken::Span span{pertoken::Site{pertoken::Line::op, name}};
             }
         }
         if (is("forever")) {

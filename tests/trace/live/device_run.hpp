@@ -53,7 +53,7 @@ public:
     /// As a probe beside a static copy of the library sees a launch: with no step, and at a time of its own.
     static Origin launch() {
         pause();
-        Origin origin = pertoken_detail_origin();
+        Origin origin = pertoken_private_origin();
         origin.step = {};
         pause();
         return origin;
@@ -65,7 +65,7 @@ public:
     void record(const char* name, const Origin& origin, const Shape& shape = {}) const {
         pause();
         const DeviceOp op{site(name), queue, origin, origin.at, ticks_now(), ticks_now(), shape};
-        pertoken_detail_record_device_ops(&op, 1);
+        pertoken_private_record_device_ops(&op, 1);
     }
 
     LiveOptions options;

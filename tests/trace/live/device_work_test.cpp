@@ -72,13 +72,13 @@ TEST_F(DeviceWork, WorkLaunchedAfterAPausedStepEndedIsNoPartOfIt) {
     const pertoken_step step = begin_step();
     const Origin inside = launch();
     const Ticks paused = ticks_now();
-    pertoken_detail_step_pause(step, paused);
+    pertoken_private_step_pause(step, paused);
     pause();
-    const Origin after = pertoken_detail_origin();
+    const Origin after = pertoken_private_origin();
     record("reported early", after);
     record("inside", inside);
     reader().poll();
-    pertoken_detail_step_end_at(step, paused);
+    pertoken_private_step_end_at(step, paused);
     record("reported late", after);
     reader().finish();
     EXPECT_THAT(names(steps.at(0)), ElementsAre("inside"));
@@ -88,12 +88,12 @@ TEST_F(DeviceWork, WorkLaunchedAfterAPausedStepEndedIsNoPartOfIt) {
 TEST_F(DeviceWork, AStepWaitsUntilItsQueueHasPassedIt) {
     options.assembly.patience = {0, 3'600'000'000'000};
     const Origin origin = launch_in_a_step();
-    pertoken_detail_queue_pending_since(queue, origin.at);
+    pertoken_private_queue_pending_since(queue, origin.at);
     for (int i = 0; i < 10; ++i) launch_in_a_step();
     reader().poll();
     EXPECT_TRUE(steps.empty());
     record("late", origin);
-    pertoken_detail_queue_pending_since(queue, nothing_pending);
+    pertoken_private_queue_pending_since(queue, nothing_pending);
     reader().poll();
     reader().poll();
     EXPECT_THAT(names(steps.at(0)), ElementsAre("late"));
@@ -105,7 +105,7 @@ TEST_F(DeviceWork, TheWaitIsBounded) {
     launch_in_a_step();
     const Origin origin = launch();
     const pertoken_step step = begin_step();
-    pertoken_detail_queue_pending_since(queue, origin.at);
+    pertoken_private_queue_pending_since(queue, origin.at);
     pertoken_step_end(step);
     reader().poll();
     reader().poll();
@@ -120,7 +120,7 @@ TEST_F(DeviceWork, TheWaitIsBounded) {
 
 TEST_F(DeviceWork, WorkPendingAtTheEndLeavesItsStepIncomplete) {
     launch_in_a_step();
-    pertoken_detail_queue_pending_since(queue, launch_in_a_step().at);
+    pertoken_private_queue_pending_since(queue, launch_in_a_step().at);
     reader().finish();
     EXPECT_TRUE(steps.at(0).timed());
     EXPECT_TRUE(steps.at(1).incomplete);
@@ -130,13 +130,13 @@ TEST_F(DeviceWork, WorkPendingAtTheEndLeavesItsStepIncomplete) {
 TEST_F(DeviceWork, AnOverrunOfTheReportingThreadSpoilsTheStepsThatItOwed) {
     launch_in_a_step();
     const Origin origin = launch_in_a_step();
-    pertoken_detail_queue_pending_since(queue, origin.at);
+    pertoken_private_queue_pending_since(queue, origin.at);
     launch();
-    pertoken_detail_record_span_for(&origin, site("last seen", PERTOKEN_LINE_HOST), ticks_now());
+    pertoken_private_record_span_for(&origin, site("last seen", PERTOKEN_LINE_HOST), ticks_now());
     reader().poll();
     const std::vector<DeviceOp> ops(140'000, {site("a"), queue, origin, origin.at, origin.at, origin.at});
-    pertoken_detail_record_device_ops(ops.data(), ops.size());
-    pertoken_detail_queue_pending_since(queue, nothing_pending);
+    pertoken_private_record_device_ops(ops.data(), ops.size());
+    pertoken_private_queue_pending_since(queue, nothing_pending);
     reader().finish();
     EXPECT_NE(lost("ring_overrun"), 0U);
     EXPECT_TRUE(steps.at(0).timed());
@@ -151,8 +151,8 @@ TEST_F(DeviceWork, LateSpansAndCountsGoToTheirOwnStepAndThread) {
     pertoken_step_end(first);
     const pertoken_step second = begin_step();
     std::thread{[&] {
-        pertoken_detail_record_span_for(&origin, site("launch", PERTOKEN_LINE_ENCODE), origin.at);
-        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_DISPATCHES, 6);
+        pertoken_private_record_span_for(&origin, site("launch", PERTOKEN_LINE_ENCODE), origin.at);
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_DISPATCHES, 6);
     }}.join();
     pertoken_step_end(second);
     reader().finish();
@@ -167,7 +167,7 @@ TEST_F(DeviceWork, ImpossibleTimesAreCountedAndKeepTheStepOutOfTheLedger) {
     const Ticks never{raw(origin.at) + (uint64_t{1} << 50)};
     const std::array<DeviceOp, 2> ops{{{site("backwards"), queue, origin, {}, ticks_now(), origin.at},
                                        {site("unending"), queue, origin, {}, origin.at, never}}};
-    pertoken_detail_record_device_ops(ops.data(), ops.size());
+    pertoken_private_record_device_ops(ops.data(), ops.size());
     reader().finish();
     EXPECT_EQ(lost("invalid_timestamp"), 2U);
     EXPECT_TRUE(steps.at(0).events.empty());

@@ -27,7 +27,7 @@ TEST_F(MadeSteps, AProgramWithNoStepsIsOneWithAllItsCounts) {
 TEST_F(MadeSteps, WorkPendingAtTheEndCutsTheOneStepShortAndLeavesItTimed) {
     options.step_making.emplace();
     record("before", launch());
-    pertoken_detail_queue_pending_since(queue, launch().at);
+    pertoken_private_queue_pending_since(queue, launch().at);
     record("after", launch());
     reader().finish();
     EXPECT_THAT(names(steps.at(0)), ElementsAre("before"));
@@ -83,7 +83,7 @@ TEST_F(MadeSteps, EachOutermostRangeIsAStepWithTheWorkThatItLaunched) {
     }
     for (const Origin& origin : origins) {
         record("kernel", origin);
-        pertoken_detail_count_for(&origin, PERTOKEN_COUNT_DISPATCHES, 1);
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_DISPATCHES, 1);
     }
     reader().finish();
     ASSERT_EQ(steps.size(), 2U);
@@ -141,7 +141,7 @@ TEST_F(MadeSteps, UntimedWorkSpoilsOnlyItsStep) {
     options.step_making = {"first"};
     record("first", launch());
     const Origin skipped = launch();
-    pertoken_detail_record_untimed(&skipped);
+    pertoken_private_record_untimed(&skipped);
     record("first", launch());
     reader().finish();
     EXPECT_TRUE(steps.at(0).incomplete);

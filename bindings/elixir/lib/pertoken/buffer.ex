@@ -10,9 +10,10 @@ defmodule Pertoken.Buffer do
     * `:ns_per_tick` and `:valid_bits` describe the device's clock. Without a period, the span from the first start to
       the last end is taken to be `:busy_ns`, which is how long the device says that the whole buffer took.
     * `:calibration` is one instant as `{device_ticks, clock_monotonic_ns}`, with which a report places ops exactly.
+    * `:bytes` and `:flops` are empty, or have an amount for each op, which gives it GB/s and GFLOP/s.
   """
 
-  defstruct names: [], ticks: [], ns_per_tick: 0, valid_bits: 64, busy_ns: 0, calibration: {0, 0}
+  defstruct names: [], ticks: [], ns_per_tick: 0, valid_bits: 64, busy_ns: 0, calibration: {0, 0}, bytes: [], flops: []
 
   @type t :: %__MODULE__{
           names: [String.t()],
@@ -20,7 +21,9 @@ defmodule Pertoken.Buffer do
           ns_per_tick: number,
           valid_bits: 1..64,
           busy_ns: non_neg_integer,
-          calibration: {non_neg_integer, integer}
+          calibration: {non_neg_integer, integer},
+          bytes: [non_neg_integer],
+          flops: [non_neg_integer]
         }
   @typedoc "`op_ns` counts ops that overlap once, `rows` has the largest first, and `text` is all of it as a table."
   @type profile :: %{
@@ -38,6 +41,7 @@ defmodule Pertoken.Buffer do
 
   @doc false
   def to_native(%__MODULE__{calibration: {ticks, ns}} = buffer) do
-    {buffer.names, buffer.ticks, buffer.ns_per_tick / 1, buffer.valid_bits, buffer.busy_ns, ticks, ns}
+    period = buffer.ns_per_tick / 1
+    {buffer.names, buffer.ticks, period, buffer.valid_bits, buffer.busy_ns, ticks, ns, buffer.bytes, buffer.flops}
   end
 end

@@ -11,7 +11,7 @@ defmodule Pertoken.Native do
   @enums %{
     role: [main: 0, draft: 1],
     phase: [prefill: 0, decode: 1, mixed: 2, other: 3],
-    kind: [op: 0, comm: 1, read: 2, transfer: 3, alloc: 5, encode: 6, sample: 7, sync: 8, host: 9],
+    line: [op: 0, comm: 1, read: 2, transfer: 3, alloc: 5, encode: 6, sample: 7, sync: 8, host: 9],
     source: [prefill: 0, demand: 1, prefetch: 2]
   }
 

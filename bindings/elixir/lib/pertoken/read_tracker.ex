@@ -7,7 +7,7 @@ defmodule Pertoken.ReadTracker do
       iex> spawn(fn -> Pertoken.Ticket.measure(ticket, fn -> {:ok, "data"} end) end)
       iex> Pertoken.Ticket.wait(ticket)
       :completed
-      iex> experts |> Pertoken.ReadTracker.snapshot() |> Pertoken.ReadTracker.total(layer: 3) |> Map.get(:bytes_read)
+      iex> experts |> Pertoken.ReadTracker.snapshot() |> Pertoken.ReadTracker.total(layer: 3) |> Map.get(:read_bytes)
       4
   """
 
@@ -21,7 +21,7 @@ defmodule Pertoken.ReadTracker do
           requested_bytes: non_neg_integer,
           completed_reads: non_neg_integer,
           failed_reads: non_neg_integer,
-          bytes_read: non_neg_integer,
+          read_bytes: non_neg_integer,
           read_ns: non_neg_integer,
           longest_read_ns: non_neg_integer
         }
@@ -29,7 +29,7 @@ defmodule Pertoken.ReadTracker do
   @type table :: %{name: String.t(), layers: non_neg_integer, kinds: [String.t()], cells: [map]}
 
   @kinds [:gate, :up, :down]
-  @sums [:requested_reads, :requested_bytes, :completed_reads, :failed_reads, :bytes_read, :read_ns]
+  @sums [:requested_reads, :requested_bytes, :completed_reads, :failed_reads, :read_bytes, :read_ns]
 
   @doc "The tracker of this name. It is slow, so keep the result."
   @spec register(String.Chars.t(), pos_integer, [atom | String.t(), ...]) :: {:ok, t} | Pertoken.error()

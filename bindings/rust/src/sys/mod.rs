@@ -69,6 +69,7 @@ structs! {
     struct pertoken_step { id: u64 }
     struct pertoken_site { id: u32 }
     struct pertoken_span { id: u32 }
+    struct pertoken_op_work { size: usize, bytes: u64, flops: u64 }
     struct pertoken_counts { size: usize, values: [u64; PERTOKEN_DETAIL_COUNT_END] }
     struct pertoken_request { id: u64 }
     struct pertoken_counter { id: u32 }
@@ -132,7 +133,7 @@ structs! {
         requested_bytes: u64,
         completed_reads: u64,
         failed_reads: u64,
-        bytes_read: u64,
+        read_bytes: u64,
         read_ns: u64,
         longest_read_ns: u64,
     }
@@ -151,6 +152,8 @@ structs! {
         submitted: pertoken_ticks,
         calibration_ticks: u64,
         calibration_ns: i64,
+        bytes: *const u64,
+        flops: *const u64,
     }
     struct pertoken_profile_row { name: *const c_char, count: u64, device_ns: u64 }
     struct pertoken_profile {
@@ -184,6 +187,7 @@ functions! {
     fn pertoken_span_end(span: pertoken_span);
     fn pertoken_span_lap(span: pertoken_span, next: pertoken_site) -> pertoken_span;
     fn pertoken_span_since(site: pertoken_site, start: pertoken_ticks, step: pertoken_step);
+    fn pertoken_op_since(site: pertoken_site, start: pertoken_ticks, work: *const pertoken_op_work, step: pertoken_step);
     fn pertoken_count_register(name: *const c_char) -> u32;
     fn pertoken_count(count: u32, amount: u64);
     fn pertoken_sync_wait_since(start: pertoken_ticks);
@@ -239,7 +243,7 @@ functions! {
     fn pertoken_ticket_retain(ticket: *mut pertoken_ticket);
     fn pertoken_ticket_release(ticket: *mut pertoken_ticket);
     fn pertoken_ticket_begin(ticket: *mut pertoken_ticket);
-    fn pertoken_ticket_finish(ticket: *mut pertoken_ticket, bytes_read: i64);
+    fn pertoken_ticket_finish(ticket: *mut pertoken_ticket, read_bytes: i64);
     fn pertoken_ticket_state(ticket: *const pertoken_ticket) -> u32;
     fn pertoken_ticket_wait(ticket: *mut pertoken_ticket, timeout_ns: u64) -> u32;
     fn pertoken_read_tracker_snapshot(tracker: pertoken_read_tracker) -> *mut pertoken_snapshot;
