@@ -94,9 +94,13 @@ def lavapipe() -> dict[str, str]:
     return vulkan.lavapipe()
 
 
-@pytest.fixture(scope="session")
-def llama_cpp_python() -> Path:
+@pytest.fixture(scope="session", params=["prebuilt", "current"])
+def llama_cpp_python(request) -> Path:
     """An interpreter that can import llama_cpp."""
+    if request.param == "prebuilt":
+        return engines.prebuilt_llama_cpp_python()
+    if not os.environ.get("PERTOKEN_DEV_SLOW"):
+        pytest.skip("the current llama-cpp-python takes over ten minutes to compile: set PERTOKEN_DEV_SLOW=1")
     return engines.llama_cpp_python()
 
 

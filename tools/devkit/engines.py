@@ -57,6 +57,12 @@ def llama_cpp_python() -> Path:
         raise Unavailable(f"llama-cpp-python could not be installed: {error}") from error
 
 
+def prebuilt_llama_cpp_python() -> Path:
+    """An interpreter with conda-forge's llama-cpp-python, which is older but needs no compiling. Raises Unavailable."""
+    packages = ("llama-cpp-python=0.3.16", "llama.cpp=6191=cpu*")
+    return conda.environment("llama-cpp-python-prebuilt", *packages) / "bin/python"
+
+
 def whisper() -> Path:
     """The directory of whisper.cpp's programs. Raises Unavailable."""
     return conda.environment("whisper", "whisper.cpp=1.8.3") / "bin"

@@ -9,7 +9,7 @@ from devkit.shell import Unavailable, say
 # What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
 SUBJECTS: list[Callable[[], object]] = [
     *(partial(engines.llama, build) for build in engines.LLAMA_BUILDS),
-    engines.llama_cpp_python,
+    engines.prebuilt_llama_cpp_python,
     macos.zig,
     nvidia.headers,
     *(partial(nvidia.cupti, release) for release in nvidia.CUPTI_WHEELS),
