@@ -55,3 +55,18 @@ def test_a_new_check_applies_to_unchanged_files(tmp_path):
 
 def test_naming_a_header_checks_the_units_that_include_it(tmp_path):
     assert check(checkout(tmp_path / "one"), "include/inner.h") == 1
+
+
+def test_a_fault_in_one_file_of_a_batch_fails_that_file_alone(tmp_path):
+    root = checkout(tmp_path / "one")
+    (root / "b.cpp").write_text("namespace { int* p = 0; }\n")
+    with pytest.raises(DevError, match=r"findings in b\.cpp$"):
+        check(root)
+    assert check(root, "a.cpp") == 0
+
+
+def test_files_may_share_a_private_name(tmp_path):
+    root = checkout(tmp_path / "one")
+    for name in ("a.cpp", "b.cpp"):
+        (root / name).write_text("namespace { int same = 1; }\n")
+    assert check(root) == 2

@@ -4,10 +4,10 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from devkit import cache, cmake, conda, units
+from devkit import batches, cache, cmake, conda, units
 from devkit.paths import ROOT, cache_dir
 from devkit.shell import DevError, Unavailable, say
 from devkit.units import Unit
@@ -51,19 +51,13 @@ def marker(unit: Unit) -> Path:
     return cache_dir() / "macos" / cache.digest(part.replace(bytes(ROOT), b"<root>") for part in parts)
 
 
-def compiles(unit: Unit, compiler: Path, headers: Path) -> bool:
-    done = marker(unit)
+def errors(compiler: Path, headers: Path, unit: Unit) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         command = [str(compiler), "c++", *unit.flags, f"-isystem{headers}", "-c", str(unit.source), "-o", "unit.o"]
         # zig would keep every object for ever. It crashes if its cache is the working directory itself.
         env = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": f"{scratch}/cache", "ZIG_LOCAL_CACHE_DIR": f"{scratch}/cache"}
         result = subprocess.run(command, cwd=scratch, env=env, capture_output=True, text=True, errors="replace")
-    if result.returncode != 0:
-        print(result.stderr, flush=True)
-        return False
-    done.parent.mkdir(parents=True, exist_ok=True)
-    done.touch()
-    return True
+    return None if result.returncode == 0 else result.stderr or f"{unit.source}: zig failed"
 
 
 def check(within: Sequence[str]) -> None:
@@ -86,7 +80,11 @@ def check(within: Sequence[str]) -> None:
         raise DevError(f"no source that is built for macOS is under {', '.join(within)}")
     stale = [unit for unit in chosen if not marker(unit).exists()]
     say(f"macOS: {len(stale)} of {len(chosen)} translation units have changed")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda unit: compiles(unit, compiler, headers), stale))
-    if failed := [str(unit.source.relative_to(ROOT)) for unit, ok in zip(stale, results, strict=True) if not ok]:
-        raise DevError(f"these do not compile for macOS: {', '.join(failed)}")
+    failed = batches.failures(stale, partial(errors, compiler, headers))
+    for unit in set(stale).difference(failed):
+        done = marker(unit)
+        done.parent.mkdir(parents=True, exist_ok=True)
+        done.touch()
+    if failed:
+        names = (str(unit.source.relative_to(ROOT)) for unit in failed)
+        raise DevError(f"these do not compile for macOS: {', '.join(names)}")

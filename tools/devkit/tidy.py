@@ -1,12 +1,11 @@
 """clang-tidy in parallel, skipping units that some checkout has already found clean."""
 
-import os
 import subprocess
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from devkit import units
+from devkit import batches, units
 from devkit.cache import digest
 from devkit.paths import cache_dir
 from devkit.shell import DevError, say
@@ -20,19 +19,17 @@ EXTRA_FLAGS = ("-Wno-unknown-warning-option", "-Wno-error", "-Qunused-arguments"
 
 def clean_marker(unit: Unit, root: Path, version: str) -> Path:
     """Named after all that decides the result, except where the checkout is. System headers count as constant."""
-    configs = [path for parent in unit.source.parents if (path := parent / ".clang-tidy").is_file()]
-    files = [path for path in (*unit.inputs(root), *configs) if path.is_relative_to(root)]
+    files = [*unit.inputs(root), root / ".clang-tidy"]
     words = [version, str(unit.source), *unit.flags, *EXTRA_FLAGS, *map(str, files)]
     parts = [*(word.encode() for word in words), *(path.read_bytes() for path in files)]
     return cache_dir() / "tidy" / digest(part.replace(bytes(root), b"<root>") for part in parts)
 
 
-def is_clean(unit: Unit) -> bool:
-    command = [CLANG_TIDY, "--quiet", str(unit.source), "--", *unit.flags, *EXTRA_FLAGS]
+def findings(root: Path, unit: Unit) -> str | None:
+    config = f"--config-file={root / '.clang-tidy'}"
+    command = [CLANG_TIDY, "--quiet", config, str(unit.source), "--", *unit.flags, *EXTRA_FLAGS]
     result = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True, errors="replace")
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
-    return result.returncode == 0
+    return None if result.returncode == 0 else result.stdout or result.stderr or f"{unit.source}: {CLANG_TIDY} failed"
 
 
 def check(database: Path, files: Collection[Path], root: Path) -> int:
@@ -44,17 +41,12 @@ def check(database: Path, files: Collection[Path], root: Path) -> int:
     markers = {unit: clean_marker(unit, root, version) for unit in chosen}
     stale = [unit for unit in chosen if not markers[unit].exists()]
     say(f"clang-tidy: {len(stale)} of {len(chosen)} translation units have changed")
-
-    def check_one(unit: Unit) -> bool:
-        clean = is_clean(unit)
+    failed = batches.failures(stale, partial(findings, root))
+    for unit in stale:
         # A file edited while it was being checked proves nothing about either version.
-        if clean and clean_marker(unit, root, version) == markers[unit]:
+        if unit not in failed and clean_marker(unit, root, version) == markers[unit]:
             markers[unit].parent.mkdir(parents=True, exist_ok=True)
             markers[unit].touch()
-        return clean
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failed = [unit for unit, clean in zip(stale, pool.map(check_one, stale), strict=True) if not clean]
     if failed:
         raise DevError(f"findings in {', '.join(str(unit.source.relative_to(root)) for unit in failed)}")
     return len(stale)
