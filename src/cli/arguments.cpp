@@ -27,6 +27,7 @@ void add_verb(CLI::App& app, const Verb& verb) {
                                        option.names, [&option] { option.take(""); }, option.help)
                                  : parser.add_option(option.names, take_all, option.help)->type_name(option.value_name);
         added->required(option.required);
+        if (option.help.empty()) added->group("");
         if (option.many) added->expected(1, -1)->allow_extra_args();
         if (option.repeats) added->take_all();
         for (const std::string& other : option.excludes) added->excludes(other);

@@ -14,6 +14,7 @@ struct Option {
     std::string names;
     /// What help calls its value. Empty for a flag.
     std::string value_name;
+    /// Without any, the option is private to this project's own packages, and is listed nowhere.
     std::string help;
     /// Called for each value, or with "" for a flag. It throws Error to refuse one.
     std::function<void(const std::string&)> take;

@@ -20,6 +20,8 @@ namespace ptk {
 namespace {
 
 constexpr int64_t flush_interval_ns = 1'000'000'000;
+/// How long the end of a block waits for the times of the device work that it launched.
+constexpr int64_t device_patience_ns = 2'000'000'000;
 
 struct RecordArguments {
     uint64_t pid = 0;
@@ -28,6 +30,7 @@ struct RecordArguments {
     int64_t last_ns = 0;
     int64_t for_ns = 0;
     bool follow = false;
+    bool block = false;
 };
 
 /// Passes on what ended from some time on.
@@ -173,6 +176,25 @@ void follow(Follower& follower, RecordingWriter& writer, int64_t for_ns) {
     }
 }
 
+/// For the engine itself, which waits for a line on stdout before its block, and writes to stdin after it.
+void follow_block(Follower& follower, RecordingWriter& writer) {
+    follower.discover().forget_past();
+    print(stdout, "recording\n");
+    std::fflush(stdout);
+    int64_t flushed_ns = monotonic_ns();
+    for (PollPace pace; !stop_requested() && !wait_for_stdin(pace.next(follower.discover().poll()));) {
+        if (monotonic_ns() - flushed_ns < flush_interval_ns) continue;
+        flushed_ns = monotonic_ns();
+        writer.flush();
+    }
+    const int64_t ended_ns = monotonic_ns();
+    ProcessReader& reader = follower.discover();
+    for (reader.poll(); reader.owes_work(ended_ns) && reader.alive() && !stop_requested(); reader.poll()) {
+        if (monotonic_ns() - ended_ns > device_patience_ns) return;
+        sleep_unless_signalled(std::chrono::milliseconds{5});
+    }
+}
+
 int record(const RecordArguments& arguments) {
     const uint64_t key = choose_process(arguments);
     const int64_t from_ns = first_wanted_ns(arguments, key);
@@ -180,7 +202,9 @@ int record(const RecordArguments& arguments) {
     RecordingWriter writer{File::replace(arguments.output)};
     Recent recent{&writer, from_ns};
     Follower follower{arguments.pid, key, recent};
-    if (arguments.follow || arguments.for_ns != 0) {
+    if (arguments.block) {
+        follow_block(follower, writer);
+    } else if (arguments.follow || arguments.for_ns != 0) {
         complain(arguments.follow ? "recording until the engine ends, or Ctrl-C" : "recording");
         follow(follower, writer, arguments.for_ns);
     }
@@ -222,6 +246,7 @@ Verb record_verb() {
                             "Only this much of the past. By default, all that is still held"),
                 time_option("--for", arguments->for_ns, "Go on recording for this long"),
                 follow_option,
+                flag("--block", arguments->block, ""),
             },
         .run = [arguments] { return record(*arguments); },
     };

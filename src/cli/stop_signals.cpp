@@ -1,5 +1,8 @@
 #include "cli/stop_signals.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <csignal>
 #include <ctime>
@@ -27,6 +30,11 @@ void sleep_unless_signalled(std::chrono::nanoseconds time) {
     const timespec length{static_cast<time_t>(time.count() / std::nano::den),
                           static_cast<long>(time.count() % std::nano::den)};
     if (!requested) nanosleep(&length, nullptr);
+}
+
+bool wait_for_stdin(std::chrono::nanoseconds time) {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    return poll(&input, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(time).count())) > 0;
 }
 
 }  // namespace ptk

@@ -12,4 +12,7 @@ bool stop_requested();
 /// A signal cuts it short.
 void sleep_unless_signalled(std::chrono::nanoseconds time);
 
+/// Sleeps like that, but no longer than stdin is silent. Returns whether it has input or has ended.
+bool wait_for_stdin(std::chrono::nanoseconds time);
+
 }  // namespace ptk

@@ -7,6 +7,7 @@
 #include <queue>
 
 #include "core/metric_reader.hpp"
+#include "core/metric_set.hpp"
 #include "core/totals.hpp"
 
 namespace ptk {
@@ -23,7 +24,15 @@ bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
     const std::vector<uint32_t> lanes = segment.names.lanes();
     MetricReader reader{lanes};
     reader.define(segment.names.table());
-    metrics.add(reader.update(totals));
+    const MetricSet& now = reader.update(totals);
+    if (segment.past_metrics) {
+        MetricSet change;
+        change.add(now);
+        change.subtract(segment.past_metrics->set());
+        metrics.add(change);
+    } else {
+        metrics.add(now);
+    }
     return reader.malformed() == 0;
 }
 
@@ -72,6 +81,25 @@ double ProcessReader::copy_rings(uint32_t number) {
     segment.names.update(file);
     clocks_.of(file.clock()).refresh();
     return fullest;
+}
+
+void ProcessReader::forget_past() {
+    for (uint32_t number = 0; number < segments_.size(); ++number) {
+        Segment& segment = segments_[number];
+        copy_rings(number);
+        for (const auto& ring : segment.rings) {
+            if (ring != nullptr) ring->skip();
+        }
+        for (size_t i = 0; i < loss_count; ++i) segment.past_losses[i] = load_relaxed(segment.file->header().losses[i]);
+        segment.unrecorded = segment.past_losses[index_of(Loss::segment_full)];
+        Metrics past;
+        add_metrics(segment, past);
+        segment.past_metrics = past;
+        SegmentTotals totals;
+        if (!totals.locate(segment.file->bytes())) continue;
+        for (uint32_t id = 0; id < max_counts; ++id) segment.past_counts.push_back(totals.counter(id));
+    }
+    read_until_ns_ = monotonic_ns();
 }
 
 void ProcessReader::decode_in_time_order(int64_t limit_ns) {
@@ -138,7 +166,8 @@ std::vector<CountValue> ProcessReader::count_totals() const {
         SegmentTotals totals;
         if (!totals.locate(segment.file->bytes())) continue;
         for (uint32_t id = 1; segment.names.count(id) != no_index; ++id) {
-            raise_count(counts, {segment.names.count(id), totals.counter(id)});
+            const uint64_t past = id < segment.past_counts.size() ? segment.past_counts[id] : 0;
+            raise_count(counts, {segment.names.count(id), totals.counter(id) - past});
         }
     }
     return counts;
@@ -147,7 +176,9 @@ std::vector<CountValue> ProcessReader::count_totals() const {
 void ProcessReader::summarize(Summary& summary) const {
     Losses losses = assembler_.losses();
     for (const Segment& segment : segments_) {
-        for (size_t i = 0; i < loss_count; ++i) losses[i] += load_relaxed(segment.file->header().losses[i]);
+        for (size_t i = 0; i < loss_count; ++i) {
+            losses[i] += load_relaxed(segment.file->header().losses[i]) - segment.past_losses[i];
+        }
         const bool has_sound_metrics = add_metrics(segment, summary.metrics);
         losses[index_of(Loss::corrupt_input)] +=
             !has_sound_metrics || segment.names.corrupt() || segment.file->truncated();

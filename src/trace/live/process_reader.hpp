@@ -30,12 +30,21 @@ public:
         SegmentNames names;
         std::vector<std::unique_ptr<RingDecoder>> rings;  ///< by thread; null until it has one
         uint64_t unrecorded = 0;
+        /// What forget_past() found.
+        std::optional<Metrics> past_metrics;
+        std::vector<uint64_t> past_counts;  ///< by id
+        Losses past_losses{};
     };
 
     ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& catalog, TickClocks& clocks, Sink& sink,
                   const LiveOptions& options);
 
     void add_segment(std::unique_ptr<SegmentFile> file);
+
+    /// Before the first poll: leaves out all that has happened so far, of events, totals and losses alike.
+    void forget_past();
+    /// Whether device work that was launched before `at_ns` has yet to be reported.
+    bool owes_work(int64_t at_ns) { return assembler_.launches().reported_ns() < at_ns; }
 
     /// Reads what is new, and hands the sink the steps that are final. Returns the largest share of any ring that
     /// had been written since the last call.

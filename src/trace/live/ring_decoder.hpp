@@ -20,6 +20,9 @@ public:
     /// Copies what has been written since the last call. Returns the share of the ring that this was.
     double copy();
 
+    /// Passes over what has been copied.
+    void skip() { decoded_ = copied_.size(); }
+
     /// Decodes copied records up to the first that is later than `limit_ns`, and returns that one's time, or no_time
     /// if none is left. A record later than `latest_ns` cannot be right.
     int64_t decode(int64_t limit_ns, int64_t latest_ns);
