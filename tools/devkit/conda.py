@@ -16,8 +16,11 @@ def environment(name: str, *specs: str) -> Path:
         if client is None:
             raise Unavailable(f"{wanted} comes from conda-forge, and none of micromamba, mamba and conda is on PATH")
         say(f"Installing {wanted} from conda-forge")
+        options = ["--yes", "--override-channels", "-c", "conda-forge"]
+        if Path(client).name == "micromamba":
+            options.append("--no-pyc")  # Python compiles the few modules that get imported
         try:
-            run([client, "create", "--yes", "--prefix", prefix, "--override-channels", "-c", "conda-forge", *specs])
+            run([client, "create", "--prefix", prefix, *options, *specs])
         except CommandFailed as error:
             raise Unavailable(f"{Path(client).name} could not install {wanted} from conda-forge") from error
 

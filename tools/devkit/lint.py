@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from devkit import apt, bindings, cmake, conda, tidy, venvs
+from devkit import apt, bindings, cmake, conda, python, tidy, venvs
 from devkit.paths import ROOT
 from devkit.shell import CommandFailed, DevError, run, say
 
@@ -70,7 +70,10 @@ def biome(files: list[Path], fix: bool) -> None:
 
 def clang_tidy(files: list[Path], _fix: bool) -> None:
     # Always configured afresh: a stale compilation database would leave new files unchecked.
-    tidy.check(cmake.configure("dev", force=True) / "compile_commands.json", files, ROOT)
+    build = cmake.configure("dev", force=True)
+    tidy.check(build / "compile_commands.json", files, ROOT)
+    if any(path.is_relative_to(python.SOURCE) for path in files):
+        tidy.check(python.configure(build) / "compile_commands.json", files, ROOT)
 
 
 # Name, the files it applies to, and how to run it. Quickest first.

@@ -1,9 +1,9 @@
 """`./dev setup`: installs ahead of time what the other verbs would install on first use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from devkit import apt, bindings, engines, macos, models, nvidia, trace_tools, venvs
+from devkit import apt, bindings, engines, macos, models, nvidia, python, trace_tools, venvs
 from devkit.shell import Unavailable, say
 
 # What end-to-end tests profile. Where one cannot be had, the tests that need it are skipped.
@@ -19,8 +19,8 @@ SUBJECTS: list[Callable[[], object]] = [
 ]
 
 
-def subjects() -> None:
-    for fetch in SUBJECTS:
+def subjects(wanted: Sequence[Callable[[], object]] = SUBJECTS) -> None:
+    for fetch in wanted:
         try:
             fetch()
         except Unavailable as reason:
@@ -33,4 +33,4 @@ def everything() -> None:
         venvs.python(group)
     bindings.rust_env()
     bindings.elixir_env()
-    subjects()
+    subjects([*SUBJECTS, python.model])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, bindings, cmake, macos, prepare, venvs
+from devkit import apt, bindings, cmake, macos, prepare, python, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -23,17 +23,18 @@ def ctest(preset: str, arguments: Sequence[str]) -> None:
 
 
 def pytest(arguments: Sequence[str]) -> None:
-    python = venvs.python("test")
+    interpreter = venvs.python("test")
     directory = cmake.build("dev")
     # A filtered run leaves it to the fixtures to install only what the chosen tests need.
     if not arguments:
         prepare.subjects()
-    run([python, "-m", "pytest", *arguments], {"PERTOKEN_BUILD_DIR": str(directory), **cmake.CCACHE_ENV})
+    run([interpreter, "-m", "pytest", *arguments], {"PERTOKEN_BUILD_DIR": str(directory), **cmake.CCACHE_ENV})
 
 
 STAGES = {
     "unit": Stage("C++ tests (ctest)", partial(ctest, "dev")),
     "e2e": Stage("the command on real engines, and these tools (pytest)", pytest),
+    "python": Stage("the Python package, with torch and transformers (pytest)", python.test),
     "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
     "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),

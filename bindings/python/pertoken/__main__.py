@@ -1,0 +1,5 @@
+"""`python -m pertoken` is the pertoken command."""
+
+from pertoken._command import main
+
+main()

@@ -1,0 +1,142 @@
+"""Lanes, steps and requests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import Literal, Self
+
+from pertoken import _native
+from pertoken._decorators import Function, within, yields
+
+Role = Literal["main", "draft"]
+Phase = Literal["prefill", "decode", "mixed", "other"]
+
+
+class Lane:
+    """One engine context. It lasts as long as the process, so make it once."""
+
+    def __init__(self, model: str, *, role: Role = "main") -> None:
+        self._id = _native.lane_create(model, role)
+
+    def set(self, setting: str, value: object) -> None:
+        """Names a setting that reports show beside the lane. The last value stands."""
+        _native.lane_set(self._id, setting, str(value))
+
+    def set_group(self, group: str, rank: int) -> None:
+        """Says that this lane is one rank of a model that several lanes or processes share."""
+        _native.lane_set_group(self._id, group, rank)
+
+
+def _id_of(lane: Lane | None) -> int:
+    if not isinstance(lane, Lane | None):
+        raise TypeError(f"lane must be a pertoken.Lane, not {lane!r}")
+    return 0 if lane is None else lane._id
+
+
+class Step:
+    """One pass on a lane, as a context manager or as a decorator that makes a step of each call.
+
+    Tokens that are not given are 1 for a decode step, and otherwise 0.
+    """
+
+    def __init__(
+        self,
+        phase: Phase,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        lane: Lane | None = None,
+    ) -> None:
+        self._phase = _native.phase(phase)
+        self._lane = _id_of(lane)
+        usual = int(phase == "decode")
+        self._input = usual if input_tokens is None else input_tokens
+        self._output = usual if output_tokens is None else output_tokens
+        self._id = 0
+        self._outer: int | None = None  # while it is open, the step that its context had before
+
+    def __enter__(self) -> Self:
+        if self._outer is not None:
+            raise RuntimeError("this Step is open already. Make one for each pass")
+        self._id = _native.step_begin(self._lane, self._phase, self._input, self._output)
+        self._outer = _enter(self._id)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._id and self._outer is not None:
+            _native.step_end(self._id)
+            _leave(self._id, self._outer)
+        self._outer = None
+
+    def __call__(self, function: Function) -> Function:
+        if yields(function):
+            raise TypeError("a generator's last pass yields nothing, so put `with pertoken.Step(...)` in its loop")
+        return within(function, lambda: copy(self))
+
+    def set_tokens(self, *, input_tokens: int | None = None, output_tokens: int | None = None) -> None:
+        """Corrects the tokens, while the step is open or soon after its end."""
+        processed = self._input if input_tokens is None else input_tokens
+        emitted = self._output if output_tokens is None else output_tokens
+        _native.step_set_tokens(self._id, processed, emitted)
+        self._input, self._output = processed, emitted
+
+    def counts(self) -> dict[str, int] | None:
+        """What has been counted for this step, or None if it was not recorded or is some 500 steps old."""
+        return _native.step_counts(self._id)
+
+    @contextmanager
+    def join(self) -> Iterator[None]:
+        """Makes the calling thread or task work for this step. It is needed only while several are open."""
+        step = self._id
+        outer = _enter(step)
+        _native.follow_context()
+        try:
+            yield
+        finally:
+            _leave(step, outer)
+            _native.follow_context()
+
+
+def _enter(step: int) -> int:
+    outer = _native.context_step.get(0)
+    if step:
+        _native.context_step.set(step)
+    return outer
+
+
+def _leave(step: int, outer: int) -> None:
+    # A generator may end its step in another context, or after a later one has begun. Neither may be disturbed.
+    if step and _native.context_step.get(0) == step:
+        _native.context_step.set(outer)
+
+
+class Request:
+    """One generation. Make it on arrival, before any queue; it ends with its `with` block, or at `end()`."""
+
+    _id = 0
+
+    def __init__(self, *, lane: Lane | None = None) -> None:
+        self._id = _native.request_begin(_id_of(lane))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.end()
+
+    def __del__(self) -> None:
+        self.end()
+
+    def join(self, step: Step) -> None:
+        """Says that an open step works for this request, perhaps among others."""
+        _native.request_join(self._id, step._id)
+
+    def add_tokens(self, tokens: int = 1) -> None:
+        """The request has got more output tokens, now."""
+        _native.request_add_tokens(self._id, tokens)
+
+    def end(self) -> None:
+        """The request has finished, or was given up. Later calls on it do nothing."""
+        if self._id:
+            _native.request_end(self._id)
+            self._id = 0

@@ -1,0 +1,102 @@
+"""Spans around a torch model's modules, and counts of the reads that bring a tensor's values to Python."""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+import torch
+
+from pertoken._counts import count
+from pertoken._native import Span
+from pertoken._patches import Patch, patched
+
+# Module.__call__ goes through this where it is set. Hooks would put every call on its slow path, which costs several
+# times what a span does. Copies and pickles of a module leave it out.
+CALL = "_compiled_call_impl"
+
+_READS = {
+    "item_reads": ("item", "__bool__", "__int__", "__float__", "__index__"),
+    "blob_reads": ("tolist", "numpy", "cpu"),
+}
+
+is_compiling = torch.compiler.is_dynamo_compiling
+
+
+class Reads(threading.local):
+    counted_on: Literal["cpu", "device"] | None = None
+    """Where the tensors are whose reads by this thread count."""
+
+
+reads = Reads()
+
+
+def device_of(tensor: Any) -> str:
+    return "cpu" if tensor.is_cpu else str(tensor.device)
+
+
+def devices_of(model: Any) -> list[str]:
+    """Those that hold any of its weights, but for the CPU."""
+    return sorted({device_of(weight) for weight in model.parameters()} - {"cpu"})
+
+
+def call_of(module: Any) -> Callable[..., Any]:
+    return getattr(module, CALL) or module._call_impl  # type: ignore[no-any-return]
+
+
+def module_spans(module: Any, line: Any, path: str = "", layer: int | None = None) -> Iterator[Patch]:
+    """A span for each module within, named by its path with * for each place in a list. The first is its layer."""
+    is_list = isinstance(module, torch.nn.ModuleList)
+    for name, child in module._modules.items():
+        if child is None or isinstance(child, torch.nn.Dropout | torch.nn.Identity):
+            continue
+        named = path + ("*" if is_list else name)
+        its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
+        yield child, CALL, _in_span(call_of(child), Span(line, named, layer=its_layer))
+        yield from module_spans(child, line, named + ".", its_layer)
+
+
+def _in_span(call: Callable[..., Any], span: Span) -> Callable[..., Any]:
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return call(*args, **kwargs)
+        with span:
+            return call(*args, **kwargs)
+
+    return timed
+
+
+def watching_reads() -> AbstractContextManager[None]:
+    def patches() -> list[Patch]:
+        return [(torch.Tensor, name, _counted(name, kind)) for kind, names in _READS.items() for name in names]
+
+    return patched(torch.Tensor, patches)
+
+
+def _counted(name: str, kind: str) -> Callable[..., Any]:
+    read = getattr(torch.Tensor, name)
+    wait = Span("sync", f"Tensor.{name}")
+
+    @functools.wraps(read)
+    def counted(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        if is_compiling() or reads.counted_on is None:
+            return read(tensor, *args, **kwargs)
+        if device_of(tensor) != "cpu":
+            count(kind)
+            with wait:
+                return read(tensor, *args, **kwargs)
+        if reads.counted_on == "cpu" and name != "cpu":
+            count(kind)
+        return read(tensor, *args, **kwargs)
+
+    return counted
+
+
+def uncounted_list(tensor: Any) -> list[Any]:
+    """For pertoken's own reads."""
+    counted_on, reads.counted_on = reads.counted_on, None
+    try:
+        return list(tensor.reshape(-1).tolist())
+    finally:
+        reads.counted_on = counted_on

@@ -1,0 +1,75 @@
+// Python values as the C ABI takes them. What does not fit raises an error that names the argument.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <pertoken/pertoken.h>
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace ptk::python {
+
+namespace nb = nanobind;
+
+uint64_t whole_up_to(nb::handle value, const char* what, uint64_t most);
+
+/// Takes anything with __index__, such as numpy's integers.
+template <class Integer = uint64_t>
+Integer whole(nb::handle value, const char* what) {
+    return static_cast<Integer>(whole_up_to(value, what, std::numeric_limits<Integer>::max()));
+}
+
+/// -1 for None.
+template <class Integer>
+Integer whole_or_none(nb::handle value, const char* what) {
+    return value.is_none() ? -1 : whole<Integer>(value, what);
+}
+
+std::vector<uint64_t> wholes(nb::handle values, const char* what);
+
+double real(nb::handle value, const char* what);
+
+/// UTF-8, in which a NUL becomes U+FFFD and a lone surrogate its escape.
+std::string text(nb::handle value, const char* what);
+
+/// The position of `value` among the space-separated `words`, of which "-" holds a place only.
+int choice(nb::handle value, const char* what, const char* words);
+
+/// An array of C strings.
+class Texts {
+public:
+    Texts(nb::handle values, const char* what);
+    Texts(const Texts&) = delete;
+
+    const char* const* data() const { return pointers_.data(); }
+    size_t size() const { return pointers_.size(); }
+
+private:
+    std::deque<std::string> kept_;
+    std::vector<const char*> pointers_;
+};
+
+/// The labels in a dict.
+class Labels {
+public:
+    explicit Labels(const nb::dict& labels);
+
+    const pertoken_label* data() const { return labels_.data(); }
+    size_t size() const { return labels_.size(); }
+
+private:
+    Texts names_;
+    Texts values_;
+    std::vector<pertoken_label> labels_;
+};
+
+/// Raises ValueError unless all is well. `name` is that of what was asked for.
+void check(pertoken_status status, nb::handle name);
+
+/// Takes over text that the library returned.
+nb::str adopt(char* text);
+
+}  // namespace ptk::python

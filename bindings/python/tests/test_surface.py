@@ -1,0 +1,108 @@
+"""What is public stays. A change to PUBLIC may only add."""
+
+import inspect
+import re
+
+import pertoken
+
+PUBLIC = """\
+BufferProfile(names, ticks, *, ns_per_tick=0, busy_ns=0, valid_bits=64)
+  .busy_ns
+  .gap_ns
+  .invalid_pairs
+  .op_ns
+  .rows
+Counter(name, *, help='', unit='', labels=None)
+  .inc(amount=1)
+  .reset()
+  .value
+Error
+Gauge(name, *, help='', unit='', labels=None)
+  .add(amount)
+  .set(value)
+  .value
+Histogram(name, *, help='', unit='', labels=None, bounds=())
+  .quantile(q)
+  .record(value)
+  .time()
+Lane(model, *, role='main')
+  .set(setting, value)
+  .set_group(group, rank)
+ReadTracker(name, layers, kinds=('gate', 'up', 'down'))
+  .ticket(layer, kind, source, size, *, item=None)
+  .total(*, layer=None, kind=None, source=None)
+  .use(layer, kind, item, *, hit)
+Recording(path, *, step_on=None)
+  .html()
+  .ops()
+  .path
+  .report(*, by='op')
+  .steps()
+  .text(*, by='op', top=None)
+Request(*, lane=None)
+  .add_tokens(tokens=1)
+  .end()
+  .join(step)
+Snapshot()
+  .find(name, labels=None)
+  .to_dict()
+  .to_prometheus()
+Span(line, name = None, *, layer = None)
+Step(phase, *, input_tokens=None, output_tokens=None, lane=None)
+  .counts()
+  .join()
+  .set_tokens(*, input_tokens=None, output_tokens=None)
+Ticket()
+  .begin()
+  .done()
+  .failed()
+  .finish(read_bytes)
+  .measure(read)
+  .wait(timeout=None)
+count(name, amount=1)
+counts()
+enabled()
+instrument(model)
+profile(path=None)
+record_decision(pass_, subject, choice, score=None)
+reset_counts()
+set_enabled(enabled)
+share()
+"""
+
+
+def parameters(function) -> str:
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for name, each in signature.parameters.items() if name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def surface():
+    for name in pertoken.__all__:
+        thing = getattr(pertoken, name)
+        if thing is pertoken.Span:
+            yield re.sub(r": object \| None|self, | -> None", "", thing.__init__.__doc__).replace("__init__", name)
+        elif thing is pertoken.Error:
+            yield name
+        else:
+            yield name + parameters(thing)
+        if inspect.isclass(thing) and thing is not pertoken.Error:
+            for member in sorted({*dir(thing), *getattr(thing, "__annotations__", ())}):
+                if not member.startswith("_"):
+                    value = getattr(thing, member, None)
+                    yield f"  .{member}{parameters(value) if callable(value) else ''}"
+
+
+def test_the_public_names_and_their_parameters_are_these():
+    assert list(surface()) == PUBLIC.splitlines()
+    assert sorted(name for name in dir(pertoken) if not name.startswith("_")) == pertoken.__all__
+
+
+def test_importing_it_imports_no_other_package(program):
+    code = """
+        import sys
+        before = set(sys.modules)
+        import pertoken
+        print({name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+    """
+    assert program(code) == "{'pertoken'}\n"
