@@ -199,7 +199,7 @@ int record(const RecordArguments& arguments) {
     const uint64_t key = choose_process(arguments);
     const int64_t from_ns = first_wanted_ns(arguments, key);
     catch_stop_signals();
-    RecordingWriter writer{File::replace(arguments.output)};
+    RecordingWriter writer{start_recording(arguments.output)};
     Recent recent{&writer, from_ns};
     Follower follower{arguments.pid, key, recent};
     if (arguments.block) {

@@ -40,7 +40,7 @@ struct RunArguments {
 std::optional<File> open_recording(const RunArguments& arguments) {
     if (arguments.no_record) return std::nullopt;
     try {
-        return arguments.output ? File::replace(*arguments.output) : create_default_recording();
+        return arguments.output ? start_recording(*arguments.output) : create_default_recording();
     } catch (const Error& error) {
         throw Error(fmt::format("{}. Name another file with -o, or pass --no-record", error.what()));
     }

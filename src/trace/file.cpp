@@ -35,17 +35,39 @@ File File::open_plain(const std::string& path) {
     return {fd, path};
 }
 
-File File::replace(const std::string& path) {
-    const int fd = open(path.c_str(), write_flags | O_TRUNC, write_mode);
-    if (fd < 0) fail("write", path);
-    return {fd, path};
+std::optional<File> File::create_then_name([[maybe_unused]] const std::string& path,
+                                           [[maybe_unused]] std::string_view start) {
+#ifdef O_TMPFILE
+    if (start.empty() || access(path.c_str(), F_OK) == 0) return std::nullopt;
+    const std::string folder = path.substr(0, path.rfind('/') + 1) + '.';
+    const int fd = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, write_mode);
+    if (fd < 0) return std::nullopt;
+    File file{fd, path};
+    file.write(start);
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file.fd_);
+    if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return file;
+#endif
+    return std::nullopt;
 }
 
-std::optional<File> File::create_new(const std::string& path) {
+File File::replace(const std::string& path, std::string_view start) {
+    if (std::optional<File> made = create_then_name(path, start)) return std::move(*made);
+    const int fd = open(path.c_str(), write_flags | (start.empty() ? O_TRUNC : 0), write_mode);
+    if (fd < 0) fail("write", path);
+    File file{fd, path};
+    file.write(start);
+    if (file.size() > start.size() && ftruncate(file.fd_, static_cast<off_t>(start.size())) != 0) fail("write", path);
+    return file;
+}
+
+std::optional<File> File::create_new(const std::string& path, std::string_view start) {
+    if (std::optional<File> made = create_then_name(path, start)) return made;
     const int fd = open(path.c_str(), write_flags | O_EXCL, write_mode);
-    if (fd >= 0) return File{fd, path};
-    if (errno != EEXIST) fail("write", path);
-    return std::nullopt;
+    if (fd < 0 && errno == EEXIST) return std::nullopt;
+    if (fd < 0) fail("write", path);
+    File file{fd, path};
+    file.write(start);
+    return file;
 }
 
 File::File(File&& other) noexcept { *this = std::move(other); }

@@ -15,10 +15,11 @@ public:
     static File open_to_read(const std::string& path);
     /// For a path that someone else chose: it follows no link, and never waits for a pipe's writer.
     static File open_plain(const std::string& path);
-    /// Empties the file if it exists.
-    static File replace(const std::string& path);
+    /// Empties the file if it exists. These two write `start`, and where the file system allows, a kill at any instant
+    /// leaves no file that lacks it.
+    static File replace(const std::string& path, std::string_view start = {});
     /// Nothing if the file exists.
-    static std::optional<File> create_new(const std::string& path);
+    static std::optional<File> create_new(const std::string& path, std::string_view start = {});
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
@@ -39,6 +40,8 @@ public:
 
 private:
     File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
+    /// Nothing if the file exists, or cannot be made in this way.
+    static std::optional<File> create_then_name(const std::string& path, std::string_view start);
     size_t read_unbuffered(std::span<char> out);
 
     int fd_ = -1;

@@ -15,7 +15,7 @@ constexpr size_t most_step_records = 100'000;
 File create_default_recording() {
     for (int number = 1;; ++number) {
         const std::string path = number == 1 ? "pertoken.ptk" : fmt::format("pertoken-{}.ptk", number);
-        if (std::optional<File> file = File::create_new(path)) return std::move(*file);
+        if (std::optional<File> file = start_new_recording(path)) return std::move(*file);
     }
 }
 

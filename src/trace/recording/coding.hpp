@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "trace/error.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::recording {
 
@@ -57,7 +58,8 @@ public:
         number(zigzag(value));
     }
     void field(double value) { number(std::bit_cast<uint64_t>(value)); }
-    void field(const std::string& text) {
+    void field(const std::string& text) { field(std::string_view{text}); }
+    void field(std::string_view text) {
         number(text.size());
         used_ += text.copy(room_for(text.size()), text.size());
     }
@@ -91,7 +93,7 @@ private:
     size_t used_ = 0;
 };
 
-/// Throws Malformed where the bytes end early or a value is out of range.
+/// Throws Malformed where the bytes end early or a value is out of range, and PastLimit for a long list or text.
 class Decoder {
 public:
     Decoder() = default;
@@ -116,10 +118,11 @@ public:
         }
         malformed("a number is too long");
     }
-    /// How many items follow. Each takes a byte at least, so a small file cannot ask for much memory.
-    size_t length() {
+    /// How many items follow. Each takes a byte at least.
+    size_t length(const InputLimit& limit) {
         const uint64_t length = number();
         if (length > left()) malformed("a list is longer than its column");
+        limit.check(length);
         return length;
     }
     std::string_view take(uint64_t size) {
@@ -141,7 +144,7 @@ public:
         if (value != wide) malformed("a number is out of range");
     }
     void field(double& value) { value = std::bit_cast<double>(number()); }
-    void field(std::string& text) { text = take(number()); }
+    void field(std::string& text) { text = take(length(limits::name_bytes)); }
     template <class Enum>
     void choice(Enum& value, size_t choices) {
         const uint64_t wide = number();
@@ -151,12 +154,13 @@ public:
     template <class T>
     void field(std::vector<T>& items) {
         items.clear();
-        for (size_t count = length(); count != 0; --count) field(items.emplace_back());
+        const InputLimit& limit = std::same_as<T, Shape> ? limits::step_events : limits::entries;
+        for (size_t count = length(limit); count != 0; --count) field(items.emplace_back());
     }
     template <class Key, class Value>
     void field(std::map<Key, Value>& entries) {
         entries.clear();
-        for (size_t count = length(); count != 0; --count) {
+        for (size_t count = length(limits::entries); count != 0; --count) {
             Key key;
             field(key);
             field(entries[std::move(key)]);
@@ -174,5 +178,22 @@ private:
     const char* next_ = nullptr;
     const char* end_ = nullptr;
 };
+
+inline uint32_t checked(uint64_t index, size_t size) {
+    if (index >= size) malformed("an index is out of range");
+    return static_cast<uint32_t>(index);
+}
+
+inline int64_t shifted(int64_t base_ns, int64_t by_ns) {
+    // Wide enough for Unix time, and narrow enough that the difference of two times never overflows.
+    constexpr int64_t farthest_ns = INT64_MAX / 2;
+    int64_t time_ns = 0;
+    if (__builtin_add_overflow(base_ns, by_ns, &time_ns) || time_ns > farthest_ns || time_ns < -farthest_ns) {
+        malformed("a time is out of range");
+    }
+    return time_ns;
+}
+
+inline int64_t read_time(Decoder& in, int64_t base_ns) { return shifted(base_ns, unzigzag(in.number())); }
 
 }  // namespace ptk::recording

@@ -1,7 +1,9 @@
-// The stored layout of the model's structures. `io` is an Encoder or a Decoder.
+// The stored layout of the model's structures. `io` is an Encoder or a Decoder. Lines, counts, phases and roles are
+// read as the file numbers them, and may be ones that this release does not have.
 #pragma once
 
 #include "trace/model.hpp"
+#include "trace/recording/format.hpp"
 #include "trace/recording/metrics_coding.hpp"
 
 namespace ptk {
@@ -11,14 +13,14 @@ void fields(auto& io, Process& process) {
 }
 
 void fields(auto& io, Lane& lane) {
-    io.choice(lane.role, role_names.size());
+    io.choice(lane.role, recording::max_choices);
     io(lane.process, lane.model, lane.group, lane.rank, lane.settings);
 }
 
 void fields(auto& io, Track& track) { io(track.process, track.device, track.name, track.tid); }
 
 void fields(auto& io, Site& site) {
-    io.choice(site.line, line_count);
+    io.choice(site.line, recording::max_choices);
     io(site.name, site.tensor, site.weight, site.type, site.layer);
 }
 
@@ -32,7 +34,7 @@ void fields(auto& io, Summary& summary) { io(summary.losses, summary.notes, summ
 
 /// All but its times and events.
 void fields(auto& io, Step& step) {
-    io.choice(step.phase, phase_count);
+    io.choice(step.phase, recording::max_choices);
     io(step.lane, step.sampled_out, step.incomplete, step.input_tokens, step.output_tokens, step.counts);
 }
 

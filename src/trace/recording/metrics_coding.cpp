@@ -15,8 +15,17 @@ using recording::Encoder;
 using recording::malformed;
 using Numbers = std::vector<uint64_t>;
 
-/// Cells that are zero take no room in a file, so its size does not bound their memory.
-constexpr size_t max_recorded_cells = 4 * max_named_read_cells;
+static_assert(read_fields.size() == 7 && metric_kind_names.size() == 3, "more are stored as format.hpp says");
+
+/// What a summary's metrics will take, which the file's size does not bound: cells that are zero take no room in it,
+/// and every output repeats a family's texts for each series.
+struct Tally {
+    NameTally names;
+    size_t items = 0;
+    size_t cells = 0;
+
+    void add_item() { limits::metrics.check(++items); }
+};
 
 Numbers numbers(std::span<const uint64_t> values) { return {values.begin(), values.end()}; }
 
@@ -85,7 +94,7 @@ void write_families(Encoder& out, const MetricSet& set) {
     }
 }
 
-void read_family(Decoder& in, MetricSet& set) {
+void read_family(Decoder& in, MetricSet& set, Tally& tally) {
     MetricKind kind{};
     std::string name;
     std::string help;
@@ -98,7 +107,11 @@ void read_family(Decoder& in, MetricSet& set) {
         malformed("a histogram has wrong bounds");
     }
     const Family& family = made(set.add_family({name, kind, help, unit, bounds, is_maximum}));
-    for (size_t count = in.length(); count != 0; --count) read_series(in, set, family);
+    for (size_t count = in.length(limits::metrics); count != 0; --count) {
+        tally.add_item();
+        for (const std::string_view text : {family.name, family.help, family.unit}) tally.names.add(text);
+        read_series(in, set, family);
+    }
 }
 
 void read_decision(Decoder& in, MetricSet& set) {
@@ -122,18 +135,17 @@ void write_reads(Encoder& out, const ReadTable& table) {
     }
 }
 
-void read_reads(Decoder& in, MetricSet& set, size_t& cells_so_far) {
+void read_reads(Decoder& in, MetricSet& set, Tally& tally) {
     std::string name;
     uint32_t layers = 0;
     std::vector<std::string> stored_kinds;
     in(name, layers, stored_kinds);
     const std::vector<std::string_view> kinds(stored_kinds.begin(), stored_kinds.end());
     const ReadTable shape{name, layers, kinds};
-    if (!is_read_shape(layers, kinds.size()) || (cells_so_far += shape.cell_count()) > max_recorded_cells) {
-        malformed("a read tracker has a wrong size");
-    }
+    if (!is_read_shape(layers, kinds.size())) malformed("a read tracker has a wrong size");
+    limits::read_cells.check(tally.cells += shape.cell_count());
     const ReadTable& table = made(set.add_reads(shape));
-    for (size_t count = in.length(); count != 0; --count) {
+    for (size_t count = in.length(limits::read_cells); count != 0; --count) {
         const uint64_t index = in.number();
         if (index >= table.cells.size()) malformed("a read tracker's cell is out of range");
         for (const ReadField& field : read_fields) in(table.cells[index].*field.member);
@@ -155,10 +167,13 @@ void fields(Encoder& out, const Metrics& metrics) {
 
 void fields(Decoder& in, Metrics& metrics) {
     MetricSet set;
-    size_t cells = 0;
-    for (size_t count = in.length(); count != 0; --count) read_family(in, set);
-    for (size_t count = in.length(); count != 0; --count) read_decision(in, set);
-    for (size_t count = in.length(); count != 0; --count) read_reads(in, set, cells);
+    Tally tally;
+    for (size_t count = in.length(limits::metrics); count != 0; --count) read_family(in, set, tally);
+    for (size_t count = in.length(limits::metrics); count != 0; --count) {
+        tally.add_item();
+        read_decision(in, set);
+    }
+    for (size_t count = in.length(limits::entries); count != 0; --count) read_reads(in, set, tally);
     metrics = {};
     metrics.add(set);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -13,6 +14,8 @@ namespace ptk {
 using namespace recording;
 
 namespace {
+
+constexpr size_t first_read_bytes = 1 << 20;
 
 uint32_t little_endian(const char* bytes) {
     uint32_t value = 0;
@@ -26,7 +29,7 @@ void read_header(File& file) {
         throw Error(fmt::format("{} is a recording that was cut off within its first {} bytes, and holds nothing",
                                 file.path(), header.size()));
     }
-    if (const uint32_t found = little_endian(header.data() + magic.size()); found != version) {
+    if (const uint32_t found = little_endian(header.data() + magic.size()); found == 0 || found > version) {
         throw Error(fmt::format("{} is a recording of format version {}, and this pertoken reads version {}. {}",
                                 file.path(), found, version,
                                 found > version ? "Open it with a newer pertoken" : "Its header is damaged"));
@@ -48,12 +51,19 @@ public:
         if (const auto total = file_.size(); total && size > *total - std::min(*total, file_.position())) {
             return std::nullopt;
         }
-        frame_.resize(size);
-        if (file_.read(frame_) < size) return std::nullopt;
+        // A pipe's size is unknown, so memory is taken only as its bytes arrive.
+        for (size_t held = 0; held < size; held = frame_.size()) {
+            frame_.resize(std::min(size, std::max(2 * held, first_read_bytes)));
+            if (file_.read(std::span{frame_}.subspan(held)) < frame_.size() - held) return std::nullopt;
+        }
 
-        // The two error values are larger than the limit too.
         const unsigned long long content = ZSTD_getFrameContentSize(frame_.data(), size);
-        if (content > max_chunk_bytes) malformed("a chunk's header is not one that pertoken writes");
+        if (content == ZSTD_CONTENTSIZE_UNKNOWN || content == ZSTD_CONTENTSIZE_ERROR) {
+            malformed("a chunk's header is not one that pertoken writes");
+        }
+        if (content > std::min(max_chunk_bytes, max_expansion * size)) {
+            malformed("a chunk unpacks to more than any that pertoken writes");
+        }
         chunk_.resize(content);
         const size_t result = ZSTD_decompressDCtx(context_.get(), chunk_.data(), content, frame_.data(), size);
         if (ZSTD_isError(result) != 0) malformed(ZSTD_getErrorName(result));
@@ -67,6 +77,24 @@ private:
     std::string chunk_;
 };
 
+/// Why a file could not be read to its end.
+struct Fault {
+    std::string_view kind;
+    std::string cause;
+};
+
+template <class Read>
+std::optional<Fault> fault_of(Read&& read) {
+    try {
+        read();
+    } catch (const Malformed& error) {
+        return Fault{"is damaged", error.what()};
+    } catch (const PastLimit& error) {
+        return Fault{"passes a limit", error.what()};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 bool is_recording(File& file) {
@@ -77,22 +105,37 @@ bool is_recording(File& file) {
 void read_recording(File& file, Sink& sink, const OnProgress& on_progress) {
     read_header(file);
     ChunkReader chunks{file};
-    ChunkDecoder decoder{sink};
+    TimeGuard guard{sink};
+    ChunkDecoder decoder{guard};
     uint64_t whole = file.position();
-    std::string damage;
-    try {
+    const auto fault = fault_of([&] {
         for (; const auto chunk = chunks.next(); whole = file.position()) {
             decoder.decode(*chunk);
             tell_position(on_progress, file);
         }
-    } catch (const Malformed& error) {
-        damage = error.what();
+    });
+    Summary summary;
+    const auto summary_fault = fault_of([&] { summary = decoder.read_summary(); });
+    const bool shows_nothing = !guard.has_passed_any() && summary == Summary{};
+    if (const auto& first = fault ? fault : summary_fault; first && shows_nothing) {
+        throw Error(fmt::format("cannot read {}: the recording {} before its first step ({})", file.path(), first->kind,
+                                first->cause));
     }
-    Summary summary = decoder.summary();
-    if (!damage.empty()) {
+    if (summary_fault) {
         ++summary.losses[std::string{name_of(Loss::corrupt_input)}];
         summary.notes.push_back(
-            fmt::format("The recording is damaged after byte {} ({}). What comes before is shown.", whole, damage));
+            fmt::format("The recording {} in its metrics, losses and notes ({}). They are left out.",
+                        summary_fault->kind, summary_fault->cause));
+    }
+    if (decoder.has_newer_parts()) {
+        summary.notes.emplace_back(
+            "A newer pertoken made this recording. What this one does not know is left out, or shown as the line host "
+            "or the phase other.");
+    }
+    if (fault) {
+        ++summary.losses[std::string{name_of(Loss::corrupt_input)}];
+        summary.notes.push_back(fmt::format("The recording {} after byte {} ({}). What comes before is shown.",
+                                            fault->kind, whole, fault->cause));
     } else if (!decoder.ended()) {
         ++summary.losses["cut_off"];
         summary.notes.push_back(fmt::format(

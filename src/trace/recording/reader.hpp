@@ -10,8 +10,8 @@ namespace ptk {
 /// Whether the file starts as a recording does, as far as it goes.
 bool is_recording(File& file);
 
-/// A file that is cut off or damaged yields what comes before that, and says so in the summary. Throws Error for one
-/// of a newer format.
+/// A file that is cut off, damaged or past a limit yields what comes before that, and says so in the summary. Throws
+/// Error for one of a newer format, or with nothing before its damage or the limit.
 void read_recording(File& file, Sink& sink, const OnProgress& on_progress = {});
 
 }  // namespace ptk

@@ -37,63 +37,64 @@ void put_detail(Encoder& out, const EventDetail& detail, int64_t begin_ns) {
     out(plus_one(detail.launch_track), detail.item);
 }
 
-/// Entries that cannot be revised need not be compared.
-template <class Entry>
-void put_changes(Encoder& out, Message message, const std::vector<Entry>& now, std::vector<Entry>& written,
-                 bool revisable) {
-    for (size_t index = revisable ? 0 : written.size(); index < now.size(); ++index) {
-        if (index == written.size()) {
-            written.push_back(now[index]);
-        } else if (written[index] == now[index]) {
-            continue;
-        } else {
-            written[index] = now[index];
-        }
-        out(index_of(message), index, now[index]);
-    }
+std::string file_header() {
+    std::string header{magic};
+    header.resize(header_bytes);
+    put_little_endian(header.data() + magic.size(), version);
+    return header;
 }
 
 }  // namespace
+
+File start_recording(const std::string& path) { return File::replace(path, file_header()); }
+std::optional<File> start_new_recording(const std::string& path) { return File::create_new(path, file_header()); }
 
 RecordingWriter::RecordingWriter(File file) : file_(std::move(file)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
     if (compressor_ == nullptr) throw std::bad_alloc{};
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
-    std::string header{magic};
-    header.resize(header_bytes);
-    put_little_endian(header.data() + magic.size(), version);
-    file_.write(header);
+    if (file_.position() == 0) file_.write(file_header());
+    written_.counts.clear();
 }
 
-Encoder& RecordingWriter::begin_message(const Catalog& catalog, Message message) {
+void RecordingWriter::put_message(Column column, Message kind) {
+    columns_[column](index_of(kind), message_.bytes());
+    message_.clear();
+}
+
+void RecordingWriter::flush_if_full(const Catalog& catalog) {
     catalog_ = &catalog;
-    Encoder& out = columns_[main_column];
     const size_t most_events =
         std::clamp<size_t>(bytes_written() / file_bytes_per_chunk_event, events_per_chunk, most_events_per_chunk);
-    if (columns_[low_column].bytes().size() >= most_events || out.bytes().size() >= main_bytes_per_chunk) flush();
-    out(index_of(message));
-    return out;
+    if (columns_[low_column].bytes().size() >= most_events ||
+        columns_[main_column].bytes().size() >= main_bytes_per_chunk) {
+        flush();
+    }
 }
 
 void RecordingWriter::on_step(const Catalog& catalog, const Step& step) {
-    Encoder& out = begin_message(catalog, Message::step);
-    out(step, step.begin_ns - previous_ns_, step.end_ns - step.begin_ns);
-    put_time(out, step.ready_ns, step.begin_ns);
+    flush_if_full(catalog);
+    message_(step, step.begin_ns - previous_ns_, step.end_ns - step.begin_ns);
+    put_time(message_, step.ready_ns, step.begin_ns);
     previous_ns_ = step.end_ns;
     put_events(step, step.begin_ns);
+    put_message(main_column, Message::step);
 }
 
 void RecordingWriter::on_unattributed(const Catalog& catalog, const EventSet& events) {
-    begin_message(catalog, Message::unattributed);
+    flush_if_full(catalog);
     put_events(events, previous_ns_);
+    put_message(main_column, Message::unattributed);
 }
 
 void RecordingWriter::on_summary(const Catalog& catalog, const Summary& summary) {
-    begin_message(catalog, Message::summary)(summary);
+    flush_if_full(catalog);
+    message_(summary);
+    put_message(main_column, Message::summary);
 }
 
 void RecordingWriter::put_events(const EventSet& events, int64_t base_ns) {
-    Encoder& out = columns_[main_column];
+    Encoder& out = message_;
     out(events.shapes, events.marks.size());
     int64_t previous_ns = base_ns;
     for (const Mark& mark : events.marks) {
@@ -144,16 +145,34 @@ void RecordingWriter::put_event_columns(std::span<const Event> events, const Eve
     columns_[high_column].wrote_until(highs);
 }
 
+/// Entries that cannot be revised need not be compared.
+template <class Entries, class Entry>
+void RecordingWriter::put_changes(Message kind, const Entries& now, std::vector<Entry>& written) {
+    const bool revisable = kind == Message::process || kind == Message::lane;
+    for (size_t index = revisable ? 0 : written.size(); index < now.size(); ++index) {
+        if (index == written.size()) {
+            written.push_back(now[index]);
+        } else if (written[index] == now[index]) {
+            continue;
+        } else {
+            written[index] = now[index];
+        }
+        message_(index, now[index]);
+        put_message(catalog_column, kind);
+    }
+}
+
 void RecordingWriter::put_catalog_changes(const Catalog& catalog) {
-    Encoder& out = columns_[catalog_column];
-    put_changes(out, Message::process, catalog.processes, written_.processes, true);
-    put_changes(out, Message::lane, catalog.lanes, written_.lanes, true);
-    put_changes(out, Message::track, catalog.tracks, written_.tracks, false);
-    put_changes(out, Message::site, catalog.sites, written_.sites, false);
-    put_changes(out, Message::count, catalog.counts, written_.counts, false);
+    put_changes(Message::line, line_names, written_lines_);
+    put_changes(Message::count, catalog.counts, written_.counts);
+    put_changes(Message::process, catalog.processes, written_.processes);
+    put_changes(Message::lane, catalog.lanes, written_.lanes);
+    put_changes(Message::track, catalog.tracks, written_.tracks);
+    put_changes(Message::site, catalog.sites, written_.sites);
     if (catalog.unix_offset_ns != written_.unix_offset_ns) {
         written_.unix_offset_ns = catalog.unix_offset_ns;
-        out(index_of(Message::unix_offset), catalog.unix_offset_ns);
+        message_(catalog.unix_offset_ns);
+        put_message(catalog_column, Message::unix_offset);
     }
 }
 
@@ -171,10 +190,21 @@ void RecordingWriter::compress(std::string_view bytes, bool last) {
     }
 }
 
+void RecordingWriter::pad_to(size_t bytes) {
+    if (chunk_bytes_ >= bytes) return;
+    const size_t zeros = bytes - chunk_bytes_;
+    chunk_.resize(chunk_bytes_);
+    chunk_.resize(chunk_bytes_ + 2 * sizeof(uint32_t) + zeros);
+    put_little_endian(&chunk_[chunk_bytes_], ZSTD_MAGIC_SKIPPABLE_START);
+    put_little_endian(&chunk_[chunk_bytes_ + sizeof(uint32_t)], zeros);
+    chunk_bytes_ = chunk_.size();
+}
+
 void RecordingWriter::flush() {
     if (columns_[main_column].bytes().empty()) return;
     if (catalog_ != nullptr) put_catalog_changes(*catalog_);
     Encoder sizes;
+    sizes(columns_.size());
     size_t total = 0;
     for (const Encoder& column : columns_) {
         sizes(column.bytes().size());
@@ -190,12 +220,13 @@ void RecordingWriter::flush() {
         compress(column.bytes(), &column == &columns_.back());
         column.clear();
     }
+    pad_to(sizeof(uint32_t) + total / max_expansion + 1);
     put_little_endian(chunk_.data(), chunk_bytes_ - sizeof(uint32_t));
     file_.write({chunk_.data(), chunk_bytes_});
 }
 
 void RecordingWriter::finish() {
-    columns_[main_column](index_of(Message::end));
+    put_message(main_column, Message::end);
     flush();
 }
 

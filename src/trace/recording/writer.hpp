@@ -3,8 +3,10 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "trace/file.hpp"
 #include "trace/model.hpp"
@@ -15,9 +17,14 @@ struct ZSTD_CCtx_s;
 
 namespace ptk {
 
+/// Like File's replace() and create_new(), but the file is a recording that opens from the instant that it exists.
+File start_recording(const std::string& path);
+std::optional<File> start_new_recording(const std::string& path);
+
 /// Every call throws Error if the file cannot be written. What was flushed before that stays readable.
 class RecordingWriter : public Sink {
 public:
+    /// The file is empty, or from one of the calls above.
     explicit RecordingWriter(File file);
 
     void on_step(const Catalog& catalog, const Step& step) override;
@@ -32,19 +39,26 @@ public:
     uint64_t bytes_written() const { return file_.position(); }
 
 private:
-    recording::Encoder& begin_message(const Catalog& catalog, recording::Message message);
+    void flush_if_full(const Catalog& catalog);
+    /// Moves `message_` to a column.
+    void put_message(recording::Column column, recording::Message kind);
+    template <class Entries, class Entry>
+    void put_changes(recording::Message kind, const Entries& now, std::vector<Entry>& written);
     void put_events(const EventSet& events, int64_t base_ns);
     void put_event_columns(std::span<const Event> events, const Event& before);
     void put_catalog_changes(const Catalog& catalog);
     void compress(std::string_view bytes, bool last);
+    void pad_to(size_t bytes);
 
     File file_;
     std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
     std::array<recording::Encoder, recording::column_count> columns_;
+    recording::Encoder message_;
     std::string chunk_;
     size_t chunk_bytes_ = 0;
     const Catalog* catalog_ = nullptr;
     Catalog written_;
+    std::vector<std::string_view> written_lines_;
     int64_t previous_ns_ = 0;
 };
 
