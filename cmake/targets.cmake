@@ -6,6 +6,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # The build tree has the shape of an installation, so the command finds its probes the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
@@ -40,8 +41,11 @@ endfunction()
 function(pertoken_add_layer target)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
     add_library(${target} STATIC ${sources})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${PERTOKEN_UNITY})
     pertoken_expose_folder(${target} PUBLIC)
     target_link_libraries(${target} PUBLIC ${ARGN})
+    # Clang blames whoever calls std::stable_sort for a deprecated call inside libstdc++ 12.
+    target_compile_options(${target} PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 endfunction()
 
 # Code that runs in the user's process needs only the C library, but lets the host's exceptions pass through.

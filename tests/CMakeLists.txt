@@ -13,7 +13,8 @@ function(pertoken_add_tests folder)
     target_link_libraries(${folder}_tests PRIVATE GTest::gtest_main GTest::gmock rapidcheck ${ARGN})
     # Tests take longer to optimise than to run.
     target_compile_options(${folder}_tests PRIVATE -O0)
-    set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    set_target_properties(${folder}_tests PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} UNITY_BUILD ${PERTOKEN_UNITY})
     gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 

@@ -8,7 +8,7 @@
 namespace ptk {
 namespace {
 
-constexpr uint64_t fewest_steps = 8;
+constexpr uint64_t fewest_timed_steps = 8;
 /// Of the time, for a finding to be worth telling.
 constexpr double least_share = 0.05;
 /// Of the events, or of the steps that were to be timed.
@@ -27,7 +27,7 @@ std::optional<Line> bound_of(const PhaseReport& phase) {
 std::optional<Doubt> doubt_of(const PhaseReport& phase, bool lossy) {
     const auto wanted = static_cast<double>(phase.timed_steps + phase.incomplete_steps);
     if (lossy || static_cast<double>(phase.incomplete_steps) > most_incomplete_steps * wanted) return Doubt::lossy;
-    if (phase.timed_steps < fewest_steps || phase.timed_wall_ns <= 0) return Doubt::short_run;
+    if (phase.timed_steps < fewest_timed_steps || phase.timed_wall_ns <= 0) return Doubt::short_run;
     if (phase.lines[Line::op] == 0) return Doubt::no_ops;
     return std::nullopt;
 }

@@ -18,7 +18,7 @@ std::string per_step(const PhaseReport& report, int64_t ns) {
     return duration_text(static_cast<double>(ns) / static_cast<double>(report.timed_steps));
 }
 
-std::string share(const PhaseReport& report, int64_t ns) {
+std::string share_text(const PhaseReport& report, int64_t ns) {
     return percent_text(static_cast<double>(ns), static_cast<double>(report.timed_wall_ns));
 }
 
@@ -54,7 +54,7 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
         };
         rows.push_back({shortened(op.name, terminal.width - (one_device ? 38 : 52) - (has_flops ? 9 : 0)),
                         one_device ? "" : shortened(op.device, 12), per_step(report, op.total_ns),
-                        share(report, op.total_ns),
+                        share_text(report, op.total_ns),
                         amount_text(static_cast<double>(op.count) / static_cast<double>(report.timed_steps)),
                         rate(op.bytes), rate(op.flops)});
     };
@@ -103,7 +103,7 @@ std::string ledger_text(const PhaseReport& report, const Terminal& terminal) {
         } else {
             const double part = static_cast<double>(report.lines[i]) / static_cast<double>(report.timed_wall_ns);
             rows.push_back({fmt::format("{:<9}", name_of(line)), per_step(report, report.lines[i]),
-                            share(report, report.lines[i]), terminal.coloured(line, bar(part, 32))});
+                            share_text(report, report.lines[i]), terminal.coloured(line, bar(part, 32))});
         }
     }
     std::vector<std::string> rest;

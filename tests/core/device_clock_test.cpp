@@ -10,7 +10,7 @@ namespace ptk {
 namespace {
 
 constexpr int64_t ms = 1'000'000;
-constexpr int64_t second = 1000 * ms;
+constexpr int64_t second_ns = 1000 * ms;
 
 TEST(DeviceCounter, APairMayStraddleTheWrap) {
     EXPECT_EQ((DeviceCounter{52.0833, 36}.duration_ns({(uint64_t{1} << 36) - 6, 10})), 833);
@@ -41,10 +41,10 @@ TEST(DeviceCounter, InvalidSamplesAddNoTime) {
 TEST(DeviceClock, OnePairAndThePeriodPlaceTicksBeforeAndAfterIt) {
     DeviceClock clock{{10}};
     EXPECT_FALSE(clock.is_calibrated());
-    clock.calibrate(5000, second);
+    clock.calibrate(5000, second_ns);
     EXPECT_TRUE(clock.is_calibrated());
-    EXPECT_EQ(clock.to_host_ns(5100, second), second + 1000);
-    EXPECT_EQ(clock.to_host_ns(4900, second), second - 1000);
+    EXPECT_EQ(clock.to_host_ns(5100, second_ns), second_ns + 1000);
+    EXPECT_EQ(clock.to_host_ns(4900, second_ns), second_ns - 1000);
 }
 
 TEST(DeviceClock, DriftIsFollowedOverAnHour) {
@@ -52,7 +52,7 @@ TEST(DeviceClock, DriftIsFollowedOverAnHour) {
     const auto ticks_at = [](int64_t ns) { return static_cast<uint64_t>(ns + ns / 5000 + 77) & 0xffffffff; };
     DeviceClock clock{{1, 32}};
     clock.calibrate(ticks_at(0), 0);
-    for (int64_t now = second; now < 3600 * second; now += second) {
+    for (int64_t now = second_ns; now < 3600 * second_ns; now += second_ns) {
         clock.calibrate(ticks_at(now), now);
         for (const int64_t at : {now - 300 * ms, now + 700 * ms}) {
             ASSERT_NEAR(static_cast<double>(clock.to_host_ns(ticks_at(at), now)), static_cast<double>(at), 3);
@@ -64,7 +64,7 @@ TEST(DeviceClock, TheTimeOfSubmissionTellsTheTurn) {
     DeviceClock clock{{1, 32}};
     clock.calibrate(100, 0);
     const int64_t three_turns = int64_t{3} << 32;
-    const HostSpan span = clock.to_host({0xfffffff0, 0x10}, three_turns - second);
+    const HostSpan span = clock.to_host({0xfffffff0, 0x10}, three_turns - second_ns);
     EXPECT_EQ(span.begin_ns, three_turns - 116);
     EXPECT_EQ(span.end_ns, three_turns - 84);
 }
@@ -81,17 +81,17 @@ TEST(DeviceClock, JitterBetweenClosePairsDoesNotBendTheRate) {
     DeviceClock clock{{1}};
     clock.calibrate(1000, 0);
     clock.calibrate(1000 + ms, ms + 5000);
-    EXPECT_EQ(clock.to_host_ns(1000 + second, second), second);
+    EXPECT_EQ(clock.to_host_ns(1000 + second_ns, second_ns), second_ns);
 }
 
 TEST(DeviceClock, ACounterThatStoppedOrWasResetDoesNotStretchOps) {
-    for (const uint64_t later : {uint64_t{5 * second + ms}, uint64_t{500}}) {
+    for (const uint64_t later : {uint64_t{5 * second_ns + ms}, uint64_t{500}}) {
         DeviceClock clock{{1}};
-        clock.calibrate(5 * second, 0);
-        clock.calibrate(later, 10 * second);
-        const HostSpan span = clock.to_host({later + 100, later + 400}, 10 * second);
-        EXPECT_EQ(span.begin_ns, 10 * second + 100);
-        EXPECT_EQ(span.end_ns, 10 * second + 400);
+        clock.calibrate(5 * second_ns, 0);
+        clock.calibrate(later, 10 * second_ns);
+        const HostSpan span = clock.to_host({later + 100, later + 400}, 10 * second_ns);
+        EXPECT_EQ(span.begin_ns, 10 * second_ns + 100);
+        EXPECT_EQ(span.end_ns, 10 * second_ns + 400);
     }
 }
 

@@ -11,7 +11,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr int64_t second = 1'000'000'000;
+constexpr int64_t second_ns = 1'000'000'000;
 
 class CudaLaunches : public testing::Test {
 protected:
@@ -60,9 +60,9 @@ TEST_F(CudaLaunches, TheDriversIdAnswersTheRuntimesCall) {
 
 TEST_F(CudaLaunches, AGraphIsAwaitedUntilItsRecordsStopComing) {
     add(1, Expect::graph, 100);
-    table.answer(1, 2 * second);
-    EXPECT_EQ(pending_at(2 * second + second / 2), 100);
-    EXPECT_EQ(pending_at(4 * second), 0);
+    table.answer(1, 2 * second_ns);
+    EXPECT_EQ(pending_at(2 * second_ns + second_ns / 2), 100);
+    EXPECT_EQ(pending_at(4 * second_ns), 0);
     EXPECT_THAT(passed_on, IsEmpty());
 }
 
@@ -70,8 +70,8 @@ TEST_F(CudaLaunches, AKernelWithoutARecordIsALossAndACopyIsNot) {
     add(1, Expect::copy, 100);
     add(2, Expect::kernel, 200);
     EXPECT_EQ(pending_at(0), 100);
-    EXPECT_EQ(pending_at(5 * second), 200);
-    EXPECT_EQ(pending_at(10 * second), 0);
+    EXPECT_EQ(pending_at(5 * second_ns), 200);
+    EXPECT_EQ(pending_at(10 * second_ns), 0);
     EXPECT_THAT(passed_on, ElementsAre(2));
 }
 

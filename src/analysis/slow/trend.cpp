@@ -11,7 +11,7 @@ namespace ptk {
 namespace {
 
 constexpr size_t bin_count = 10;
-constexpr size_t fewest_steps = 3 * bin_count;
+constexpr size_t fewest_points = 3 * bin_count;
 /// Of the 45 pairs of bins. Independent noise has so many rise about once in a thousand runs.
 constexpr size_t fewest_rising_pairs = 40;
 constexpr double least_growth = 1.05;
@@ -38,7 +38,7 @@ std::vector<Point> points_of_commonest_size(std::span<const StepRecord* const> s
 // A Theil-Sen line through the medians of ten bins, which neither stalls nor a few bad seconds can tilt.
 std::optional<Trend> find_trend(std::span<const StepRecord* const> steps) {
     std::vector<Point> points = points_of_commonest_size(steps);
-    if (points.size() < fewest_steps) return std::nullopt;
+    if (points.size() < fewest_points) return std::nullopt;
     std::ranges::stable_sort(points, {}, &Point::context);
     std::array<Point, bin_count> bins{};
     std::vector<double> values;

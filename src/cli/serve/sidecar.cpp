@@ -11,8 +11,8 @@
 namespace ptk {
 namespace {
 
-constexpr int64_t second = 1'000'000'000;
-constexpr int64_t unhealthy_after_ns = 30 * second;
+constexpr int64_t second_ns = 1'000'000'000;
+constexpr int64_t unhealthy_after_ns = 30 * second_ns;
 
 constexpr Family up_family{"pertoken_engine_up", MetricKind::gauge, "1 while the process lives, then 0."};
 constexpr Family start_family{"pertoken_engine_start_time_ns", MetricKind::gauge,
@@ -54,9 +54,9 @@ struct EngineSink : Sink {
 
 WatchOptions watch_options(const SidecarOptions& options) {
     // A stall between two tokens looks like an idle engine until it is over, and is what the recorder is there for.
-    const int64_t longest_pause_ns = options.slow_step_ns != 0 ? 60 * second + options.slow_step_ns : 5 * second;
+    const int64_t longest_pause_ns = options.slow_step_ns != 0 ? 60 * second_ns + options.slow_step_ns : 5 * second_ns;
     return {.folder = platform::segment_folder(),
-            .assembly = {.patience = {.quiet_ns = 3 * second}, .end_paused_after_ns = longest_pause_ns},
+            .assembly = {.patience = {.quiet_ns = 3 * second_ns}, .end_paused_after_ns = longest_pause_ns},
             .keep_dead_ns = options.keep_dead_ns,
             .cleans_up = true,
             .make_sink = [ns = options.slow_step_ns] { return std::make_unique<EngineSink>(ns); }};

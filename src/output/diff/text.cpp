@@ -6,17 +6,17 @@
 namespace ptk {
 namespace {
 
-std::string labelled(const Terminal& terminal, std::string_view label, std::string_view text) {
+std::string headed(const Terminal& terminal, std::string_view label, std::string_view text) {
     return terminal.wrapped(terminal.bold(fmt::format("{:<9}", label)), printable(text));
 }
 
 std::string settings_text(const Diff& diff, const Terminal& terminal) {
-    if (diff.settings.empty()) return labelled(terminal, "settings", "the same");
+    if (diff.settings.empty()) return headed(terminal, "settings", "the same");
     std::string out;
     for (const SettingChange& setting : diff.settings) {
         out +=
-            labelled(terminal, out.empty() ? "settings" : "",
-                     fmt::format("{}: {} → {}", setting.name, values_text(setting.before), values_text(setting.after)));
+            headed(terminal, out.empty() ? "settings" : "",
+                   fmt::format("{}: {} → {}", setting.name, values_text(setting.before), values_text(setting.after)));
     }
     return out;
 }
@@ -40,16 +40,16 @@ std::string changes_text(const PhaseDiff& phase, size_t top, const Terminal& ter
 }  // namespace
 
 std::string text_diff(const Diff& diff, std::optional<size_t> top, const Terminal& terminal) {
-    std::string out = labelled(terminal, "before", runs_text(diff.sides.before)) +
-                      labelled(terminal, "after", runs_text(diff.sides.after)) + settings_text(diff, terminal);
+    std::string out = headed(terminal, "before", runs_text(diff.sides.before)) +
+                      headed(terminal, "after", runs_text(diff.sides.after)) + settings_text(diff, terminal);
     for (const PhaseDiff& phase : diff.phases) {
-        out += '\n' + labelled(terminal, name_of(phase.phase), phase_outcome(phase));
+        out += '\n' + headed(terminal, name_of(phase.phase), phase_outcome(phase));
         if (top || !is_minor(diff, phase)) out += changes_text(phase, top.value_or(usual_moved_ops), terminal);
     }
     if (!diff.warnings.empty() || !diff.gates.empty()) out += '\n';
-    for (const std::string& warning : diff.warnings) out += labelled(terminal, "warning", warning);
+    for (const std::string& warning : diff.warnings) out += headed(terminal, "warning", warning);
     for (const GateResult& gate : diff.gates) {
-        out += labelled(terminal, gate.failed ? "FAILED" : "passed", gate_outcome(diff, gate));
+        out += headed(terminal, gate.failed ? "FAILED" : "passed", gate_outcome(diff, gate));
     }
     return out;
 }

@@ -11,23 +11,23 @@ namespace ptk {
 namespace {
 
 /// Writes one line, which ends when it goes out of scope.
-class Row {
+class CsvLine {
 public:
-    explicit Row(Text& out) : out_(out) {}
-    Row(const Row&) = delete;
-    Row& operator=(const Row&) = delete;
-    ~Row() { out_.add('\n'); }
+    explicit CsvLine(Text& out) : out_(out) {}
+    CsvLine(const CsvLine&) = delete;
+    CsvLine& operator=(const CsvLine&) = delete;
+    ~CsvLine() { out_.add('\n'); }
 
     /// For our own words, which need no quotes.
-    Row& word(std::string_view word) {
+    CsvLine& word(std::string_view word) {
         next().add(word);
         return *this;
     }
-    Row& text(std::string_view text) {
+    CsvLine& text(std::string_view text) {
         next().csv_field(text);
         return *this;
     }
-    Row& number(__int128 number, bool known = true) {
+    CsvLine& number(__int128 number, bool known = true) {
         next();
         if (known) out_.add(number < 0 ? "-" : "").integer(number < 0 ? -number : number);
         return *this;
@@ -66,7 +66,7 @@ private:
 
     void add_ending(const Catalog& catalog) override {
         {
-            Row header{out()};
+            CsvLine header{out()};
             header.word("step,lane,model,phase,timed,input_tokens,output_tokens,begin_ns,wall_ns,backlog_ns");
             for (const std::string_view line : line_names) header.word(std::string{line} + "_ns");
             // The prefix keeps an engine's own counts apart from every other column.
@@ -86,7 +86,7 @@ private:
         const Lane& lane = catalog.lanes[record.lane];
         const Process& process = catalog.processes[lane.process];
         const Seen& seen = seen_[record.lane];
-        Row row{out()};
+        CsvLine row{out()};
         row.number(record.index).number(record.lane).text(lane.model).word(name_of(record.phase));
         row.number(record.timed() ? 1 : 0).number(record.input_tokens).number(record.output_tokens);
         row.number(record.window.begin_ns - origin_ns()).number(record.window.wall_ns());
@@ -107,7 +107,7 @@ private:
 class OpsCsv final : public Exporter {
 public:
     OpsCsv(StepRange range, WriteBytes write) : Exporter(range, std::move(write)) {
-        Row{out()}.word(
+        CsvLine{out()}.word(
             "step,lane,phase,line,name,tensor,weight,type,layer,device,track,begin_ns,run_ns,ledger_ns,shape,"
             "bytes,"
             "flops");
@@ -131,7 +131,7 @@ private:
             if (!is_work(site.line)) continue;
             const Track& track = catalog.tracks[event.track];
             const Shape shape = event.shape == no_index ? Shape{} : set.shapes[event.shape];
-            Row row{out()};
+            CsvLine row{out()};
             if (step != nullptr) {
                 row.number(step->index).number(step->lane).word(name_of(step->phase));
             } else {

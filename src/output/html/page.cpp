@@ -61,7 +61,7 @@ Json lane_heading(const Catalog& catalog, uint32_t index) {
     return json;
 }
 
-Json requests_json(const RequestReport& requests) {
+Json requests_data(const RequestReport& requests) {
     Json rows = Json::array();
     const auto add = [&rows](std::string_view name, const std::optional<Quantiles>& ns) {
         if (ns) rows.push_back({name, ns->p50, ns->p90, ns->p99, ns->max});
@@ -123,7 +123,7 @@ std::string run_data(const PageSource& source, const Report& report, const KeptS
     std::vector<Wish> wishes;
     for (const LaneReport* lane : lanes) {
         Json json = lane_heading(report.catalog, lane->lane);
-        if (lane->requests) json["requests"] = requests_json(*lane->requests);
+        if (lane->requests) json["requests"] = requests_data(*lane->requests);
         for (const Phase phase : phases_by_weight) {
             const PhaseReport& totals = lane->phases[index_of(phase)];
             if (totals.steps == 0) continue;
