@@ -104,8 +104,9 @@ bool LedgerBuilder::add_up_nested_spans(const Catalog& catalog, const Step& step
         const Event& event = events[i];
         const Line line = catalog.sites[event.site].line;
         seen_lines |= bit_of(line);
-        if ((event.flags & Event::in_flight) != 0 || event.begin_ns == event.end_ns) continue;
+        if ((event.flags & Event::in_flight) != 0) continue;
         if (event.track != events[0].track) return false;
+        if (event.begin_ns == event.end_ns) continue;
         int64_t share_ns = time_within(event, window);
         for (; count != 0 && events[outermost_[count - 1]].end_ns > event.begin_ns; --count) {
             const Event& inner = events[outermost_[count - 1]];

@@ -158,6 +158,14 @@ TEST(Ledger, OverlappingOpsShareTheInstantAndHideTheWait) {
     EXPECT_EQ(ledger.hidden[Line::sync], 95);
 }
 
+TEST(Ledger, AnOpTooShortForItsClockStillHasItsGap) {
+    Step made = step(0, 100);
+    add(made, Line::encode, main_thread, 0, 10);
+    add(made, Line::op, first_queue, 40, 40, 10);
+    LedgerBuilder builder;
+    EXPECT_EQ(builder.build(catalog(), made, {0, 100}).lines[Line::gap], 30);
+}
+
 TEST(Ledger, ManySpansInReverseOrderAreAllCounted) {
     Step made = step(0, 10'000);
     for (int64_t ns = 9990; ns >= 0; ns -= 10) add(made, Line::encode, main_thread, ns, ns + 7);
