@@ -27,6 +27,8 @@ if(PERTOKEN_BUILD_COMMAND)
     file(GLOB metal_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/probes/metal/*.cpp)
     target_sources(metal_tests PRIVATE ${metal_sources})
     target_include_directories(metal_tests PRIVATE metal ${PROJECT_SOURCE_DIR}/src/probes)
+    # Objective-C calls a method through a pointer whose object types are not the method's own.
+    target_compile_options(metal_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
     pertoken_add_tests(analysis pertoken_analysis)
     pertoken_add_tests(output pertoken_output nlohmann_json::nlohmann_json)
 

@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto first_delay = 500ms;
-constexpr auto interval = 100ms;
+constexpr auto redraw_interval = 100ms;
 constexpr const char* clear_line = "\r\x1b[K";
 /// A line that wraps cannot be redrawn.
 constexpr size_t max_name_size = 40;
@@ -47,7 +47,7 @@ void ProgressLine::update(std::string_view stage, std::optional<double> share) {
     if (!on_terminal_) return;
     const auto now = Clock::now();
     if (now < due_) return;
-    due_ = now + interval;
+    due_ = now + redraw_interval;
     shown_ = true;
     const std::string amount =
         share ? fmt::format("{:.0f}%", std::min(*share, 1.0) * 100) : fmt::format("{} s", (now - start_) / 1s);
