@@ -154,6 +154,7 @@ Report Analyzer::finish() {
     doubt_untimed_devices(report_);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
+    report_.origin_ns = windows_.origin_ns();
     note_unused_bandwidths(report_);
     return std::move(report_);
 }

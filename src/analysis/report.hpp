@@ -126,6 +126,7 @@ struct Report {
     Unattributed unattributed;
     /// In the whole input, whatever range was chosen.
     uint64_t total_steps = 0;
+    int64_t origin_ns = 0;
     std::deque<StepRecord> steps;
     std::optional<StepDetail> detail;
 };

@@ -12,6 +12,12 @@ bool counts_as_work(const Catalog& catalog, const Event& event) {
     return is_work(catalog.sites[event.site].line) && (event.flags & Event::in_flight) == 0;
 }
 
+int64_t first_begin_ns(const EventSet& set, int64_t latest_ns) {
+    for (const Event& event : set.events) latest_ns = std::min(latest_ns, event.begin_ns);
+    for (const Mark& mark : set.marks) latest_ns = std::min(latest_ns, mark.at_ns);
+    return latest_ns;
+}
+
 /// Makes a heap with the earliest on top.
 constexpr auto begins_later = [](const auto& a, const auto& b) { return a.begin_ns > b.begin_ns; };
 
@@ -37,6 +43,7 @@ int64_t WindowTracker::take_earlier_work(Queue& queue) {
 }
 
 Window WindowTracker::next(const Catalog& catalog, const Step& step) {
+    if (origin_ns_ == no_time) origin_ns_ = first_begin_ns(step, step.begin_ns);
     lane_ends_.resize(catalog.lanes.size(), no_time);
     queues_.resize(catalog.tracks.size());
     int64_t end_ns = step.end_ns;
@@ -67,6 +74,7 @@ Window WindowTracker::next(const Catalog& catalog, const Step& step) {
 }
 
 void WindowTracker::add_unattributed(const Catalog& catalog, const EventSet& events) {
+    if (origin_ns_ == no_time && !events.empty()) origin_ns_ = first_begin_ns(events, INT64_MAX);
     queues_.resize(catalog.tracks.size());
     for (const Event& event : events.events) {
         if (catalog.tracks[event.track].is_device() && counts_as_work(catalog, event)) {

@@ -41,8 +41,16 @@ struct Verb {
 /// The verb to run, with its options taken; or null after help or the version has been printed. Throws Error.
 const Verb* parse_arguments(const std::vector<Verb>& verbs, std::vector<std::string> arguments);
 
-inline Option flag(std::string names, bool& value, std::string help) {
-    return {std::move(names), "", std::move(help), [&value](const std::string&) { value = true; }};
+inline Option flag(std::string names, bool& value, std::string help, std::vector<std::string> excludes = {}) {
+    return {.names = std::move(names),
+            .help = std::move(help),
+            .take = [&value](const std::string&) { value = true; },
+            .excludes = std::move(excludes)};
+}
+
+inline Option required_text(std::string names, std::string value_name, std::string& value, std::string help) {
+    return {std::move(names), std::move(value_name), std::move(help),
+            [&value](const std::string& text) { value = text; }, true};
 }
 
 /// Throws an Error that names `option` unless `text` is a whole number within the bounds.

@@ -1,6 +1,4 @@
 // pertoken export: hands an input to other tools.
-#include <fmt/core.h>
-
 #include <memory>
 
 #include "cli/input.hpp"
@@ -15,30 +13,25 @@
 namespace ptk {
 namespace {
 
+enum class Format : uint8_t { perfetto, csv };
+enum class Table : uint8_t { steps, ops };
+
 struct ExportArguments {
     std::string path;
     std::string output;
-    std::string format;
-    std::string table;
+    Format format{};
+    std::optional<Table> table;
     StepRange range;
     InputOptions input;
 };
 
-Option choice(const std::string& name, const std::string& first, const std::string& second, std::string& value,
-              std::string help) {
-    return {name, first + '|' + second, std::move(help), [=, &value](const std::string& text) {
-                if (text != first && text != second) {
-                    throw Error(fmt::format("{} takes {} or {}, not '{}'", name, first, second, text));
-                }
-                value = text;
-            }};
-}
-
 int export_input(const ExportArguments& arguments) {
-    if (arguments.format != "csv" && !arguments.table.empty()) throw Error("--table goes with --format csv");
+    if (arguments.format != Format::csv && arguments.table) throw Error("--table goes with --format csv");
     check_not_input(arguments.output, arguments.path, "-o");
     OutputFile output{arguments.output};
-    const auto make = arguments.format == "perfetto" ? perfetto_trace : arguments.table == "ops" ? ops_csv : steps_csv;
+    const auto make = arguments.format == Format::perfetto ? perfetto_trace
+                      : arguments.table == Table::ops      ? ops_csv
+                                                           : steps_csv;
     const auto exporter = make(arguments.range, [&](std::string_view bytes) { output.write(bytes); });
     read_with_progress(arguments.path, arguments.input, *exporter);
     check_range(arguments.range, exporter->total_steps(), arguments.path);
@@ -51,7 +44,8 @@ int export_input(const ExportArguments& arguments) {
 
 Verb export_verb() {
     const auto arguments = std::make_shared<ExportArguments>();
-    Option format = choice("--format", "perfetto", "csv", arguments->format, "A timeline for Perfetto, or a table");
+    Option format = choice_option("--format", {"perfetto", "csv"}, "A timeline for Perfetto, or a table",
+                                  [arguments](size_t index) { arguments->format = static_cast<Format>(index); });
     format.required = true;
     return {
         .name = "export",
@@ -62,19 +56,11 @@ Verb export_verb() {
             "  pertoken export trace.json.gz --format csv --table ops -o ops.csv\n",
         .options =
             {
-                {.names = "file",
-                 .value_name = "FILE",
-                 .help = "A .ptk recording, or a JSON trace of another tool",
-                 .take = [arguments](const std::string& path) { arguments->path = path; },
-                 .required = true},
+                required_text("file", "FILE", arguments->path, "A .ptk recording, or a JSON trace of another tool"),
                 format,
-                {.names = "-o,--output",
-                 .value_name = "OUT",
-                 .help = "Where to write, or - for stdout",
-                 .take = [arguments](const std::string& path) { arguments->output = path; },
-                 .required = true},
-                choice("--table", "steps", "ops", arguments->table,
-                       "What a CSV file has a row for. The default is steps"),
+                required_text("-o,--output", "OUT", arguments->output, "Where to write, or - for stdout"),
+                choice_option("--table", {"steps", "ops"}, "What a CSV file has a row for. The default is steps",
+                              [arguments](size_t index) { arguments->table = static_cast<Table>(index); }),
                 range_option(arguments->range),
                 step_on_option(arguments->input),
             },

@@ -2,17 +2,8 @@
 
 #include "cli/printing.hpp"
 #include "cli/progress.hpp"
-#include "trace/error.hpp"
 
 namespace ptk {
-
-Option step_on_option(InputOptions& options) {
-    return {"--step-on", "NAME", "In another tool's trace, make steps of the spans with this name, or part of a name",
-            [&options](const std::string& name) {
-                if (name.empty()) throw Error("--step-on takes the name of a span, and was given none");
-                options.step_on = name;
-            }};
-}
 
 void read_with_progress(const std::string& path, InputOptions options, Sink& sink) {
     ProgressLine line{path};

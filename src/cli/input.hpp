@@ -3,13 +3,9 @@
 
 #include <string>
 
-#include "cli/arguments.hpp"
 #include "trace/input.hpp"
 
 namespace ptk {
-
-/// --step-on NAME
-Option step_on_option(InputOptions& options);
 
 /// read_input(), with a line of progress on a terminal.
 void read_with_progress(const std::string& path, InputOptions options, Sink& sink);

@@ -27,16 +27,4 @@ void check_not_input(const std::string& output, const std::string& input, std::s
     }
 }
 
-Option html_option(std::optional<std::string>& path) {
-    return {
-        "--html", "OUT", "Also write a self-contained page. With -, print the page alone",
-        [&path](const std::string& text) {
-            // As when OUT is forgotten before a list of runs.
-            if (text.ends_with(".ptk") || text.ends_with(".json") || text.ends_with(".gz") || text.starts_with("--")) {
-                throw Error(fmt::format("--html takes the page to write, such as run.html, not '{}'", text));
-            }
-            path = text;
-        }};
-}
-
 }  // namespace ptk

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "cli/arguments.hpp"
 #include "trace/file.hpp"
 
 namespace ptk {
@@ -26,8 +25,5 @@ private:
 
 /// Throws an Error that names `option` if writing `output` would destroy `input`.
 void check_not_input(const std::string& output, const std::string& input, std::string_view option);
-
-/// --html OUT
-Option html_option(std::optional<std::string>& path);
 
 }  // namespace ptk

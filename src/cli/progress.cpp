@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
 #include "core/text.hpp"
+#include "output/terminal.hpp"
 
 namespace ptk {
 namespace {
@@ -19,11 +19,6 @@ constexpr auto redraw_interval = 100ms;
 constexpr const char* clear_line = "\r\x1b[K";
 /// A line that wraps cannot be redrawn.
 constexpr size_t max_name_size = 40;
-
-bool stderr_is_terminal() {
-    const char* const term = std::getenv("TERM");
-    return isatty(STDERR_FILENO) == 1 && (term == nullptr || std::string_view{term} != "dumb");
-}
 
 std::string short_name(std::string_view path) {
     Text text;
@@ -37,7 +32,7 @@ std::string short_name(std::string_view path) {
 }  // namespace
 
 ProgressLine::ProgressLine(const std::string& path)
-    : name_(short_name(path)), on_terminal_(stderr_is_terminal()), due_(start_ + first_delay) {}
+    : name_(short_name(path)), on_terminal_(can_draw_on(STDERR_FILENO)), due_(start_ + first_delay) {}
 
 ProgressLine::~ProgressLine() {
     if (shown_) std::fputs(clear_line, stderr);

@@ -2,7 +2,6 @@
 #include <memory>
 
 #include "analysis/analyzer.hpp"
-#include "cli/finding_options.hpp"
 #include "cli/input.hpp"
 #include "cli/output_file.hpp"
 #include "cli/printing.hpp"
@@ -63,11 +62,8 @@ Verb report_verb() {
             "  pertoken report rank0.pt.trace.json.gz\n",
         .options =
             {
-                {.names = "file",
-                 .value_name = "FILE",
-                 .help = "A .ptk recording, or a JSON trace of torch.profiler, ONNX Runtime or another tool",
-                 .take = [arguments](const std::string& path) { arguments->path = path; },
-                 .required = true},
+                required_text("file", "FILE", arguments->path,
+                              "A .ptk recording, or a JSON trace of torch.profiler, ONNX Runtime or another tool"),
                 flag("--json", arguments->json, "Print JSON"),
                 html_option(arguments->html),
                 flag("--steps", arguments->report.steps, "List every step too"),

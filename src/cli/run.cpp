@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "analysis/limit.hpp"
-#include "cli/finding_options.hpp"
 #include "cli/machine.hpp"
 #include "cli/printing.hpp"
 #include "cli/run/child.hpp"
@@ -143,10 +142,7 @@ Verb run_verb() {
             {
                 {"-o,--output", "FILE", "Record here, replacing it. By default, a new pertoken.ptk or pertoken-N.ptk",
                  [arguments](const std::string& path) { arguments->output = path; }},
-                {.names = "--no-record",
-                 .help = "Write no recording",
-                 .take = [arguments](const std::string&) { arguments->no_record = true; },
-                 .excludes = {"--output"}},
+                flag("--no-record", arguments->no_record, "Write no recording", {"--output"}),
                 {"--every", "N", "Time ops on every Nth step only, and report what timing costs",
                  [arguments](const std::string& text) {
                      arguments->every = parse_number("--every", text, 1, UINT32_MAX);

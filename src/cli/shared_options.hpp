@@ -4,8 +4,13 @@
 #include "analysis/analyzer.hpp"
 #include "cli/arguments.hpp"
 #include "output/report_options.hpp"
+#include "trace/input.hpp"
 
 namespace ptk {
+
+/// One of a few words. `choose` is given its index.
+Option choice_option(const std::string& name, const std::vector<std::string>& words, std::string help,
+                     const std::function<void(size_t)>& choose);
 
 /// --range FIRST:LAST
 Option range_option(StepRange& range);
@@ -18,5 +23,18 @@ Option grouping_option(ReportOptions& options);
 
 /// --top N
 Option top_option(ReportOptions& options);
+
+/// --bandwidth [DEVICE=]GB/s. It adds to `facts`, which are to replace a summary's.
+Option bandwidth_option(std::map<std::string, std::string>& facts);
+
+/// --slow and --reads
+Option slow_option(ReportOptions& options);
+Option reads_option(ReportOptions& options);
+
+/// --step-on NAME, for an input
+Option step_on_option(InputOptions& options);
+
+/// --html OUT
+Option html_option(std::optional<std::string>& path);
 
 }  // namespace ptk

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <memory>
 #include <tuple>
-#include <utility>
 
-#include "analysis/analyzer.hpp"
 #include "cli/printing.hpp"
 #include "cli/quantities.hpp"
 #include "cli/stop_signals.hpp"
+#include "cli/top/intervals.hpp"
 #include "cli/top/screen.hpp"
 #include "cli/verbs.hpp"
 #include "core/platform.hpp"
@@ -22,57 +21,11 @@ namespace ptk {
 namespace {
 
 constexpr int64_t second = 1'000'000'000;
-const AnalysisOptions analysis{.most_records = 100'000};
 
 struct TopArguments {
     int64_t interval_ns = second;
     uint64_t count = UINT64_MAX;
     uint64_t pid = 0;
-};
-
-/// Analyses an engine's steps, one interval at a time.
-class Intervals : public Sink {
-public:
-    static Intervals& of(const Engine& engine) { return static_cast<Intervals&>(*engine.sink); }
-
-    void on_step(const Catalog& catalog, const Step& step) override { analyzer_->on_step(catalog, step); }
-    void on_unattributed(const Catalog& catalog, const EventSet& events) override {
-        analyzer_->on_unattributed(catalog, events);
-    }
-    void on_summary(const Catalog& catalog, const Summary& summary) override {
-        analyzer_->on_summary(catalog, summary);
-    }
-
-    /// The first interval begins at the first call. What the rings held by then may be hours old.
-    void start(Engine& engine) {
-        if (sampled_ns_ == no_time) next(engine);
-    }
-
-    EngineView next(Engine& engine) {
-        const Summary summary = engine.summary();
-        on_summary(engine.catalog, summary);
-        Report report = std::exchange(analyzer_, std::make_unique<Analyzer>(analysis))->finish();
-        const bool stale = report.lanes.empty();
-        if (!stale) report_ = std::make_shared<Report>(std::move(report));
-        EngineView view{engine.name, engine.gone_ns.has_value(),   sample(engine), report_,
-                        stale,       engine.reader.has_open_step()};
-        for (const auto& [name, count] : summary.losses) view.losses += count;
-        return view;
-    }
-
-private:
-    Throughput sample(Engine& engine) {
-        const MetricSet* metrics = Watcher::read_metrics(engine);
-        const Throughput earlier = std::exchange(totals_, metrics != nullptr ? Throughput::of(*metrics) : totals_);
-        const int64_t earlier_ns = std::exchange(sampled_ns_, monotonic_ns());
-        return totals_.per_second_since(
-            earlier, earlier_ns == no_time ? 0 : static_cast<double>(sampled_ns_ - earlier_ns) / second);
-    }
-
-    std::unique_ptr<Analyzer> analyzer_ = std::make_unique<Analyzer>(analysis);
-    std::shared_ptr<const Report> report_;
-    Throughput totals_;
-    int64_t sampled_ns_ = no_time;
 };
 
 std::vector<EngineView> next_views(const Watcher& watcher, uint64_t pid) {

@@ -1,13 +1,9 @@
 #include "output/json_findings.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "output/finding_words.hpp"
 
 namespace ptk {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 template <class Value>
 void set_known(Json& json, const char* key, const std::optional<Value>& value) {

@@ -1,19 +1,11 @@
 #include "output/json_report.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "core/metric_json.hpp"
+#include "output/json.hpp"
 #include "output/json_findings.hpp"
 
 namespace ptk {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int schema = 1;
-
-/// Invalid UTF-8 in a name becomes U+FFFD.
-std::string dump(const Json& json, int indent) { return json.dump(indent, ' ', false, Json::error_handler_t::replace); }
 
 Json lines_json(const LineTimes& times, uint64_t lines) {
     Json json = Json::object();
@@ -145,7 +137,7 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     json["phase"] = name_of(step.phase);
     json["input_tokens"] = step.input_tokens;
     json["output_tokens"] = step.output_tokens;
-    json["begin_ns"] = step.window.begin_ns - report.steps.front().window.begin_ns;
+    json["begin_ns"] = step.window.begin_ns - report.origin_ns;
     json["wall_ns"] = step.window.wall_ns();
     json["backlog_ns"] = step.window.backlog_ns;
     json["timed"] = step.timed();
@@ -155,7 +147,7 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
 }
 
 Json report_json(const Report& report, Grouping grouping) {
-    Json json{{"schema", schema}};
+    Json json{{"schema", json_schema}};
     for (const std::string_view name : loss_names) json["losses"][name] = 0;
     for (const auto& [name, count] : report.summary.losses) json["losses"][name] = count;
     json["notes"] = report.summary.notes;

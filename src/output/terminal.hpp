@@ -1,4 +1,4 @@
-// Text for a terminal: safe names, colour, bars and aligned tables.
+// Text for a terminal: colour, bars and aligned tables.
 #pragma once
 
 #include <cstdint>
@@ -7,17 +7,12 @@
 #include <vector>
 
 #include "core/vocabulary.hpp"
+#include "output/printable.hpp"
 
 namespace ptk {
 
-/// Users' text with whatever a terminal would act on (controls, direction marks, invalid UTF-8) spelled out.
-std::string printable(std::string_view text);
-
-/// The columns that printable text takes. Colour sequences take none.
-size_t display_width(std::string_view text);
-
-/// Printable text, cut to `width` with an ellipsis. A long C++ signature first loses its commonest namespaces.
-std::string shortened(std::string_view text, size_t width);
+/// Whether `fd` is a terminal that takes escape sequences.
+bool can_draw_on(int fd);
 
 struct Terminal {
     bool colour = false;
@@ -41,7 +36,13 @@ uint32_t rgb_of(Line line);
 /// A bar of up to `width` columns, to an eighth of a column.
 std::string bar(double share, size_t width);
 
-/// Rows of printable cells. `alignment` has an 'l' or an 'r' for each column.
-std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment, size_t indent);
+/// Of printable cells.
+using Rows = std::vector<std::vector<std::string>>;
+
+/// `alignment` has an 'l' or an 'r' for each column.
+std::string table(const Rows& rows, std::string_view alignment, size_t indent);
+
+/// A table whose first row has the headings. They are dimmed, and left out over columns that are empty.
+std::string headed_table(Rows rows, std::string_view alignment, size_t indent, const Terminal& terminal);
 
 }  // namespace ptk

@@ -12,8 +12,6 @@
 namespace ptk {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 constexpr size_t usual_rows = 8;
 
 std::string amount(double value, std::string_view unit) {
@@ -71,7 +69,7 @@ Rows read_rows(const MetricSet& set, const Terminal& terminal) {
             if (ended != 0) {
                 text += fmt::format(", mean {}, longest {}",
                                     duration_text(static_cast<double>(cell.read_ns) / static_cast<double>(ended)),
-                                    duration_text(static_cast<double>(cell.longest_read_ns)));
+                                    duration_text(cell.longest_read_ns));
             }
             if (cell.failed_reads != 0) text += fmt::format("; {} failed", cell.failed_reads);
             if (cell.requested_reads > ended) text += fmt::format("; {} never read", cell.requested_reads - ended);

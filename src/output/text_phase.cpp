@@ -12,8 +12,6 @@
 namespace ptk {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 std::string per_step(const PhaseReport& report, int64_t ns) {
     return duration_text(static_cast<double>(ns) / static_cast<double>(report.timed_steps));
 }
@@ -23,14 +21,11 @@ std::string share_text(const PhaseReport& report, int64_t ns) {
 }
 
 std::string latency_text(const PhaseReport& report, const Terminal& terminal) {
-    const auto text = [](int64_t ns) { return duration_text(static_cast<double>(ns)); };
-    const Quantiles& step = report.step_ns;
-    std::string line =
-        fmt::format("p50 {}, p90 {}, p99 {}, max {}", text(step.p50), text(step.p90), text(step.p99), text(step.max));
+    std::string line = quantiles_text(report.step_ns);
     if (report.timed_steps != report.steps) line += fmt::format("; {} fully timed", report.timed_steps);
     if (report.backlog_ns != 0) {
-        line +=
-            fmt::format("; {} of backlog before each", text(report.backlog_ns / static_cast<int64_t>(report.steps)));
+        line += fmt::format("; {} of backlog before each",
+                            duration_text(report.backlog_ns / static_cast<int64_t>(report.steps)));
     }
     return labelled(terminal, "step", line);
 }
@@ -41,11 +36,8 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
     if (ops.empty() || top == 0) return "";
     const bool one_device =
         std::all_of(ops.begin(), ops.end(), [&](const Row& op) { return op.device == ops[0].device; });
-    const bool has_bytes = std::any_of(ops.begin(), ops.end(), [](const Row& op) { return op.bytes != 0; });
     const bool has_flops = std::any_of(ops.begin(), ops.end(), [](const Row& op) { return op.flops != 0; });
-    Rows rows{{"top ops", one_device ? "" : "device", "time/step", "share", "calls", has_bytes ? "GB/s" : "",
-               has_flops ? "GFLOP/s" : ""}};
-    for (std::string& cell : rows[0]) cell = terminal.dim(cell);
+    Rows rows{{"top ops", "device", "time/step", "share", "calls", "GB/s", "GFLOP/s"}};
     const auto add = [&](const Row& op) {
         const auto rate = [&op](uint64_t amount) {
             return amount != 0 && op.run_ns > 0
@@ -66,7 +58,7 @@ std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping
         rest.bytes = rest.flops = 0;
         add(rest);
     }
-    return table(rows, "llrrrrr", 2);
+    return headed_table(std::move(rows), "llrrrrr", 2, terminal);
 }
 
 }  // namespace
@@ -80,8 +72,8 @@ std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal
     if (phase == Phase::mixed) text += fmt::format(", {} in", counted(report.input_tokens, "token"));
     const std::optional<double> rate = tokens_per_second(phase, report);
     if (rate) text += ", " + counted(tokens_of(phase, report), "token") + (phase == Phase::mixed ? " out" : "");
-    text += " in " + duration_text(static_cast<double>(report.wall_ns));
-    if (report.draft_ns != 0) text += " + " + duration_text(static_cast<double>(report.draft_ns)) + " of drafting";
+    text += " in " + duration_text(report.wall_ns);
+    if (report.draft_ns != 0) text += " + " + duration_text(report.draft_ns) + " of drafting";
     if (rate) text += ": " + terminal.bold(three_digits(*rate) + " tokens/s");
     return terminal.bold(fmt::format("{:<13}", name_of(phase))) + text + '\n';
 }

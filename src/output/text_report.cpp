@@ -66,11 +66,7 @@ std::string devices_text(const Report& report, const Terminal& terminal) {
 std::string remarks(const Report& report, const Terminal& terminal) {
     std::string out;
     if (report.lanes.empty()) out += "No steps were recorded.\n";
-    if (const Unattributed& rest = report.unattributed; rest.ops != 0) {
-        out += terminal.wrapped("note     ", fmt::format("{}, {} in all, belonged to no step.", counted(rest.ops, "op"),
-                                                         duration_text(static_cast<double>(rest.op_ns))));
-    }
-    for (const std::string& note : report.summary.notes) out += terminal.wrapped("note     ", printable(note));
+    for (const std::string& note : notes_of(report)) out += terminal.wrapped("note     ", printable(note));
     std::vector<std::string> losses;
     for (const auto& [name, count] : report.summary.losses) {
         if (count != 0) losses.push_back(fmt::format("{} {}", printable(name), count));
@@ -86,6 +82,15 @@ std::string remarks(const Report& report, const Terminal& terminal) {
 }
 
 }  // namespace
+
+std::vector<std::string> notes_of(const Report& report) {
+    std::vector<std::string> notes = report.summary.notes;
+    if (const Unattributed& rest = report.unattributed; rest.ops != 0) {
+        notes.insert(notes.begin(), fmt::format("{}, {} in all, belonged to no step.", counted(rest.ops, "op"),
+                                                duration_text(rest.op_ns)));
+    }
+    return notes;
+}
 
 std::string text_report(const Report& report, const ReportOptions& options, const Terminal& terminal) {
     std::vector<std::string> sections;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "analysis/report.hpp"
 #include "output/report_options.hpp"
 #include "output/terminal.hpp"
 
 namespace ptk {
+
+/// The sentences that a report ends with, not yet printable.
+std::vector<std::string> notes_of(const Report& report);
 
 std::string text_report(const Report& report, const ReportOptions& options, const Terminal& terminal);
 

@@ -14,27 +14,22 @@ constexpr std::array<std::string_view, wait_names.size()> wait_texts{
     "its own steps", "steps shared with another's prefill", "another's prefill", "other requests' steps", "drafting",
     "between steps"};
 
-std::string time_text(int64_t ns) { return duration_text(static_cast<double>(ns)); }
-
 std::string quantile_line(std::string_view label, const std::optional<Quantiles>& values, const Terminal& terminal) {
     if (!values) return "";
-    return terminal.wrapped(fmt::format("  {:<16}", label),
-                            fmt::format("p50 {}, p90 {}, p99 {}, max {}", time_text(values->p50),
-                                        time_text(values->p90), time_text(values->p99), time_text(values->max)));
+    return terminal.wrapped(fmt::format("  {:<16}", label), quantiles_text(*values));
 }
 
 std::string waits_table(const RequestReport& report, const Terminal& terminal) {
     const auto total = static_cast<double>(std::accumulate(report.waits.begin(), report.waits.end(), int64_t{0}));
-    std::vector<std::vector<std::string>> rows{
-        {"", terminal.dim("mean"), terminal.dim("share"), terminal.dim("in the longest")}};
+    Rows rows{{"", "mean", "share", "in the longest"}};
     for (size_t i = 0; i < wait_texts.size(); ++i) {
         if (report.waits[i] == 0) continue;
         const auto part = static_cast<double>(report.waits[i]);
         rows.push_back({std::string{wait_texts[i]}, duration_text(part / static_cast<double>(report.gaps)),
-                        percent_text(part, total), report.longest[i] != 0 ? time_text(report.longest[i]) : ""});
+                        percent_text(part, total), report.longest[i] != 0 ? duration_text(report.longest[i]) : ""});
     }
     // One request alone waits for nothing else, and its ledger says the rest.
-    return rows.size() > 2 ? table(rows, "lrrr", 4) : "";
+    return rows.size() > 2 ? headed_table(std::move(rows), "lrrr", 4, terminal) : "";
 }
 
 }  // namespace
@@ -43,7 +38,7 @@ std::string requests_text(const RequestReport& report, const Terminal& terminal)
     std::string out = terminal.bold("requests     ") + fmt::format("{}, {}", counted(report.requests, "request"),
                                                                    counted(report.output_tokens, "token"));
     if (report.requests == 1 && report.first_token_ns) {
-        out += ", the first after " + time_text(report.first_token_ns->max) + '\n';
+        out += ", the first after " + duration_text(report.first_token_ns->max) + '\n';
     } else {
         out += '\n' + quantile_line("first token", report.first_token_ns, terminal);
         out += quantile_line("per token", report.per_output_token_ns, terminal);

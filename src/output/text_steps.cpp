@@ -10,21 +10,8 @@
 namespace ptk {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string time_text(int64_t ns) { return duration_text(static_cast<double>(ns)); }
-
 std::string why_untimed(const StepRecord& step) {
     return step.incomplete ? "incomplete" : step.sampled_out ? "not timed" : "";
-}
-
-/// Dims the headings, and drops those of columns that are empty.
-std::string headed_table(Rows rows, std::string_view alignment, const Terminal& terminal) {
-    for (size_t i = 0; i < rows[0].size(); ++i) {
-        const bool used = std::any_of(rows.begin() + 1, rows.end(), [i](const auto& row) { return !row[i].empty(); });
-        rows[0][i] = used ? terminal.dim(rows[0][i]) : "";
-    }
-    return table(rows, alignment, 2);
 }
 
 }  // namespace
@@ -36,13 +23,13 @@ std::string step_list_text(const Report& report, const Terminal& terminal) {
     for (const StepRecord& step : report.steps) {
         rows.push_back({std::to_string(step.index), std::to_string(step.lane), std::string{name_of(step.phase)},
                         std::to_string(step.input_tokens), std::to_string(step.output_tokens),
-                        time_text(step.window.wall_ns())});
-        for (const int64_t ns : step.lines) rows.back().push_back(ns != 0 ? time_text(ns) : "");
+                        duration_text(step.window.wall_ns())});
+        for (const int64_t ns : step.lines) rows.back().push_back(ns != 0 ? duration_text(ns) : "");
         rows.back().push_back(why_untimed(step));
     }
     return report.steps.empty()
                ? ""
-               : headed_table(std::move(rows), "rrlrrr" + std::string(line_count, 'r') + 'l', terminal);
+               : headed_table(std::move(rows), "rrlrrr" + std::string(line_count, 'r') + 'l', 2, terminal);
 }
 
 std::string step_detail_text(const Report& report, const Terminal& terminal) {
@@ -52,7 +39,7 @@ std::string step_detail_text(const Report& report, const Terminal& terminal) {
     std::string out =
         fmt::format("{}{}, {} in and {} out, {}{}\n", terminal.bold(fmt::format("step {:<8}", record.index)),
                     name_of(record.phase), counted(record.input_tokens, "token"), record.output_tokens,
-                    time_text(record.window.wall_ns()), record.timed() ? "" : ", " + why_untimed(record));
+                    duration_text(record.window.wall_ns()), record.timed() ? "" : ", " + why_untimed(record));
     out += ledger_text(phase, terminal) + counts_text(catalog, phase, 0, terminal);
     if (step.events.empty()) return out;
 
@@ -63,14 +50,14 @@ std::string step_detail_text(const Report& report, const Terminal& terminal) {
         const Site& site = catalog.sites[event->site];
         const Shape shape = event->shape != no_index ? step.shapes[event->shape] : Shape{};
         rows.push_back({fmt::format("{:.1f}", static_cast<double>(event->begin_ns - record.window.begin_ns) / 1e3),
-                        time_text(event->end_ns - event->begin_ns),
+                        duration_text(event->end_ns - event->begin_ns),
                         one_track ? "" : shortened(catalog.tracks[event->track].name, 20),
                         (event->flags & Event::in_flight) != 0 ? "in flight" : std::string{name_of(site.line)},
                         shortened(site.name, 48), site.layer < 0 ? "" : std::to_string(site.layer),
                         shortened(site.tensor, 32), shortened(site.weight, 40), printable(site.type),
                         extent_text(shape), shape.bytes != 0 ? bytes_text(static_cast<double>(shape.bytes)) : ""});
     }
-    return out + '\n' + headed_table(std::move(rows), "rrlllrllllr", terminal);
+    return out + '\n' + headed_table(std::move(rows), "rrlllrllllr", 2, terminal);
 }
 
 }  // namespace ptk

@@ -10,8 +10,6 @@
 namespace ptk {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 constexpr size_t table_indent = 13;
 /// Any program pages in some of its own code.
 constexpr uint64_t least_storage_shown = 1'000'000;

@@ -24,6 +24,11 @@ std::string three_digits(double value) {
 
 std::string duration_text(double ns) { return scaled(ns, std::array<std::string_view, 4>{"ns", "µs", "ms", "s"}); }
 
+std::string quantiles_text(const Quantiles& ns) {
+    return fmt::format("p50 {}, p90 {}, p99 {}, max {}", duration_text(ns.p50), duration_text(ns.p90),
+                       duration_text(ns.p99), duration_text(ns.max));
+}
+
 std::string bytes_text(double bytes) {
     return scaled(bytes, std::array<std::string_view, 5>{"B", "kB", "MB", "GB", "TB"});
 }

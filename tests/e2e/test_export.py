@@ -140,6 +140,9 @@ def test_the_steps_table_is_the_reports_ledger(pertoken, trace):
     rows = read_csv(export(pertoken, trace, "--format", "csv"))
     steps = json.loads(pertoken("report", trace, "--json", "--steps", check=True).stdout)["steps"]
     assert [row["begin_ns"] for row in rows] == ["0", "1000000", "2000000"]
+    assert [step["begin_ns"] for step in steps] == [0, 1_000_000, 2_000_000]
+    (alone,) = json.loads(pertoken("report", trace, "--json", "--step", 2, check=True).stdout)["steps"]
+    assert alone["begin_ns"] == 2_000_000
     for row, step in zip(rows, steps, strict=True):
         assert {line: int(row[f"{line}_ns"]) for line in step["ledger_ns"]} == step["ledger_ns"]
     expected = {"phase": "decode", "output_tokens": "4", "wall_ns": "200000", "op_ns": "100000", "gap_ns": "10000"}

@@ -97,11 +97,11 @@ def test_into_a_pipe_it_prints_plain_lines(machine):
     command = [machine.pertoken, "top", "--interval", "200ms", "--pid", engine.pid]
     top = machine.start(command, stdout=subprocess.PIPE)
     lines = (dict(pair.split("=", 1) for pair in shlex.split(line)) for line in top.stdout)
-    fields = next(each for each in lines if "top_op" in each and float(each["tokens_per_s"]) > 0)
+    fields = next(each for each in lines if "top_op" in each and float(each["tokens_per_second"]) > 0)
     assert (fields["pid"], fields["top_op"], fields["phase"]) == (str(engine.pid), "matmul", "decode")
     assert fields["model"].startswith('a "b"\\')
     assert float(fields["p50_ms"]) >= 5
-    assert {"bound", "op", "read_bytes_per_s"} <= fields.keys()
+    assert {"bound", "op", "read_bytes_per_second"} <= fields.keys()
     top.stdout.close()
     top.wait(60)
 

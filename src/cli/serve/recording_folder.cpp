@@ -74,9 +74,9 @@ std::string RecordingFolder::save(SlowRecording& recording) const {
         service, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
     std::string path =
         path_ / fmt::format("{}{:%Y%m%dT%H%M%S}Z-{}-{}.ptk", prefix, time, service, recording.engine.process);
-    recording.summary.notes.push_back(fmt::format(
-        "The sidecar saved this at {:%F %T} UTC because step {} took {}. See it with --step {}.", time,
-        capture.slowest_index, duration_text(static_cast<double>(capture.slowest_ns)), capture.slowest_index));
+    recording.summary.notes.push_back(
+        fmt::format("The sidecar saved this at {:%F %T} UTC because step {} took {}. See it with --step {}.", time,
+                    capture.slowest_index, duration_text(capture.slowest_ns), capture.slowest_index));
     const std::string part = path + ".part";
     try {
         // Someone may have cleared it away since the start.

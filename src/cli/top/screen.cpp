@@ -12,7 +12,7 @@
 
 #include "cli/printing.hpp"
 #include "cli/stop_signals.hpp"
-#include "core/platform.hpp"
+#include "output/terminal.hpp"
 
 namespace ptk {
 namespace {
@@ -44,9 +44,7 @@ void put(const char* sequence) {
 
 }  // namespace
 
-bool Screen::available() {
-    return isatty(STDOUT_FILENO) != 0 && std::string_view{platform::environment("TERM")} != "dumb";
-}
+bool Screen::available() { return can_draw_on(STDOUT_FILENO); }
 
 Screen::Screen() {
     on_signal(SIGWINCH, [](int) { resized = true; });

@@ -1,14 +1,11 @@
-#include <nlohmann/json.hpp>
+#include "output/json.hpp"
 
 #include "output/diff/forms.hpp"
 
 namespace ptk {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Kind = Measure::Kind;
-
-constexpr int schema = 1;
 
 Json change_json(const Change& change, Json json = Json::object()) {
     if (change.before) json["before"] = *change.before;
@@ -65,7 +62,8 @@ Json gate_json(const GateResult& gate) {
 }  // namespace
 
 std::string json_diff(const Diff& diff) {
-    Json json{{"schema", schema}, {"before", runs_json(diff.sides.before)}, {"after", runs_json(diff.sides.after)}};
+    Json json{
+        {"schema", json_schema}, {"before", runs_json(diff.sides.before)}, {"after", runs_json(diff.sides.after)}};
     json["pairs"] = diff.sides.pairs;
     json["alternated"] = diff.sides.alternated ? Json(*diff.sides.alternated) : Json();
     json["settings"] = Json::object();
@@ -77,7 +75,7 @@ std::string json_diff(const Diff& diff) {
     json["gates"] = Json::array();
     for (const GateResult& gate : diff.gates) json["gates"].push_back(gate_json(gate));
     json["failed"] = diff.failed();
-    return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+    return dump(json, 1) + '\n';
 }
 
 }  // namespace ptk

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <new>
 
 namespace ptk {
@@ -10,16 +9,9 @@ namespace {
 
 constexpr size_t block_size = size_t{256} * 1024;
 
-int64_t first_begin_ns(const EventSet& set, int64_t latest_ns) {
-    for (const Event& event : set.events) latest_ns = std::min(latest_ns, event.begin_ns);
-    for (const Mark& mark : set.marks) latest_ns = std::min(latest_ns, mark.at_ns);
-    return latest_ns;
-}
-
 }  // namespace
 
 void Exporter::on_step(const Catalog& catalog, const Step& step) {
-    if (origin_ns_ == no_time) origin_ns_ = first_begin_ns(step, step.begin_ns);
     StepRecord record = record_of(total_steps_++, step, windows_.next(catalog, step));
     if (!range_.contains(record.index)) return;
     const Ledger& ledger = ledgers_.build(catalog, step, record.window);
@@ -29,7 +21,6 @@ void Exporter::on_step(const Catalog& catalog, const Step& step) {
 
 void Exporter::on_unattributed(const Catalog& catalog, const EventSet& events) {
     if (events.empty()) return;
-    if (origin_ns_ == no_time) origin_ns_ = first_begin_ns(events, INT64_MAX);
     windows_.add_unattributed(catalog, events);
     if ((range_.first == 0 || total_steps_ > range_.first) && total_steps_ <= range_.last) {
         add_unattributed(catalog, events);

@@ -43,7 +43,7 @@ protected:
     /// Where to put bytes. Ask again for each row or packet, so that those before it can be passed on.
     Text& out();
     /// When the input's first step or event began, whatever the range.
-    int64_t origin_ns() const { return origin_ns_ == no_time ? 0 : origin_ns_; }
+    int64_t origin_ns() const { return windows_.origin_ns(); }
 
 private:
     void flush();
@@ -56,7 +56,6 @@ private:
     Catalog catalog_;
     Summary summary_;
     uint64_t total_steps_ = 0;
-    int64_t origin_ns_ = no_time;
 };
 
 }  // namespace ptk

@@ -2,16 +2,14 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "output/html/kept_steps.hpp"
+#include "output/json.hpp"
 #include "output/terminal.hpp"
 
 namespace ptk::html {
-
-using Json = nlohmann::ordered_json;
 
 /// Users' text as the terminal shows it. The names of templated kernels run to thousands of characters.
 inline std::string shown(std::string_view text) { return shortened(text, 300); }

@@ -7,13 +7,13 @@
 #include "output/diff/wording.hpp"
 #include "output/html/assets.hpp"
 #include "output/html/json.hpp"
-#include "output/units.hpp"
+#include "output/text_report.hpp"
 
 namespace ptk {
 
 std::string html::embeddable(const Json& json) {
     std::string out;
-    for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    for (const char c : dump(json, -1)) {
         out += c == '<' ? std::string_view{"\\u003c"} : std::string_view{&c, 1};
     }
     return out;
@@ -22,7 +22,6 @@ std::string html::embeddable(const Json& json) {
 namespace {
 
 using html::embeddable;
-using html::Json;
 using html::shown;
 
 struct Room {
@@ -75,11 +74,7 @@ Json requests_data(const RequestReport& requests) {
 Json run_heading(const PageSource& source, const Report& report) {
     Json json{{"file", shown(source.path)}, {"command", source.command}};
     for (const char* key : {"notes", "losses", "facts", "devices", "lanes"}) json[key] = Json::array();
-    for (const std::string& note : report.summary.notes) json["notes"].push_back(printable(note));
-    if (const Unattributed& rest = report.unattributed; rest.ops != 0) {
-        json["notes"].push_back(fmt::format("{}, {} in all, belonged to no step.", counted(rest.ops, "op"),
-                                            duration_text(static_cast<double>(rest.op_ns))));
-    }
+    for (const std::string& note : notes_of(report)) json["notes"].push_back(printable(note));
     for (const auto& [loss, count] : report.summary.losses) {
         if (count != 0) json["losses"].push_back({shown(loss), count});
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/diff/diff.hpp"
 #include "output/text_phase.hpp"
 #include "output/units.hpp"
 
@@ -23,7 +24,7 @@ struct Focus {
 Focus focus_of(const EngineView& engine) {
     if (engine.report == nullptr || !engine.report->main_lane) return {};
     const LaneReport& lane = engine.report->lanes[*engine.report->main_lane];
-    for (const Phase phase : {Phase::decode, Phase::mixed, Phase::prefill, Phase::other}) {
+    for (const Phase phase : phases_by_weight) {
         const PhaseReport& report = lane.phases[index_of(phase)];
         if (report.steps != 0) return {&report, phase, engine.report->catalog.lanes[lane.lane].model};
     }
@@ -35,7 +36,6 @@ std::string_view label_of(const Series& series, std::string_view name) {
     return label != series.labels.end() ? label->value : "";
 }
 
-std::string time_text(int64_t ns) { return duration_text(static_cast<double>(ns)); }
 std::string rate_text(double rate) { return rate == 0 ? "0" : three_digits(rate); }
 std::string_view state_of(const EngineView& engine) {
     return engine.ended                                                         ? "ended"
@@ -64,19 +64,20 @@ std::string ledger_bar(const PhaseReport& report, size_t width, const Terminal& 
 
 std::string overview(const std::vector<EngineView>& engines, const Terminal& terminal) {
     const bool wide = terminal.width >= 100;
-    std::vector<std::vector<std::string>> rows{{"engine", "pid", wide ? "model" : "", "tokens/s",
-                                                wide ? "prompt/s" : "", "p50", wide ? "p99" : "", "ledger", "bound"}};
-    for (std::string& cell : rows[0]) cell = cell.empty() ? cell : terminal.dim(cell);
+    Rows rows{{"engine", "pid", wide ? "model" : "", "tokens/s", wide ? "prompt/s" : "", "p50", wide ? "p99" : "",
+               "ledger", "bound"}};
+    for (std::string& cell : rows[0]) cell = terminal.dim(cell);
     for (const EngineView& engine : engines) {
         const Focus focus = focus_of(engine);
         const bool busy = focus.report != nullptr && !engine.stale && !engine.ended;
-        rows.push_back(
-            {shortened(engine.name.shown(), wide ? 16 : 12), std::to_string(engine.name.pid),
-             wide ? shortened(focus.model, terminal.width - 86) : "",
-             terminal.bold(rate_text(engine.rates.output_tokens)), wide ? rate_text(engine.rates.prompt_tokens) : "",
-             busy ? time_text(focus.report->step_ns.p50) : "", busy && wide ? time_text(focus.report->step_ns.p99) : "",
-             busy ? ledger_bar(*focus.report, wide ? 12 : 8, terminal) : "",
-             std::string{busy ? bound_of(*focus.report) : state_of(engine)}});
+        rows.push_back({shortened(engine.name.shown(), wide ? 16 : 12), std::to_string(engine.name.pid),
+                        wide ? shortened(focus.model, terminal.width - 86) : "",
+                        terminal.bold(rate_text(engine.rates.output_tokens)),
+                        wide ? rate_text(engine.rates.prompt_tokens) : "",
+                        busy ? duration_text(focus.report->step_ns.p50) : "",
+                        busy && wide ? duration_text(focus.report->step_ns.p99) : "",
+                        busy ? ledger_bar(*focus.report, wide ? 12 : 8, terminal) : "",
+                        std::string{busy ? bound_of(*focus.report) : state_of(engine)}});
     }
     return table(rows, "lrlrrrrll", 0);
 }
@@ -144,13 +145,13 @@ std::string top_line(const EngineView& engine) {
     const Focus focus = focus_of(engine);
     const Throughput& rates = engine.rates;
     std::string out =
-        fmt::format("service={} pid={} process={} state={} tokens_per_s={:.1f} prompt_tokens_per_s={:.1f}",
+        fmt::format("service={} pid={} process={} state={} tokens_per_second={:.1f} prompt_tokens_per_second={:.1f}",
                     quoted_text(engine.name.shown()), engine.name.pid, engine.name.process, state_of(engine),
                     rates.output_tokens, rates.prompt_tokens);
     if (!focus.model.empty()) out += " model=" + quoted_text(focus.model);
     if (rates.has_reads)
-        out += fmt::format(" reads_per_s={:.1f} read_bytes_per_s={:.0f}", rates.reads, rates.read_bytes);
-    if (engine.losses != 0) out += fmt::format(" lost={}", engine.losses);
+        out += fmt::format(" reads_per_second={:.1f} read_bytes_per_second={:.0f}", rates.reads, rates.read_bytes);
+    if (engine.losses != 0) out += fmt::format(" losses={}", engine.losses);
     if (focus.report == nullptr || engine.stale) return out + '\n';
 
     const PhaseReport& report = *focus.report;
