@@ -1,6 +1,5 @@
 """The size of the page for 100,000 made-up steps with ten noisy lines each, and its speed in headless Chromium."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import time
 from pathlib import Path
 
 from devkit.browser import Browser
+from harness import BUILD, PERTOKEN, show
 
 STEPS = 100_000
 OPS_A_STEP = 64
@@ -24,11 +24,10 @@ KEY_MS = """(() => {
 
 
 def main() -> int:
-    build = Path(os.environ["PERTOKEN_BUILD_DIR"])
     with tempfile.TemporaryDirectory() as name:
         recording, page = Path(name, "run.ptk"), Path(name, "run.html")
-        subprocess.run([build / "bin/bench_html_run", recording, str(STEPS), str(OPS_A_STEP), "MUL_MAT"], check=True)
-        subprocess.check_output([build / "bin/pertoken", "report", recording, "--html", page])
+        subprocess.run([BUILD / "bin/bench_html_run", recording, str(STEPS), str(OPS_A_STEP), "MUL_MAT"], check=True)
+        subprocess.check_output([PERTOKEN, "report", recording, "--html", page])
         browser = Browser(Path(name, "profile"))
         opens, redraws, steps = [], [], []
         try:
@@ -46,9 +45,11 @@ def main() -> int:
             ("Redrawing all steps", statistics.median(redraws), 100, "ms"),
             ("Opening a step", statistics.median(steps), 100, "ms"),
         ]
-    for title, figure, most, unit in targets:
-        print(f"{title:22} {figure:7.1f} {unit}   target under {most} {unit}  {'met' if figure < most else 'MISSED'}")
-    return 0 if all(figure < most for _, figure, most, _ in targets) else 1
+    met = [
+        show(title, f"{figure:.1f} {unit}", f"under {most} {unit}", figure < most)
+        for title, figure, most, unit in targets
+    ]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -11,11 +11,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from devkit import cmake, conda
 from devkit.paths import ROOT
-from devkit.shell import run
+from harness import BUILD, build_with_peers, show
 
-PEERS = ("prometheus-cpp=1.3", "libopentelemetry-cpp=1.27", "libopentelemetry-cpp-headers=1.27", "hdrhistogram-c=0.11")
 ROUNDS = 21
 SECONDS_A_ROUND = 0.05
 USES = {
@@ -50,13 +48,6 @@ TARGETS = (
 )
 
 
-def build(peers: Path) -> Path:
-    directory = Path(os.environ["PERTOKEN_BUILD_DIR"])
-    run(["cmake", f"-DPERTOKEN_PEERS={peers}", directory], cmake.CCACHE_ENV)
-    run(["cmake", "--build", directory, "--target", "bench_instruments"], cmake.CCACHE_ENV)
-    return directory / "bin/bench_instruments"
-
-
 def time_calls(program: Path) -> dict[str, list[float]]:
     """Nanoseconds per call and thread, for each round of each case."""
     flags = [
@@ -88,25 +79,23 @@ def time_compiles(peers: Path) -> dict[str, list[float]]:
     return times
 
 
-def show(ns: float) -> str:
+def time_text(ns: float) -> str:
     return f"{ns / 1e6:.2f} ms" if ns >= 1e5 else f"{ns:.2f} ns"
 
 
 def main() -> int:
-    peers = conda.environment("instrument-peers", *PEERS)
-    rounds = time_calls(build(peers)) | time_compiles(peers)
+    peers = build_with_peers("bench_instruments")
+    rounds = time_calls(BUILD / "bin/bench_instruments") | time_compiles(peers)
     medians = {name: statistics.median(times) for name, times in sorted(rounds.items())}
     for name, median in medians.items():
-        print(f"{name:26} {show(median):>11}   ({show(min(rounds[name]))} to {show(max(rounds[name]))})")
+        print(f"{name:26} {time_text(median):>11}   ({time_text(min(rounds[name]))} to {time_text(max(rounds[name]))})")
     print()
-    missed = 0
+    met = []
     for target in TARGETS:
         peer = min(target.peers, key=medians.__getitem__)
         ratio = medians[peer] / medians[target.ours]
-        missed += ratio < target.ratio
-        verdict = "met" if ratio >= target.ratio else "MISSED"
-        print(f"{target.title:30} {ratio:6.2f}x {peer:24} target {target.ratio:5.2f}x  {verdict}")
-    return 1 if missed else 0
+        met.append(show(target.title, f"{ratio:.2f}x {peer}", f"{target.ratio:.2f}x", ratio >= target.ratio))
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench_run import BUILD, PERTOKEN, measure, show
 from devkit.paths import ROOT, cache_dir
+from harness import BUILD, PERTOKEN, measure, show
 
 POCL = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "POCL_CACHE_DIR": str(cache_dir() / "pocl")}
 PAIRS = 7

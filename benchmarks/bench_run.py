@@ -1,67 +1,15 @@
 """What `pertoken run` and `pertoken report` cost, and how their figures compare with llama.cpp's own."""
 
-import json
-import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
-from math import comb
 from pathlib import Path
-from typing import Any
 
 from devkit import engines, models
+from harness import PERTOKEN, measure, median_with_interval, report, show, switched_costs
 
-BUILD = Path(os.environ["PERTOKEN_BUILD_DIR"])
-PERTOKEN = BUILD / "bin/pertoken"
 REPETITIONS = 32
-
-
-@dataclass(frozen=True)
-class Finished:
-    stdout: str
-    stderr: str
-    wall_s: float
-    own_cpu_s: float  # without its children's
-
-
-def measure(*command: object, env: dict[str, str] | None = None) -> Finished:
-    with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+", errors="replace") as err:
-        start = time.perf_counter()
-        words = [str(word) for word in command]
-        process = subprocess.Popen(
-            words, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=os.environ | (env or {})
-        )
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        wall_s = time.perf_counter() - start
-        own_cpu_s = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
-        process.wait()
-        out.seek(0)
-        err.seek(0)
-        if process.returncode != 0:
-            sys.exit(f"{words} failed:\n{err.read()[-2000:]}")
-        return Finished(out.read(), err.read(), wall_s, own_cpu_s)
-
-
-def report(path: Path) -> Any:
-    return json.loads(measure(PERTOKEN, "report", path, "--json").stdout)
-
-
-def show(name: str, figure: str, target: str, met: bool) -> bool:
-    print(f"{name:<42}{figure:<44}{target:<14}{'met' if met else 'MISSED'}")
-    return met
-
-
-def median_with_interval(values: list[float]) -> tuple[float, float, float]:
-    """The sign test's 95% interval."""
-    ordered, n = sorted(values), len(values)
-    rank, tail = 0, 0
-    while (tail := tail + comb(n, rank)) * 40 <= 2**n:
-        rank += 1
-    return statistics.median(ordered), ordered[rank - 1], ordered[n - rank]
 
 
 def show_overhead(name: str, share: float, low: float, high: float, pairs: int) -> bool:
@@ -94,15 +42,10 @@ def accuracy(llama: engines.Llama, model: Path, recording: Path) -> list[bool]:
 def overhead(generate: list[object], recording: Path) -> list[bool]:
     measure(PERTOKEN, "run", "-o", recording, "--every", 2, "--", *generate)
     own = report(recording)["phases"]["decode"]["overhead"]
-    switch = {"LD_PRELOAD": str(BUILD / "lib/libalternate_tokens.so")}
-    log = measure(PERTOKEN, "run", "--no-record", "--", *generate, env=switch).stdout
-    tokens = [(on == "1", int(ns)) for on, ns in re.findall(r"^token (\d) (\d+)$", log, re.MULTILINE)]
-    pairs = [dict(tokens[i : i + 2]) for i in range(0, len(tokens) - 1, 2)]
+    shares = switched_costs("--", *generate)
     return [
         show_overhead("overhead: ops timed or not (--every 2)", own["share"], own["low"], own["high"], own["pairs"]),
-        show_overhead(
-            "overhead: everything on or off", *median_with_interval([p[True] / p[False] - 1 for p in pairs]), len(pairs)
-        ),
+        show_overhead("overhead: everything on or off", *median_with_interval(shares), len(shares)),
     ]
 
 

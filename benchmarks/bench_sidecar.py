@@ -8,17 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench_instruments import PEERS
-from devkit import cmake, conda
-from devkit.shell import run
+from harness import BUILD, OPENER, PERTOKEN, build_with_peers, show
 
-BUILD = Path(os.environ["PERTOKEN_BUILD_DIR"])
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 MOST_GROWTH_KB = 1024
 
 
@@ -53,7 +48,7 @@ def pair(ops: int, rate: int) -> Iterator[Pair]:
         pipe = subprocess.PIPE
         paced = [str(BUILD / "bin/bench_sidecar_engine"), str(ops), str(rate)]
         with (
-            subprocess.Popen([BUILD / "bin/pertoken", "serve", *flags], env=env, stderr=pipe, text=True) as sidecar,
+            subprocess.Popen([PERTOKEN, "serve", *flags], env=env, stderr=pipe, text=True) as sidecar,
             subprocess.Popen(paced, env=env, stdin=pipe, stdout=pipe, text=True) as engine,
         ):
             try:
@@ -72,17 +67,12 @@ def resident_kb(pid: int) -> int:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0])
 
 
-def judge(text: str, met: bool) -> bool:
-    print(f"{text}  {'met' if met else 'MISSED'}")
-    return met
-
-
 def rendering() -> bool:
     with environment() as env:
         lines = subprocess.check_output([BUILD / "bin/bench_sidecar_render"], env=env).splitlines()
     ours, theirs = (statistics.median(int(line.split()[side]) for line in lines) / 1e6 for side in (0, 1))
     figures = f"{ours:.2f} ms against {theirs:.2f} ms for prometheus-cpp, {theirs / ours:.1f}x"
-    return judge(f"Rendering 10,000 series: {figures}. Target 10x", theirs >= 10 * ours)
+    return show("rendering 10,000 series", figures, "10x", theirs >= 10 * ours)
 
 
 def following() -> bool:
@@ -94,7 +84,7 @@ def following() -> bool:
         analysed = both.total("pertoken_ledger_steps_total")
         share = (cpu_seconds(both.sidecar.pid) - used) / (time.monotonic() - began)
     figures = f"{share:.2%} of a core, with {analysed:.0f} steps analysed"
-    return judge(f"Following 100 tokens/s of 500 ops: {figures}. Target 1%", share < 0.01 and analysed >= 1500)
+    return show("following 100 tokens/s of 500 ops", figures, "under 1%", share < 0.01 and analysed >= 1500)
 
 
 def memory() -> bool:
@@ -104,16 +94,15 @@ def memory() -> bool:
             both.step(steps)
             analysed = both.total("pertoken_analysed_steps_total")
             sizes.append([resident_kb(process.pid) for process in (both.engine, both.sidecar)])
-    met = judge(f"Steps analysed by then: {analysed:.0f}. Target 900,000", analysed >= 900_000)
+    met = show("steps analysed by then", f"{analysed:.0f}", "900,000", analysed >= 900_000)
     for name, early, late in zip(("engine", "sidecar"), *sizes, strict=True):
         figures = f"{early} kB at 100,000 steps, {late} kB at 1,000,000"
-        met &= judge(f"Memory of the {name}: {figures}. Target +{MOST_GROWTH_KB} kB", late - early <= MOST_GROWTH_KB)
+        met &= show(f"memory of the {name}", figures, f"+{MOST_GROWTH_KB} kB", late - early <= MOST_GROWTH_KB)
     return met
 
 
 def main() -> int:
-    run(["cmake", f"-DPERTOKEN_PEERS={conda.environment('instrument-peers', *PEERS)}", BUILD], cmake.CCACHE_ENV)
-    run(["cmake", "--build", BUILD, "--target", "bench_sidecar_engine", "bench_sidecar_render"], cmake.CCACHE_ENV)
+    build_with_peers("bench_sidecar_engine", "bench_sidecar_render")
     results = [rendering(), following(), memory()]
     return 0 if all(results) else 1
 

@@ -12,9 +12,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import PERTOKEN, show
 from kineto_traces import KERNELS_PER_STEP, Style, write_trace
 
-PERTOKEN = Path(os.environ["PERTOKEN_BUILD_DIR"]) / "bin/pertoken"
 TIMED_SIZE = 100 * 10**6
 LARGE_SIZE = 10**9
 ROUNDS = 3
@@ -54,11 +54,6 @@ def report(trace: Path) -> Run:
 
 def load_in_python(trace: Path) -> float:
     return float(subprocess.run([sys.executable, "-c", PEER, trace], check=True, stdout=subprocess.PIPE).stdout)
-
-
-def show(what: str, figure: str, target: str, met: bool) -> bool:
-    print(f"{what:<28} {figure:<52} target {target:<8} {'met' if met else 'MISSED'}", flush=True)
-    return met
 
 
 def compare_speed(what: str, trace: Path, target: int) -> bool:

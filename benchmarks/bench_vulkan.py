@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -24,14 +23,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench_run import BUILD, PERTOKEN, measure, median_with_interval, show
 from devkit import engines, models, vulkan
+from harness import OPENER, PERTOKEN, measure, median_with_interval, show, switched_costs
 
 COST_ROUNDS = 180
 AGREEMENT_ROUNDS = 30
 TOKENS = 4
 NEVER = 1_000_000_000
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 Samples = dict[str, list[float]]  # for each kind of op, its microseconds a call in each decode graph
 
@@ -180,13 +178,9 @@ def run_arms(arms: list[str], model: Path, rounds: int, folder: Path) -> dict[st
 def show_switched_cost(model: Path) -> bool:
     """Within one process, which is steadier, though with pertoken off the calls still pass through the layer."""
     flags = ["-m", model, "-ngl", 99, "-fa", 1, "-p", 0, "-n", 64, "-t", 1, "-r", 16]
-    env = device() | {"LD_PRELOAD": str(BUILD / "lib/libalternate_tokens.so")}
-    bench = engines.llama(9222).tool("llama-bench")
-    log = measure(PERTOKEN, "run", "--no-record", "--every", NEVER, "--", bench, *flags, env=env).stdout
-    tokens = [(on == "1", int(ns)) for on, ns in re.findall(r"^token (\d) (\d+)$", log, re.MULTILINE)]
-    pairs = [dict(tokens[i : i + 2]) for i in range(0, len(tokens) - 1, 2)]
-    share, text = with_interval([pair[True] / pair[False] - 1 for pair in pairs])
-    return show("counting, on or off from token to token", f"{text}, {len(pairs)} pairs", "at most 2%", share <= 0.02)
+    shares = switched_costs("--every", NEVER, "--", engines.llama(9222).tool("llama-bench"), *flags, env=device())
+    share, text = with_interval(shares)
+    return show("counting, on or off from token to token", f"{text}, {len(shares)} pairs", "at most 2%", share <= 0.02)
 
 
 def main() -> None:

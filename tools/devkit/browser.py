@@ -1,6 +1,5 @@
 """Debian's headless Chromium, driven over a pipe with its DevTools protocol, for local files."""
 
-import base64
 import json
 import os
 import shutil
@@ -144,6 +143,3 @@ class Browser:
             point = {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
         self.evaluate(TWO_FRAMES)
-
-    def screenshot(self, path: Path) -> None:
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
