@@ -6,9 +6,13 @@
 namespace ptk {
 
 void read_with_progress(const std::string& path, InputOptions options, Sink& sink) {
-    ProgressLine line{path};
-    options.on_progress = [&](std::string_view stage, std::optional<double> share) { line.update(stage, share); };
-    read_input(path, options, sink);
+    std::optional<ProgressLine> line{path};
+    options.on_progress = [&](std::string_view stage, std::optional<double> share) { line->update(stage, share); };
+    const InputKind kind = read_input(path, options, sink);
+    line.reset();
+    if (kind == InputKind::recording && !options.step_on.empty()) {
+        complain(path + " is a recording, and keeps the steps that it was made with. Give --step-on to pertoken run");
+    }
 }
 
 std::string report_command(const std::string& path, const InputOptions& options) {

@@ -14,7 +14,9 @@ struct InputOptions {
     OnProgress on_progress;
 };
 
+enum class InputKind : uint8_t { recording, foreign_trace };
+
 /// Throws Error if the file cannot be read, or is of no known format.
-void read_input(const std::string& path, const InputOptions& options, Sink& sink);
+InputKind read_input(const std::string& path, const InputOptions& options, Sink& sink);
 
 }  // namespace ptk
