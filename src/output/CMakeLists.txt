@@ -9,5 +9,3 @@ add_custom_command(OUTPUT page_assets.cpp
     DEPENDS ${page_files} ${embedder}
     VERBATIM)
 target_sources(pertoken_output PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_assets.cpp)
-set_source_files_properties(text_requests.cpp text_steps.cpp monitoring/top_view.cpp diff/json.cpp
-    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
