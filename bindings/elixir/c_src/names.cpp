@@ -61,7 +61,7 @@ Term name_find(ErlNifEnv* env, int32_t line, const char* name, int32_t layer) {
 }
 
 uint32_t name_register(int32_t line, const char* name, int32_t layer) {
-    if (line > PERTOKEN_LINE_HOST) return 0;
+    if (line > int32_t{PERTOKEN_LINE_HOST}) return 0;
     const uint32_t id = line < 0 ? pertoken_count_register(name)
                                  : pertoken_site_register(static_cast<pertoken_line>(line), name, layer).id;
     remember_name({line, layer, name}, id);
