@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from devkit import bindings, lint
-from devkit.paths import ROOT
+from devkit import bindings
+from support.checkout import repository_in
 from support.command import run
 
 CARGO_TOML = """
@@ -54,7 +54,7 @@ for _ in range(2):
 MIX_EXS = """
 defmodule Engine.MixProject do
   use Mix.Project
-  def project, do: [app: :engine, version: "1.0.0", deps: [{{:pertoken, git: "{url}", subdir: "bindings/elixir"}}]]
+  def project, do: [app: :engine, version: "1.0.0", deps: [{{:pertoken, {source}}}]]
 end
 """
 
@@ -97,16 +97,7 @@ def write(folder: Path, files: dict[str, str]) -> None:
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory) -> str:
-    """Of a repository that holds the working tree, with what is not yet committed."""
-    folder = tmp_path_factory.mktemp("repository")
-    for path in lint.project_files([]):
-        copy = folder / path.relative_to(ROOT)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, copy)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    for words in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
-        run(["git", *words], cwd=folder, check=True)
-    return folder.as_uri()
+    return repository_in(tmp_path_factory.mktemp("repository")).as_uri()
 
 
 @pytest.fixture(scope="module", params=["path", "git"])
@@ -121,14 +112,17 @@ def rust_target(request, url, tmp_path_factory) -> Path:
     return folder / "target" / profile.replace("dev", "debug")
 
 
-@pytest.fixture(scope="module")
-def mix(url, tmp_path_factory) -> dict:
-    """The options with which `mix` runs in a project that has pertoken by git URL."""
-    folder = tmp_path_factory.mktemp("elixir")
-    write(folder, {"mix.exs": MIX_EXS.format(url=url), "config/runtime.exs": CONFIG})
+def mix_project(folder: Path, source: str) -> dict:
+    """The options with which `mix` runs in a project that has pertoken from `source`."""
+    write(folder, {"mix.exs": MIX_EXS.format(source=source), "config/runtime.exs": CONFIG})
     options = {"cwd": folder, "env": {**bindings.elixir_env(), "MIX_BUILD_ROOT": None, "MIX_HOME": folder / "home"}}
     run(["mix", "do", "deps.get,", "compile"], timeout=800, check=True, **options)
     return options
+
+
+@pytest.fixture(scope="module")
+def mix(url, tmp_path_factory) -> dict:
+    return mix_project(tmp_path_factory.mktemp("elixir"), f'git: "{url}", subdir: "bindings/elixir"')
 
 
 def record(pertoken, *command, **options) -> tuple[str, dict]:
@@ -173,6 +167,18 @@ def test_a_rust_plugin_keeps_its_totals_and_its_threads_end_safely_after_dlclose
 def test_run_reports_an_elixir_program(pertoken, mix):
     check_toy_engine(*record(pertoken, "mix", "run", bindings.ELIXIR / "examples/engine.exs", **mix), "toy-elixir")
     assert not needs_libstdcxx(mix["cwd"] / "_build/dev/lib/pertoken/priv/pertoken_nif.so")
+
+
+def test_a_release_with_pertoken_by_path_runs_without_its_sources(pertoken, tmp_path):
+    sources = tmp_path / "sources"
+    checkout = repository_in(sources / "pertoken")
+    options = mix_project(sources / "engine", 'path: "../pertoken/bindings/elixir"')
+    run(["mix", "release", "--path", tmp_path / "release"], check=True, **options)
+    assert run(["git", "status", "--porcelain", "--ignored"], cwd=checkout, check=True).stdout == ""
+    shutil.rmtree(sources)
+    script = f'Code.eval_file("{bindings.ELIXIR}/examples/engine.exs")'
+    engine = [tmp_path / "release/bin/engine", "eval", script]
+    check_toy_engine(*record(pertoken, *engine, env=options["env"]), "toy-elixir")
 
 
 def test_spans_keep_their_nesting_and_their_step_when_processes_move_between_schedulers(pertoken, mix):
