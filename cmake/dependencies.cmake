@@ -1,30 +1,76 @@
 # What the command links. The library and the probes need none of it.
 
-# Finds a CMake package, or stops with the name of the Debian package that has it.
-macro(pertoken_require package debian)
+# Finds a CMake package, or notes it as missing along with the Debian package that has it.
+macro(pertoken_find package debian)
     find_package(${package} QUIET)
     if(NOT ${package}_FOUND)
-        message(FATAL_ERROR "The pertoken command needs ${package}. On Debian or Ubuntu, install ${debian}, or run "
-                            "./dev setup. To build the library alone, pass -DPERTOKEN_BUILD_COMMAND=OFF.")
+        list(APPEND missing ${package})
+        list(APPEND missing_debian ${debian})
     endif()
 endmacro()
 
-pertoken_require(CLI11 libcli11-dev)
-pertoken_require(fmt libfmt-dev)
-pertoken_require(nlohmann_json nlohmann-json3-dev)
-pertoken_require(simdjson libsimdjson-dev)
-pertoken_require(ZLIB zlib1g-dev)
-pertoken_require(zstd libzstd-dev)
+set(missing "")
+set(missing_debian "")
+pertoken_find(CLI11 libcli11-dev)
+pertoken_find(CURL libcurl4-openssl-dev)
+pertoken_find(fmt libfmt-dev)
+pertoken_find(nlohmann_json nlohmann-json3-dev)
+pertoken_find(simdjson libsimdjson-dev)
+pertoken_find(ZLIB zlib1g-dev)
 
+# Some systems describe these two only to pkg-config, and others only to CMake.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+    pkg_check_modules(pertoken_httplib QUIET IMPORTED_TARGET cpp-httplib)
+    pkg_check_modules(pertoken_zstd QUIET IMPORTED_TARGET libzstd)
+endif()
+
+if(TARGET PkgConfig::pertoken_httplib)
+    set(PERTOKEN_HTTPLIB PkgConfig::pertoken_httplib)
+else()
+    pertoken_find(httplib libcpp-httplib-dev)
+    set(PERTOKEN_HTTPLIB httplib::httplib)
+    if(NOT httplib_FOUND AND NOT PKG_CONFIG_FOUND)
+        list(APPEND missing_debian pkg-config)
+    endif()
+endif()
+
+find_package(zstd QUIET)
 if(TARGET zstd::libzstd_shared)
     set(PERTOKEN_ZSTD zstd::libzstd_shared)
-else()
+elseif(TARGET zstd::libzstd_static)
     set(PERTOKEN_ZSTD zstd::libzstd_static)
+elseif(TARGET PkgConfig::pertoken_zstd)
+    set(PERTOKEN_ZSTD PkgConfig::pertoken_zstd)
+else()
+    list(APPEND missing zstd)
+    list(APPEND missing_debian libzstd-dev)
 endif()
 
 # protozero is headers alone, and installs no CMake package.
 find_path(PERTOKEN_PROTOZERO_DIR protozero/pbf_writer.hpp)
 if(NOT PERTOKEN_PROTOZERO_DIR)
-    message(FATAL_ERROR "The pertoken command needs protozero. On Debian or Ubuntu, install libprotozero-dev, or run "
-                        "./dev setup.")
+    list(APPEND missing protozero)
+    list(APPEND missing_debian libprotozero-dev)
 endif()
+
+if(missing)
+    list(JOIN missing ", " missing)
+    list(JOIN missing_debian " " missing_debian)
+    # CMake does not wrap a line that is indented.
+    set(advice "On Debian or Ubuntu, run:\n  apt-get install ${missing_debian}\n")
+    if(NOT SKBUILD)
+        string(APPEND advice "To build the library alone, pass -DPERTOKEN_BUILD_COMMAND=OFF.")
+    endif()
+    message(FATAL_ERROR "The pertoken command needs libraries that were not found:\n  ${missing}\n${advice}")
+endif()
+
+# A file of each library that is compiled into the command, by which the packages find its licence.
+set(PERTOKEN_COMPILED_IN "")
+foreach(header CLI/App.hpp fmt/core.h nlohmann/json.hpp protozero/pbf_writer.hpp simdjson.h httplib.h)
+    unset(found)
+    find_file(found ${header} NO_CACHE)
+    if(found)
+        list(APPEND PERTOKEN_COMPILED_IN ${found})
+    endif()
+endforeach()

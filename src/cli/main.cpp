@@ -4,8 +4,8 @@
 #include <exception>
 #include <new>
 
+#include "cli/all_verbs.hpp"
 #include "cli/printing.hpp"
-#include "cli/verbs.hpp"
 
 namespace {
 
@@ -25,9 +25,7 @@ int main(int argc, char** argv) {
     using namespace ptk;
     fill_closed_standard_streams();
     try {
-        const std::vector<Verb> verbs{
-            run_verb(), report_verb(), diff_verb(), export_verb(), top_verb(), record_verb(), serve_verb(), env_verb(),
-        };
+        const std::vector<Verb> verbs = all_verbs();
         const Verb* verb = parse_arguments(verbs, {argv + 1, argv + argc});
         return verb != nullptr ? verb->run() : 0;
     } catch (const std::bad_alloc&) {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, bindings, cmake, macos, prepare, python, venvs
+from devkit import apt, bindings, cmake, macos, packages, prepare, python, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -37,6 +37,7 @@ STAGES = {
     "python": Stage("the Python package, with torch and transformers (pytest)", python.test),
     "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
     "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
+    "packages": Stage("each package, installed outside the checkout (pytest)", packages.test),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
     "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
     "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),

@@ -1,0 +1,26 @@
+// The parts of the man page and the completions that come from the verbs. Each fills the gaps of its template.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/arguments.hpp"
+
+namespace ptk::manual {
+
+/// The text for each @NAME@.
+using Gaps = std::map<std::string, std::string>;
+
+Gaps man_page(const std::vector<Verb>& verbs);
+Gaps bash(const std::vector<Verb>& verbs);
+Gaps zsh(const std::vector<Verb>& verbs);
+Gaps fish(const std::vector<Verb>& verbs);
+
+std::vector<std::string> split(std::string_view text, char separator);
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
+inline bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
+
+}  // namespace ptk::manual
