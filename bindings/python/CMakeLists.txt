@@ -6,8 +6,14 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     set_target_properties(pertoken PROPERTIES IMPORTED_LOCATION ${PERTOKEN_BUILT_IN}/lib/libpertoken.so.1 SYSTEM OFF
                           INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/../../include)
     set(CMAKE_INSTALL_LIBDIR lib)
-    set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+    set(PERTOKEN_WERROR ON)
+    include(../../cmake/targets.cmake)
 endif()
+
+# The project's warnings are not for nanobind's own sources.
+get_directory_property(warnings COMPILE_OPTIONS)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+add_compile_definitions($<$<CONFIG:Release>:NDEBUG>)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

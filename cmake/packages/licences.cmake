@@ -14,8 +14,8 @@ function(pertoken_ask_dpkg)
     set(dpkg_owners "${lines}" PARENT_SCOPE)
 endfunction()
 
-# After pertoken_ask_dpkg, sets `package` to the owner of `path`, `version` to its source and version, and `texts` to its
-# licence files.
+# After pertoken_ask_dpkg, sets `package` to the owner of `path`, `version` to its source and version, and `texts` to
+# its licence files.
 function(pertoken_find_owner path)
     set(package "")
     set(version "")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from installing import Installed, cpack
+from installing import Installed, build_settings, cpack, pip, pip_install
 
 from devkit import engines, models, paths
 from devkit.shell import Unavailable
@@ -41,7 +41,20 @@ def tarball(build_dir, tmp_path_factory) -> Installed:
     return Installed(prefix, prefix / "bin/pertoken", prefix / "share")
 
 
-@pytest.fixture(params=["deb", "tarball"])
+@pytest.fixture(scope="session")
+def wheel_file(build_dir, tmp_path_factory) -> Path:
+    folder = tmp_path_factory.mktemp("wheel")
+    pip("wheel", "--no-index", "--no-build-isolation", *build_settings(build_dir), "-w", folder, paths.ROOT, check=True)
+    [made] = folder.iterdir()
+    return made
+
+
+@pytest.fixture(scope="session")
+def wheel(wheel_file, tmp_path_factory) -> Installed:
+    return pip_install(tmp_path_factory.mktemp("venv"), "--no-index", wheel_file)
+
+
+@pytest.fixture(params=["deb", "tarball", "wheel"])
 def package(request) -> Installed:
     return request.getfixturevalue(request.param)
 

@@ -3,7 +3,9 @@
 import re
 import shlex
 import shutil
+import sys
 import sysconfig
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,11 @@ import pytest
 from support.command import run
 
 C_AND_CPP = re.compile(r"ld-|ld64|lib(c|m|dl|rt|pthread|resolv|util|gcc_s|stdc\+\+)\.so")
+# What decides how the sources are compiled, apart from the CMake files.
+COMPILE_SETTING = re.compile(
+    r"(CMAKE_(?:BUILD_TYPE|EXPORT_COMPILE_COMMANDS|(?:C|CXX)_(?:COMPILER(?:_LAUNCHER)?|FLAGS_RELEASE))"
+    r"|PERTOKEN_(?:WERROR|UNITY)):\w+=(.+)"
+)
 SYSTEM_LIBRARIES = Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH")
 
 
@@ -51,3 +58,22 @@ def on_bare_machine(program: Path, folder: Path, also: dict[str, Path] | None = 
     script.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
     script.chmod(0o755)
     return script
+
+
+def pip(*arguments: object, **options):
+    return run([sys.executable, "-m", "pip", "--disable-pip-version-check", *arguments], timeout=850, **options)
+
+
+def build_settings(build_dir: Path) -> list[str]:
+    """The options with which pip's build, two folders below its sources, finds the objects of `build_dir` in ccache."""
+    cache = (build_dir / "CMakeCache.txt").read_text().splitlines()
+    settings = [f"cmake.define.{found[1]}={found[2]}" for line in cache if (found := COMPILE_SETTING.fullmatch(line))]
+    return [f"--config-settings={setting}" for setting in ("build-dir=build/wheel", *settings)]
+
+
+def pip_install(folder: Path, *arguments: object, **options) -> Installed:
+    """Into a new virtual environment that has nothing else."""
+    venv.create(folder, symlinks=True)
+    pip("--python", folder / "bin/python", "install", *arguments, check=True, **options)
+    [package] = folder.glob("lib/*/site-packages/pertoken")
+    return Installed(package, folder / "bin/pertoken", folder / "share")

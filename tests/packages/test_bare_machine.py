@@ -15,7 +15,7 @@ from support.profiling import profile
 from test_otlp import ONLY_AT_THE_END, Receiver
 
 
-@pytest.fixture(params=["tarball"])
+@pytest.fixture(params=["tarball", "wheel"])
 def package(request) -> Installed:
     return request.getfixturevalue(request.param)
 

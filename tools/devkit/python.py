@@ -38,11 +38,11 @@ def model() -> Path:
 
 
 def configure(build: Path) -> Path:
-    """The extension's own build directory, within that of the library and the command."""
-    directory = build / "python"
+    """The extension's own build directory. It has the depth and flags of the wheel's, so ccache serves both."""
+    directory = build.with_name(f"{build.name}-python")
     settings = {
         "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_CXX_FLAGS_RELEASE": "-O2 -DNDEBUG",
+        "CMAKE_CXX_FLAGS_RELEASE": "-O2",
         "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
         "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
         "Python_EXECUTABLE": venvs.python("test"),

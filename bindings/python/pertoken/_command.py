@@ -19,7 +19,16 @@ def main() -> NoReturn:
     # Python ignores these, and the program under `pertoken run` would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(COMMAND, ["pertoken", *sys.argv[1:]])
+    os.execve(COMMAND, ["pertoken", *sys.argv[1:]], _given_environment())
+
+
+def _given_environment() -> dict[bytes, bytes]:
+    """In the C locale Python sets LC_CTYPE for itself, which could change what a profiled program does."""
+    try:
+        entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    except OSError:
+        return dict(os.environb)
+    return {name: value for name, equals, value in (entry.partition(b"=") for entry in entries) if name and equals}
 
 
 def failure(stderr: bytes, status: int) -> Error:
