@@ -2,9 +2,10 @@
 cmake_minimum_required(VERSION 3.25)
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     project(pertoken_python LANGUAGES CXX)
+    cmake_path(SET headers NORMALIZE ${PROJECT_SOURCE_DIR}/../../include)
     add_library(pertoken SHARED IMPORTED)
     set_target_properties(pertoken PROPERTIES IMPORTED_LOCATION ${PERTOKEN_BUILT_IN}/lib/libpertoken.so.1 SYSTEM OFF
-                          INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/../../include)
+                          INTERFACE_INCLUDE_DIRECTORIES ${headers})
     set(CMAKE_INSTALL_LIBDIR lib)
     set(PERTOKEN_WERROR ON)
     include(../../cmake/targets.cmake)

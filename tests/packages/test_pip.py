@@ -102,7 +102,7 @@ def test_a_source_install_names_all_that_it_lacks(sdist, tmp_path):
     assert "--config-settings=cmake.define.PERTOKEN_PROBE_VULKAN=OFF\n" in result.stderr
 
 
-@pytest.mark.skipif(os.environ.get("PERTOKEN_DEV_SLOW") != "1", reason="builds again: set PERTOKEN_DEV_SLOW=1")
+@pytest.mark.skipif(not os.environ.get("PERTOKEN_DEV_SLOW"), reason="builds again: set PERTOKEN_DEV_SLOW=1")
 @pytest.mark.parametrize("route", ["checkout", "sdist", "git"])
 def test_pip_installs_from_source(route, sdist, build_dir, four_tokens, tmp_path):
     checkout = repository_in(tmp_path / "checkout")
