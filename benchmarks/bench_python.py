@@ -13,7 +13,7 @@ def main() -> int:
     staged = python.stage(Path(os.environ["PERTOKEN_BUILD_DIR"]))
     command = [python.torch_python(), ROOT / "benchmarks/python_cases.py", python.model()]
     try:
-        run(command, {"PYTHONPATH": f"{staged}:{TOOLS}"})
+        run(command, {"PYTHONPATH": f"{staged}:{TOOLS}", "KINETO_LOG_LEVEL": "6"})
     except CommandFailed:
         return 1
     return 0

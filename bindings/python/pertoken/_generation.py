@@ -1,7 +1,5 @@
 """The steps of one call of `generate`, from what its loop is seen to do."""
 
-from contextlib import ExitStack
-
 from pertoken._native import Span
 from pertoken._steps import Lane, Phase, Request, Step
 
@@ -17,7 +15,6 @@ class Generation:
         self._request = request
         self._has_prompt = has_prompt
         self._step: Step | None = None
-        self._open_step = ExitStack()
         self._span: Span | None = None
         self._beams = 1
         self._rows = 0
@@ -39,7 +36,7 @@ class Generation:
         self.tokens_chosen()  # for a loop of the user's own, which need not ask whether to stop
         self.end_step()
         phase: Phase = "prefill" if self._has_prompt else "decode"
-        self._step = self._open_step.enter_context(Step(phase, input_tokens=0, output_tokens=0, lane=self._lane))
+        self._step = Step(phase, input_tokens=0, output_tokens=0, lane=self._lane).__enter__()
         if self._request is not None:
             self._request.join(self._step)
 
@@ -78,8 +75,9 @@ class Generation:
 
     def end_step(self) -> None:
         self._lap(None)
-        self._open_step.close()
-        self._step = None
+        if self._step is not None:
+            self._step.__exit__()
+            self._step = None
 
     def _lap(self, span: Span | None) -> None:
         if self._span is not None:

@@ -9,13 +9,14 @@ from typing import Any, Literal
 import torch
 
 from pertoken._counts import count
-from pertoken._native import Span
+from pertoken._native import Span, timed_call, trace_timed_call_as
 from pertoken._patches import Patch, patched
 
 # Module.__call__ goes through this where it is set. Hooks would put every call on its slow path, which costs several
 # times what a span does. Copies and pickles of a module leave it out.
 CALL = "_compiled_call_impl"
 
+_IDLE = (torch.nn.Dropout, torch.nn.Identity)
 _READS = {
     "item_reads": ("item", "__bool__", "__int__", "__float__", "__index__"),
     "blob_reads": ("tolist", "numpy", "cpu"),
@@ -49,33 +50,33 @@ def module_spans(module: Any, line: Any, path: str = "", layer: int | None = Non
     """A span for each module within, named by its path with * for each place in a list. The first is its layer."""
     is_list = isinstance(module, torch.nn.ModuleList)
     for name, child in module._modules.items():
-        if child is None or isinstance(child, torch.nn.Dropout | torch.nn.Identity):
+        if child is None or isinstance(child, _IDLE):
             continue
         named = path + ("*" if is_list else name)
         its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
-        yield child, CALL, _in_span(call_of(child), Span(line, named, layer=its_layer))
-        yield from module_spans(child, line, named + ".", its_layer)
+        yield child, CALL, timed_call(call_of(child), line, named, its_layer)
+        if child._modules:
+            yield from module_spans(child, line, named + ".", its_layer)
 
 
-def _in_span(call: Callable[..., Any], span: Span) -> Callable[..., Any]:
-    def timed(*args: Any, **kwargs: Any) -> Any:
-        if is_compiling():
-            return call(*args, **kwargs)
-        with span:
-            return call(*args, **kwargs)
+def _untimed(self: Any, *args: Any, **kwargs: Any) -> Any:
+    return self.function(*args, **kwargs)
 
-    return timed
+
+trace_timed_call_as(_untimed)
 
 
 def watching_reads() -> AbstractContextManager[None]:
-    def patches() -> list[Patch]:
-        return [(torch.Tensor, name, _counted(name, kind)) for kind, names in _READS.items() for name in names]
+    def patches() -> Iterator[Patch]:
+        for kind, names in _READS.items():
+            for name in names:
+                yield torch.Tensor, name, _counted(getattr(torch.Tensor, name), name, kind)
 
     return patched(torch.Tensor, patches)
 
 
-def _counted(name: str, kind: str) -> Callable[..., Any]:
-    read = getattr(torch.Tensor, name)
+@functools.lru_cache(maxsize=32)
+def _counted(read: Callable[..., Any], name: str, kind: str) -> Callable[..., Any]:
     wait = Span("sync", f"Tensor.{name}")
 
     @functools.wraps(read)

@@ -14,6 +14,7 @@ NB_MODULE(_native, module) {
     module.def("share", [] { return pertoken_share() == PERTOKEN_OK ? 0 : errno; });
     module.def("now", [] { return pertoken_now().value; });
     bind_spans(module);
+    bind_timed_call(module);
     bind_steps(module);
     bind_counts(module);
     bind_metrics(module);

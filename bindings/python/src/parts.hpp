@@ -5,6 +5,9 @@
 
 namespace ptk::python {
 
+/// Registers a site, or finds it without the runtime's lock. `name` and `layer` may be None.
+pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer);
+
 /// Makes the calling thread work for the step of its Python context, and returns that step.
 pertoken_step follow_context();
 
@@ -15,6 +18,7 @@ void lose_track_of_step();
 nb::object adopt(pertoken_snapshot* snapshot);
 
 void bind_spans(nb::module_& module);
+void bind_timed_call(nb::module_& module);
 void bind_steps(nb::module_& module);
 void bind_counts(nb::module_& module);
 void bind_metrics(nb::module_& module);

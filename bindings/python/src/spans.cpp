@@ -30,18 +30,6 @@ void end_orphans() {
     });
 }
 
-pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer) {
-    const nb::tuple key = nb::make_tuple(line, name, layer);
-    if (PyObject* known = PyDict_GetItem(sites, key.ptr())) return {static_cast<uint32_t>(PyLong_AsLong(known))};
-    const int index = choice(line, "a span's line", "op comm read transfer - alloc encode sample sync host");
-    const std::string named = text(name.is_none() ? line : name, "a span's name");
-    const pertoken_site site = pertoken_site_register(static_cast<pertoken_line>(index), named.c_str(),
-                                                      whole_or_none<int32_t>(layer, "layer"));
-    // Names past the runtime's limit are not kept here either, and nor is a layer that is a tensor.
-    if (site.id != 0 && (layer.is_none() || PyLong_Check(layer.ptr()))) nb::borrow<nb::dict>(sites)[key] = site.id;
-    return site;
-}
-
 /// The caller's frame if it is a generator's or a coroutine's, which may be resumed on any thread.
 const void* suspendable_frame() {
     PyFrameObject* frame = PyEval_GetFrame();
@@ -123,6 +111,18 @@ private:
 };
 
 }  // namespace
+
+pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer) {
+    const nb::tuple key = nb::make_tuple(line, name, layer);
+    if (PyObject* known = PyDict_GetItem(sites, key.ptr())) return {static_cast<uint32_t>(PyLong_AsLong(known))};
+    const int index = choice(line, "a span's line", "op comm read transfer - alloc encode sample sync host");
+    const std::string named = text(name.is_none() ? line : name, "a span's name");
+    const pertoken_site site = pertoken_site_register(static_cast<pertoken_line>(index), named.c_str(),
+                                                      whole_or_none<int32_t>(layer, "layer"));
+    // Names past the runtime's limit are not kept here either, and nor is a layer that is a tensor.
+    if (site.id != 0 && (layer.is_none() || PyLong_Check(layer.ptr()))) nb::borrow<nb::dict>(sites)[key] = site.id;
+    return site;
+}
 
 pertoken_step follow_context() {
     if (!orphans.empty()) end_orphans();

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from pathlib import Path
 
 import pertoken
 
@@ -96,6 +97,12 @@ def surface():
 def test_the_public_names_and_their_parameters_are_these():
     assert list(surface()) == PUBLIC.splitlines()
     assert sorted(name for name in dir(pertoken) if not name.startswith("_")) == pertoken.__all__
+
+
+def test_the_stub_has_the_names_of_the_extension():
+    stub = Path(pertoken.__file__).with_name("_native.pyi").read_text()
+    declared = re.findall(r"^(?:def |class )?([a-zA-Z]\w*)[(:]", stub, re.MULTILINE)
+    assert sorted(declared) == [name for name in dir(pertoken._native) if not name.startswith("_")]
 
 
 def test_importing_it_imports_no_other_package(program):

@@ -3,6 +3,8 @@
 import copy
 import gc
 import pickle
+import re
+import sys
 import threading
 import weakref
 from collections import Counter
@@ -12,6 +14,7 @@ import pytest
 
 import pertoken
 from devkit import python
+from devkit.paths import ROOT
 from devkit.shell import Unavailable
 
 torch = pytest.importorskip("torch")
@@ -85,10 +88,19 @@ def test_distilgpt2_gives_the_same_text_with_a_step_for_each_token_and_times_by_
         assert {layer: count for (each, layer), count in runs.items() if each == name} == dict.fromkeys(range(6), 8)
 
 
-@pytest.mark.parametrize("imports", ["pertoken, torch", "torch, pertoken"])
-def test_it_may_be_imported_before_or_after_torch(program, folder, imports):
-    code = f"""
-        import sys, {imports}, transformers
+def test_the_examples_in_the_manual_run(folder, capsys):
+    pytest.importorskip("pandas")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    names = {}
+    exec("".join(blocks).replace(python.MODEL, str(folder)), names)
+    assert re.search(r"31 steps, 31 tokens.*layer \d.*attn\.c_attn", capsys.readouterr().out, re.DOTALL)
+    assert names["fusions"].value == 8
+
+
+def test_it_may_be_imported_after_torch_as_well_as_before(program, folder):
+    assert list(sys.modules).index("pertoken._native") < list(sys.modules).index("torch._C")
+    code = """
+        import sys, torch, pertoken, transformers
         transformers.logging.disable_progress_bar()
         model = pertoken.instrument(transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1]))
         with pertoken.profile() as recording:
@@ -211,6 +223,7 @@ def test_a_compiled_pass_is_one_op_and_stays_one_graph():
     compiling = transformers.CompileConfig(fullgraph=True, backend=backend, mode=None)
     compiling._compile_all_devices = True
     model = pertoken.instrument(tiny(num_hidden_layers=1))
+    model.lm_head.register_forward_hook(lambda *_: None)  # so that the compiler traces its whole call
     options = {"max_new_tokens": 3, "cache_implementation": "static"}
     expected = model.generate(PROMPT, **options)
     for _ in range(2):
