@@ -10,6 +10,9 @@
 namespace ptk {
 namespace {
 
+/// Twice what the runtime registers.
+constexpr size_t most_trackers = 8192;
+
 constexpr uint32_t sync_wait_ns_id = 7;
 static_assert(fixed_count_names[sync_wait_ns_id] == "sync_wait_ns");
 
@@ -152,7 +155,10 @@ bool MetricReader::define_lane(const Definition& definition) {
 bool MetricReader::define_tracker(const Definition& definition) {
     const size_t kind_count = definition.text_count() - 1;
     const auto layers = static_cast<uint64_t>(definition.number(1));
-    if (!in_range(definition.number(0), max_slots) || !is_read_shape(layers, kind_count)) return false;
+    if (!in_range(definition.number(0), max_slots) || !is_read_shape(layers, kind_count) ||
+        trackers_.size() == most_trackers) {
+        return false;
+    }
     std::array<std::string_view, max_read_kinds> kinds;
     for (size_t i = 0; i < kind_count; ++i) kinds[i] = definition.text(i + 1);
     const ReadTable shape{definition.text(0), static_cast<uint32_t>(layers), {kinds.data(), kind_count}};

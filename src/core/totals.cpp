@@ -26,6 +26,7 @@ bool SegmentTotals::locate(std::span<const std::byte> segment) {
     const uint64_t gauge_count = load_acquire(header.gauge_count);
     slot_count = load_acquire(header.slot_count);
     pid = header.pid;
+    block_bytes_left_ = static_cast<int64_t>(segment.size());
     measured_counts = load_acquire(header.measured_counts);
     for (size_t i = 0; i < losses.size(); ++i) losses[i] = load_relaxed(header.losses[i]);
     if (thread_count > max_threads || slot_count > max_slots || gauge_count > max_gauges) return false;
@@ -55,7 +56,8 @@ const void* SegmentTotals::block(std::span<const uint64_t> thread, uint64_t slot
     const uint64_t distance = slot != 0 && slot < slot_count ? load_acquire(thread[slot]) : 0;
     if (distance == 0 || distance > thread.size() || bytes / sizeof(uint64_t) > thread.size() - distance)
         return nullptr;
-    return thread.data() + distance;
+    block_bytes_left_ -= static_cast<int64_t>(bytes);
+    return has_overlapping_blocks() ? nullptr : thread.data() + distance;
 }
 
 bool SegmentTotals::add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& out) const {

@@ -34,6 +34,9 @@ public:
     /// These add to `out`.
     [[nodiscard]] bool add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& out) const;
     void add_reads(uint64_t slot, std::span<ReadCell> out) const;
+    /// Whether the blocks read since locate() come to more than the segment holds. The rest have read as nothing, so
+    /// that no segment costs more work than its size.
+    bool has_overlapping_blocks() const { return block_bytes_left_ < 0; }
 
     /// From each thread's slots to the end of their mapping: at least `slot_count` words.
     Vec<std::span<const uint64_t>> threads;
@@ -45,6 +48,8 @@ public:
 
 private:
     const void* block(std::span<const uint64_t> thread, uint64_t slot, size_t bytes) const;
+
+    mutable int64_t block_bytes_left_ = INT64_MAX;
 };
 
 }  // namespace ptk

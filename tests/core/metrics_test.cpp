@@ -161,6 +161,20 @@ TEST(MetricReader, ReadsNothingOutsideTheSegment) {
     EXPECT_EQ(scrape(reader, *segment), "corrupt");
 }
 
+TEST(MetricReader, ReadsNoMoreBlocksThanTheSegmentCanHold) {
+    const auto segment = std::make_unique<Segment>();
+    for (const uint32_t threads : {1U, max_threads}) {
+        segment->header.threads.fill(segment->header.threads[0]);
+        segment->header.thread_count = threads;
+        SegmentTotals totals;
+        ASSERT_TRUE(totals.locate(std::as_bytes(std::span{segment.get(), 1})));
+        MetricReader reader;
+        reader.define(make_table());
+        reader.update(totals);
+        EXPECT_EQ(totals.has_overlapping_blocks(), threads > 1);
+    }
+}
+
 TEST(MetricReader, WritesOnlyWellFormedLinesFromADamagedTable) {
     const auto segment = std::make_unique<Segment>();
     const testing::Matcher<std::string> is_line =

@@ -254,6 +254,32 @@ TEST_F(Live, ASegmentThatIsTruncatedUnderTheReaderIsCountedAndDoesNoHarm) {
     EXPECT_EQ(got.steps.size(), 1U);
 }
 
+TEST_F(Live, SettingsPastTheLimitAreCountedAndEarlierOnesMayStillChange) {
+    run([] {
+        const pertoken::Lane lane{"model"};
+        for (int i = 0; i < 1030; ++i) lane.set(std::to_string(i), "first");
+        lane.set("0", "second");
+        const pertoken::Step step{lane, decode};
+    });
+    const auto& settings = got.catalog.lanes[got.steps.at(0).lane].settings;
+    EXPECT_EQ(settings.size(), 1024U);
+    EXPECT_EQ(settings.at("0"), "second");
+    EXPECT_EQ(got.summary.losses["table_full"], 6U);
+}
+
+TEST_F(Live, ASpanFromYearsBeforeTheMachineStartedIsCountedAndLeftOut) {
+    run([] {
+        const pertoken::Step step{decode};
+        const Ticks now = ticks_now();
+        const Interval interval{.site = pertoken_site_register(PERTOKEN_LINE_OP, "old", -1),
+                                .begin = Ticks{raw(now) - (uint64_t{1} << 60)},
+                                .end = now};
+        pertoken_private_record_interval(&interval);
+    });
+    EXPECT_THAT(names_in(0), IsEmpty());
+    EXPECT_EQ(got.summary.losses["invalid_timestamp"], 1U);
+}
+
 TEST_F(Live, ASegmentOfAnotherVersionIsNamed) {
     std::string bytes(sizeof(SegmentHeader), '\0');
     const std::array<uint64_t, 2> start{segment_magic, 77};

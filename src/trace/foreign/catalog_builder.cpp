@@ -32,6 +32,14 @@ CatalogBuilder::CatalogBuilder(const Timeline& timeline, const TraceHeader& head
         catalog_.unix_offset_ns = *base_ns - timeline.shift_ns;
     }
 
+    std::vector<bool> seen(timeline.rows.size());
+    for (const Span& work : timeline.work) {
+        if (seen[work.row]) continue;
+        seen[work.row] = true;
+        const Row& row = timeline.rows[work.row];
+        pids_of_device_[row.device.value_or("")].insert(row.pid);
+    }
+
     if (!timeline.work.empty()) {
         blank_process_.measured_lines |= bit_of(Line::op) | bit_of(Line::comm) | bit_of(Line::transfer);
         blank_process_.measured_counts |= bit_of(dispatches);
@@ -70,9 +78,7 @@ std::string CatalogBuilder::device_name(const Row& row) const {
     // ONNX Runtime gives its kernels no device, and -1 for a process.
     std::string name = id.empty() || id == "-1" ? "GPU" : parse_decimal(id) ? "GPU " + id : id;
     // In files merged from several machines, the process tells apart devices of one number.
-    if (std::ranges::any_of(timeline_.rows, [&](const Row& r) { return r.device == id && r.pid != row.pid; })) {
-        name += " of " + row.pid;
-    }
+    if (pids_of_device_.at(id).size() > 1) name += " of " + row.pid;
     const std::string model = name_in(header_.device_names, id);
     return model.empty() ? name : fmt::format("{} ({})", name, model);
 }
@@ -88,6 +94,7 @@ uint32_t CatalogBuilder::track(uint32_t row, uint32_t owner_row) {
             .process = process(row), .name = name_in(timeline_.thread_names, source), .tid = number_in(source.tid)};
         if (track.name.empty()) track.name = parse_decimal(source.tid) ? "thread " + source.tid : source.tid;
     }
+    names_.add(track.device);
     catalog_.tracks.push_back(std::move(track));
     return tracks_[row] = catalog_.tracks.size() - 1;
 }
@@ -103,6 +110,9 @@ uint32_t CatalogBuilder::site(uint32_t label, Line line, uint32_t op_label) {
             site.tensor = op.tensor.empty() ? op.name : op.tensor;
             site.layer = op.layer;
         }
+        // Kernels and ops multiply.
+        limits::names.check(catalog_.sites.size());
+        names_.add(site);
     }
     return entry->second;
 }

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "trace/foreign/json_fields.hpp"
 #include "trace/foreign/timeline.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 
@@ -33,7 +35,9 @@ private:
     const TraceHeader& header_;
     Catalog catalog_;
     Process blank_process_;
+    NameTally names_;
     std::map<std::string, uint32_t> processes_;
+    std::map<std::string, std::set<std::string>> pids_of_device_;
     std::vector<uint32_t> tracks_;  ///< by row
     std::array<std::unordered_map<uint64_t, uint32_t>, line_count> sites_;
 };

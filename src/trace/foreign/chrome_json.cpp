@@ -13,6 +13,7 @@
 #include "trace/error.hpp"
 #include "trace/foreign/json_repair.hpp"
 #include "trace/foreign/text_stream.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 namespace {
@@ -57,12 +58,14 @@ public:
 
 private:
     std::string_view unread() const { return {buffer_.data() + at_, end_ - at_}; }
+    /// After a long value, far more is unread than a run should take.
+    std::string_view next_run() const { return unread().substr(0, 2 * run_size); }
     uint64_t offset() const { return text_read_ - (end_ - at_); }
 
-    /// Keeps what is unread, and at least doubles it. Whether there was more.
+    /// Keeps what is unread, and doubles it as far as one value may go. Whether there was more.
     bool read_more() {
         const size_t kept = end_ - at_;
-        const size_t wanted = std::max(run_size, kept);
+        const size_t wanted = std::max<size_t>(run_size, std::min<size_t>(kept, limits::value_bytes.most - kept));
         buffer_.resize(std::max(buffer_.size(), front + kept + wanted + FieldReader::padding));
         std::memmove(&buffer_[front], &buffer_[at_], kept);
         const size_t count = stream_.read({&buffer_[front + kept], wanted});
@@ -99,6 +102,10 @@ private:
             found >= ' ' && found <= '~' ? fmt::format("'{}'", buffer_[at_]) : fmt::format("byte {:#04x}", found)));
     }
 
+    [[noreturn]] void fail_at(std::string_view what, uint64_t begin) const {
+        throw Error(fmt::format("cannot read {}: the {} at byte {} is not valid JSON", path_, what, begin));
+    }
+
     /// Appends the next value to `mended_`.
     void take_value() {
         peek();
@@ -106,8 +113,10 @@ private:
         Repair repair;
         while ((repair = repair_value(unread(), mended_)).status == Repair::Status::cut_off) {
             mended_.resize(size);
+            limits::value_bytes.check(unread().size() + 1);
             if (!read_more()) throw CutOff{offset()};
         }
+        if (repair.status == Repair::Status::too_deep) limits::nesting.refuse();
         const uint64_t begin = offset();
         at_ += repair.offset;
         if (repair.status == Repair::Status::whole) return;
@@ -132,8 +141,9 @@ private:
                 read_events();
             } else {
                 mended_ += ':';
+                const uint64_t begin = offset();
                 take_value();
-                fields_.read_header(close_mended('}'), result_.header);
+                if (!fields_.read_header(close_mended('}'), result_.header)) fail_at("value", begin);
             }
             if (!take(',') && peek() != '}') fail("',' or '}'");
         }
@@ -153,15 +163,13 @@ private:
         const uint64_t begin = offset();
         mended_ = "[";
         take_value();
-        if (!fields_.read_events(close_mended(']'))) {
-            throw Error(fmt::format("cannot read {}: the event at byte {} is not valid JSON", path_, begin));
-        }
+        if (!fields_.read_events(close_mended(']'))) fail_at("event", begin);
         on_events_(fields_.events());
     }
 
     /// The index of a late comma in the buffer that seems to lie between two events, or 0.
     size_t guess_border() {
-        const std::string_view text = unread();
+        const std::string_view text = next_run();
         size_t brace = text.size();
         for (size_t tried = 0; tried < max_borders_tried; ++tried) {
             brace = text.rfind('{', brace - 1);
@@ -177,7 +185,7 @@ private:
 
     bool read_run() {
         if (unread().size() < run_size / 2) read_more();
-        careful_until_ = text_read_;
+        careful_until_ = offset() + next_run().size();
         const size_t border = guess_border();
         if (border == 0) return false;
         // The run needs brackets: one replaces the comma, and the other what was last read.
@@ -185,7 +193,7 @@ private:
         buffer_[border] = ']';
         const bool parsed = fields_.read_events({&buffer_[at_ - 1], border - at_ + 2});
         buffer_[border] = ',';
-        if (!parsed) return false;
+        if (!parsed || fields_.may_be_too_deep()) return false;
         on_events_(fields_.events());
         at_ = border;
         careful_until_ = 0;

@@ -1,18 +1,17 @@
 #include "trace/foreign/collector.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "trace/foreign/decimal.hpp"
 #include "trace/foreign/labels.hpp"
+#include "trace/foreign/ordering.hpp"
 
 namespace ptk::foreign {
 namespace {
 
 constexpr int microseconds_shift = 3;
-constexpr int64_t hour_ns = int64_t{3600} * 1'000'000'000;
 /// Longer than this, and the event's start or end was never filled in.
-constexpr int64_t max_duration_ns = hour_ns * 24 * 30;
+constexpr int64_t max_duration_ns = int64_t{30} * 24 * 3600 * 1'000'000'000;
 
 const std::string invalid_timestamp{name_of(Loss::invalid_timestamp)};
 
@@ -24,52 +23,6 @@ std::string canonical_id(std::string_view text) {
     if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
     const auto number = parse_decimal(text);
     return number ? std::to_string(*number) : std::string{text};
-}
-
-/// Kineto writes 0, or less, for a time that it did not get, among events that are days or decades later.
-void drop_zeroed_times(Timeline& timeline) {
-    const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
-    int64_t first_ns = INT64_MAX;
-    for (const Spans* list : lists) {
-        const auto first = std::ranges::find_if(*list, [](const Span& span) { return span.begin_ns > 0; });
-        if (first != list->end()) first_ns = std::min(first_ns, first->begin_ns);
-    }
-    if (first_ns == INT64_MAX || first_ns < hour_ns) return;
-    const auto is_zeroed = [&](const Span& span) {
-        return span.begin_ns <= 0 && timeline.labels[span.label].kind != Kind::plain;
-    };
-    for (Spans* list : lists) {
-        if (list->empty() || list->front().begin_ns > 0) continue;
-        if (const size_t dropped = std::erase_if(*list, is_zeroed)) timeline.losses[invalid_timestamp] += dropped;
-    }
-}
-
-/// Ties are settled by content, so that the order of the file changes nothing.
-void sort_spans(const Timeline& timeline, Spans& spans) {
-    const auto before = [&](const Span& a, const Span& b) {
-        if (a.begin_ns != b.begin_ns) return a.begin_ns < b.begin_ns;
-        const Site& first = timeline.labels[a.label].site;
-        const Site& second = timeline.labels[b.label].site;
-        return std::tie(b.end_ns, timeline.rows[a.row], first.tensor, a.id, first.name) <
-               std::tie(a.end_ns, timeline.rows[b.row], second.tensor, b.id, second.name);
-    };
-    if (!std::ranges::is_sorted(spans, before)) std::ranges::sort(spans, before);
-}
-
-void sort_and_align(Timeline& timeline) {
-    const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
-    for (Spans* list : lists) sort_spans(timeline, *list);
-    drop_zeroed_times(timeline);
-    for (const Spans* list : lists) {
-        if (!list->empty()) timeline.shift_ns = std::max(timeline.shift_ns, -list->front().begin_ns);
-    }
-    if (timeline.shift_ns == 0) return;
-    for (Spans* list : lists) {
-        for (Span& span : *list) {
-            span.begin_ns += timeline.shift_ns;
-            span.end_ns += timeline.shift_ns;
-        }
-    }
 }
 
 }  // namespace
@@ -88,10 +41,14 @@ void Collector::add(const JsonEvent& event) {
 }
 
 void Collector::add_name(const JsonEvent& event) {
-    if (event.name == "process_name") timeline_.process_names[canonical_id(event.pid)] = event.given_name;
-    if (event.name == "thread_name") {
+    if (event.name != "process_name" && event.name != "thread_name") return;
+    for (const std::string_view text : {event.pid, event.tid, event.given_name}) tally_.add(text);
+    if (event.name == "process_name") {
+        timeline_.process_names[canonical_id(event.pid)] = event.given_name;
+    } else {
         timeline_.thread_names[{canonical_id(event.pid), canonical_id(event.tid)}] = event.given_name;
     }
+    limits::tracks.check(timeline_.process_names.size() + timeline_.thread_names.size());
 }
 
 void Collector::add_complete(const JsonEvent& event) {
@@ -118,8 +75,11 @@ void Collector::add_edge(const JsonEvent& event) {
     Edge edge{.name = event.name.empty() ? no_index : names_.number({event.name}), .is_end = event.ph == "E"};
     if (edge.is_end) {
         edge.span.id = id_for(Kind::call, event);
+        if (has_arguments(event)) edge.fields = edge_fields_.keep(event);
     } else {
-        edge.span = span_for(kind_for(event), event);
+        const Kind kind = kind_for(event);
+        edge.span = span_for(kind, event);
+        if (is_device_work(kind) || kind == Kind::node) edge.fields = edge_fields_.keep(event);
     }
     edge.span.begin_ns = edge.span.end_ns = *at_ns;
     edges_[row_for(event, false)].push_back(edge);
@@ -163,6 +123,8 @@ uint32_t Collector::row_for(const JsonEvent& event, bool on_device) {
         if (on_device) row.device = event.device.empty() ? row.pid : canonical_id(event.device);
         const auto [entry, added] = rows_.try_emplace(row, timeline_.rows.size());
         if (added) timeline_.rows.push_back(row);
+        if (row.device) devices_.emplace(row.pid, *row.device);
+        limits::devices.check(devices_.size());
         return entry->second;
     };
     return on_device ? queues_.get({event.pid, tid, event.device}, add_row) : threads_.get({event.pid, tid}, add_row);
@@ -182,6 +144,18 @@ uint32_t Collector::shape_for(const Shape& shape) {
     const auto [entry, added] = shapes_.try_emplace({shape.extent, shape.bytes}, timeline_.shapes.size());
     if (added) timeline_.shapes.push_back(shape);
     return entry->second;
+}
+
+Span Collector::joined(const Edge& begin, const Edge& end) {
+    Span span = begin.span;
+    if (begin.fields != no_index && end.fields != no_index) {
+        const JsonEvent event = edge_fields_.merged(begin.fields, end.fields);
+        span = span_for(kind_for(event), event);
+    }
+    span.begin_ns = begin.span.begin_ns;
+    span.end_ns = end.span.end_ns;
+    span.id = begin.span.id != no_index ? begin.span.id : end.span.id;
+    return span;
 }
 
 void Collector::keep(const Span& span) {
@@ -205,7 +179,8 @@ void Collector::keep(const Span& span) {
 
 Timeline Collector::finish() && {
     for (auto& [row, edges] : edges_) {
-        const uint64_t unmatched = pair_edges(std::move(edges), [&](const Span& span) { keep(span); });
+        const uint64_t unmatched =
+            pair_edges(std::move(edges), [&](const Edge& begin, const Edge& end) { keep(joined(begin, end)); });
         if (unmatched > 0) timeline_.losses["unmatched_event"] += unmatched;
     }
     sort_and_align(timeline_);

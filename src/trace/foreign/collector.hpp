@@ -1,12 +1,14 @@
-// Turns the events of a file into a Timeline. An impossible event is skipped and counted.
+// Turns the events of a file into a Timeline. An impossible event is skipped and counted. Throws PastLimit.
 #pragma once
 
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
+#include "trace/foreign/edge_fields.hpp"
 #include "trace/foreign/interner.hpp"
 #include "trace/foreign/json_fields.hpp"
 #include "trace/foreign/pairing.hpp"
@@ -34,16 +36,20 @@ private:
     uint32_t row_for(const JsonEvent& event, bool on_device);
     uint32_t id_for(Kind kind, const JsonEvent& event);
     uint32_t shape_for(const Shape& shape);
+    Span joined(const Edge& begin, const Edge& end);
     void keep(const Span& span);
 
     std::string step_on_;
     Timeline timeline_;
     bool saw_event_ = false;
-    Interner<1> kinds_;
-    Interner<1> names_;
-    Interner<5> labels_;
-    Interner<2> threads_;
-    Interner<3> queues_;
+    NameTally tally_;
+    Interner<1> kinds_{limits::names, tally_};
+    Interner<1> names_{limits::names, tally_};
+    Interner<5> labels_{limits::names, tally_};
+    Interner<2> threads_{limits::tracks, tally_};
+    Interner<3> queues_{limits::tracks, tally_};
+    EdgeFields edge_fields_{tally_};
+    std::set<std::pair<std::string, std::string>> devices_;
     std::map<Row, uint32_t> rows_;
     std::map<std::pair<std::array<uint32_t, 4>, uint64_t>, uint32_t> shapes_;
     std::map<uint32_t, std::deque<Edge>> edges_;  ///< by row

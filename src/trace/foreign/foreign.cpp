@@ -8,6 +8,7 @@
 #include "trace/foreign/chrome_json.hpp"
 #include "trace/foreign/collector.hpp"
 #include "trace/foreign/delivery.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk {
 
@@ -18,7 +19,7 @@ bool looks_foreign(File& file) {
     return std::ranges::any_of(starts, [&](std::string_view start) { return head.starts_with(start); });
 }
 
-void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) {
+void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) try {
     foreign::Collector collector{step_on};
     const auto chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
         for (const foreign::JsonEvent& event : events) collector.add(event);
@@ -29,9 +30,12 @@ void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnPr
             fmt::format("cannot read {}: it is JSON, but not a trace: no entry of the array at byte {} has \"ph\"",
                         file.path(), chrome.events_at));
     }
-    foreign::deliver(std::move(collector).finish(), chrome, step_on, sink, [&](double share) {
+    TimeGuard guard{sink};
+    foreign::deliver(std::move(collector).finish(), chrome, step_on, guard, [&](double share) {
         if (on_progress) on_progress("Working through", share);
     });
+} catch (const PastLimit& limit) {
+    throw Error(fmt::format("cannot read {}: the trace passes a limit ({})", file.path(), limit.what()));
 }
 
 }  // namespace ptk

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/hash.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 
@@ -18,15 +19,18 @@ class Interner {
 public:
     using Key = std::array<std::string_view, size>;
 
-    /// What `make` returned when it was called, the first time that `key` was seen.
+    Interner(const InputLimit& limit, NameTally& tally) : limit_(limit), tally_(tally) {}
+
+    /// What `make` returned when it was called, the first time that `key` was seen. Throws PastLimit.
     template <class Make>
     uint32_t get(const Key& key, Make make) {
         if (last_ != nullptr && last_->first == key) return last_->second;
         auto found = known_.find(key);
         if (found == known_.end()) {
+            limit_.check(known_.size() + 1);
             Key kept;
             std::ranges::transform(key, kept.begin(), [&](std::string_view part) -> std::string_view {
-                return part.empty() ? std::string_view{} : texts_.emplace_back(part);
+                return part.empty() ? std::string_view{} : texts_.emplace_back(tally_.add(part));
             });
             found = known_.emplace(kept, make()).first;
         }
@@ -39,6 +43,9 @@ public:
         return get(key, [&] { return known_.size(); });
     }
 
+    /// Its own copy of the key that it was last shown, which lasts as long as it does.
+    const Key& last_key() const { return last_->first; }
+
 private:
     struct Hash {
         size_t operator()(const Key& key) const {
@@ -48,6 +55,8 @@ private:
         }
     };
 
+    InputLimit limit_;
+    NameTally& tally_;
     std::deque<std::string> texts_;
     std::unordered_map<Key, uint32_t, Hash> known_;
     const std::pair<const Key, uint32_t>* last_ = nullptr;

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "trace/foreign/decimal.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 namespace {
@@ -107,6 +108,11 @@ void read_event(json::value& entry, JsonEvent& event) {
         [&] { return event.ph == "s" || event.ph == "f" || event.ph == "i"; });
 }
 
+bool has_many_brackets(std::string_view entry) {
+    constexpr auto most = static_cast<ptrdiff_t>(limits::nesting.most);
+    return std::ssize(entry) > 2 * most && std::ranges::count(entry, '[') + std::ranges::count(entry, '{') > most;
+}
+
 void read_device(json::value& device, TraceHeader& header) {
     std::string_view id, name;
     for_members(device, [&](Key key, json::value& value) {
@@ -114,6 +120,7 @@ void read_device(json::value& device, TraceHeader& header) {
         if (key == "name") name = text_of(value);
     });
     if (const auto number = parse_decimal(id)) header.device_names[std::to_string(*number)] = name;
+    limits::devices.check(header.device_names.size());
 }
 
 }  // namespace
@@ -129,18 +136,26 @@ FieldReader::~FieldReader() = default;
 
 bool FieldReader::read_events(std::string_view json) {
     events_.clear();
+    may_be_too_deep_ = false;
+    const char* from = json.data();
+    const auto look_until = [&](const char* to) {
+        may_be_too_deep_ |= has_many_brackets({from, to});
+        from = to;
+    };
     try {
         json::document document = parser_->iterate(json);
         for (json::value entry : document.get_array()) {
+            look_until(entry.raw_json_token().data());
             read_event(entry, events_.emplace_back());
         }
+        look_until(json.data() + json.size());
         return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
     } catch (const simdjson::simdjson_error&) {
         return false;
     }
 }
 
-void FieldReader::read_header(std::string_view json, TraceHeader& header) {
+bool FieldReader::read_header(std::string_view json, TraceHeader& header) try {
     json::document document = parser_->iterate(json);
     json::value root = document.get_value();
     for_members(root, [&](Key key, json::value& value) {
@@ -153,6 +168,9 @@ void FieldReader::read_header(std::string_view json, TraceHeader& header) {
             });
         }
     });
+    return true;
+} catch (const simdjson::simdjson_error&) {
+    return false;
 }
 
 }  // namespace ptk::foreign

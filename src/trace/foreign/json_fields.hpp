@@ -42,14 +42,17 @@ public:
     /// Reads an array of events, and says whether all of `json` was one. The events point into `json` and this object.
     bool read_events(std::string_view json);
     std::span<const JsonEvent> events() const { return events_; }
+    /// Whether one of them has enough brackets to pass the limit on nesting, which simdjson does not check.
+    bool may_be_too_deep() const { return may_be_too_deep_; }
 
-    /// Takes from an object the members that `header` has a place for.
-    void read_header(std::string_view json, TraceHeader& header);
+    /// Takes from an object the members that `header` has a place for. False if it is not valid.
+    bool read_header(std::string_view json, TraceHeader& header);
 
 private:
     struct Parser;
     std::unique_ptr<Parser> parser_;
     std::vector<JsonEvent> events_;
+    bool may_be_too_deep_ = false;
 };
 
 }  // namespace ptk::foreign

@@ -10,6 +10,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "trace/limits.hpp"
+
 namespace ptk::foreign {
 namespace {
 
@@ -35,6 +37,7 @@ public:
     Repair run() {
         do {
             skip_spaces();
+            if (closers_.size() > limits::nesting.most) return {Repair::Status::too_deep, at_};
             if (at_ == text_.size()) return {Repair::Status::cut_off, at_};
             if (const std::string_view expected = take_token(); !expected.empty()) {
                 return {Repair::Status::malformed, at_, expected};
@@ -111,6 +114,8 @@ private:
     void take_string() {
         copy(1);
         while (at_ < text_.size()) {
+            // Mending can make a text six times as long.
+            limits::value_bytes.check(out_.size());
             const auto c = static_cast<uint8_t>(text_[at_]);
             if (c == '"') {
                 if (quote_closes()) return copy(1);

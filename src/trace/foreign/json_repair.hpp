@@ -10,7 +10,7 @@ namespace ptk::foreign {
 constexpr bool is_json_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
 struct Repair {
-    enum class Status { whole, cut_off, malformed };
+    enum class Status { whole, cut_off, malformed, too_deep };
 
     Status status = Status::whole;
     size_t offset = 0;          ///< just past a whole value, or at the fault
@@ -19,6 +19,7 @@ struct Repair {
 
 /// Appends to `out` the value that `text` begins with, mended. In strings it mends invalid UTF-8 and bare control
 /// characters, backslashes and quotes; elsewhere, trailing commas and missing values. Words such as `nan` stay.
+/// Throws PastLimit if `out` grows too long.
 Repair repair_value(std::string_view text, std::string& out);
 
 }  // namespace ptk::foreign

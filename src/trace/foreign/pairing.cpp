@@ -12,7 +12,7 @@ constexpr ptrdiff_t max_search_depth = 256;
 
 class OpenSpans {
 public:
-    explicit OpenSpans(const std::function<void(const Span&)>& on_span) : on_span_(on_span) {}
+    explicit OpenSpans(const OnPair& on_pair) : on_pair_(on_pair) {}
 
     void open(const Edge& begin) { open_.push_back(begin); }
     size_t size() const { return open_.size(); }
@@ -26,29 +26,26 @@ public:
             if (strict && end.name != no_index) return false;
             found = open_.rbegin();
         }
-        Span span = found->span;
-        span.end_ns = end.span.end_ns;
-        if (span.id == no_index) span.id = end.span.id;
+        on_pair_(*found, end);
         open_.erase(std::next(found).base());
-        on_span_(span);
         return true;
     }
 
 private:
-    const std::function<void(const Span&)>& on_span_;
+    const OnPair& on_pair_;
     std::vector<Edge> open_;
 };
 
 }  // namespace
 
-uint64_t pair_edges(std::deque<Edge> edges, const std::function<void(const Span&)>& on_span) {
+uint64_t pair_edges(std::deque<Edge> edges, const OnPair& on_pair) {
     // Among edges of one instant, the file's order counts only if it is the order of time. Otherwise ends come first,
     // and those that find nothing to close wait for the instant's begins.
     const bool in_order = std::ranges::is_sorted(edges, {}, [](const Edge& edge) { return edge.span.begin_ns; });
     if (!in_order) {
         std::ranges::sort(edges, {}, [](const Edge& e) { return std::tuple{e.span.begin_ns, !e.is_end, e.span.id}; });
     }
-    OpenSpans spans{on_span};
+    OpenSpans spans{on_pair};
     std::vector<Edge> waiting;
     uint64_t unmatched = 0;
     while (!edges.empty()) {

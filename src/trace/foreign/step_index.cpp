@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "trace/error.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 namespace {
@@ -54,12 +55,11 @@ StepIndex::StepIndex(const Timeline& timeline, const std::string& step_on) : tim
     }
     if (!has_marks_) add_whole_trace();
 
+    all_lanes_.resize(lanes_.size());
+    std::iota(all_lanes_.begin(), all_lanes_.end(), 0);
     for (const Row& row : timeline.rows) {
-        std::vector<uint32_t> all(lanes_.size());
-        std::iota(all.begin(), all.end(), 0);
-        std::vector<uint32_t> own = all;
-        std::erase_if(own, [&](uint32_t lane) { return row.device || lanes_[lane].pid != row.pid; });
-        lanes_of_row_.push_back(own.empty() ? all : own);
+        const auto own = row.device ? lanes_of_pid_.end() : lanes_of_pid_.find(row.pid);
+        lanes_of_row_.push_back(own != lanes_of_pid_.end() ? &own->second : &all_lanes_);
     }
     read_phases();
 }
@@ -80,12 +80,18 @@ void StepIndex::choose_labels(const std::string& step_on) {
     prefer(timeline_, is_step_, [](const Label& label) { return label.kind != Kind::device_annotation; });
 }
 
+StepIndex::LaneSteps& StepIndex::add_lane(const std::string& pid) {
+    limits::marked_lanes.check(lanes_.size() + 1);
+    lanes_of_pid_[pid].push_back(static_cast<uint32_t>(lanes_.size()));
+    return lanes_.emplace_back();
+}
+
 void StepIndex::add_step(const Span& mark) {
     const Label& label = timeline_.labels[mark.label];
     const std::string& pid = timeline_.rows[mark.row].pid;
     LaneSteps* free_lane = nullptr;
-    for (LaneSteps& lane : lanes_) {
-        if (lane.pid != pid) continue;
+    for (const uint32_t index : lanes_of_pid_[pid]) {
+        LaneSteps& lane = lanes_[index];
         const Span& last = steps_[lane.steps.back()].span;
         if (last.end_ns <= mark.begin_ns) {
             if (free_lane == nullptr) free_lane = &lane;
@@ -100,7 +106,7 @@ void StepIndex::add_step(const Span& mark) {
             break;
         }
     }
-    if (free_lane == nullptr) free_lane = &lanes_.emplace_back(LaneSteps{pid});
+    if (free_lane == nullptr) free_lane = &add_lane(pid);
     free_lane->steps.push_back(steps_.size());
     steps_.push_back({.span = mark, .lane = static_cast<uint32_t>(free_lane - lanes_.data())});
 }
@@ -133,7 +139,7 @@ void StepIndex::add_whole_trace() {
     }
     if (whole.row == no_index) return;
     steps_.push_back({.span = whole});
-    lanes_.push_back({timeline_.rows[whole.row].pid, {0}});
+    add_lane(timeline_.rows[whole.row].pid).steps = {0};
 }
 
 uint32_t StepIndex::open_step(const LaneSteps& lane, int64_t at_ns) const {
@@ -146,7 +152,7 @@ uint32_t StepIndex::open_step(const LaneSteps& lane, int64_t at_ns) const {
 uint32_t StepIndex::step_of(const Span& span) const {
     if (!has_marks_) return steps_.empty() ? no_index : 0;
     uint32_t chosen = no_index;
-    for (const uint32_t lane : lanes_of_row_[span.row]) {
+    for (const uint32_t lane : *lanes_of_row_[span.row]) {
         const uint32_t step = open_step(lanes_[lane], span.begin_ns);
         // Times in whole microseconds put a step's last brief event on its very end.
         if (step == no_index || (span.begin_ns == steps_[step].span.end_ns && span.end_ns > span.begin_ns)) continue;

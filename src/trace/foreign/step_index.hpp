@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ class StepIndex {
 public:
     /// With no marks, all of the timeline is one step. Throws an Error if `step_on` names no event.
     StepIndex(const Timeline& timeline, const std::string& step_on);
+    StepIndex(const StepIndex&) = delete;
+    StepIndex& operator=(const StepIndex&) = delete;
 
     /// By start.
     const std::vector<MarkedStep>& steps() const { return steps_; }
@@ -36,11 +39,11 @@ public:
 private:
     /// Steps of one process that never overlap.
     struct LaneSteps {
-        std::string pid;
         std::vector<uint32_t> steps;
     };
 
     void choose_labels(const std::string& step_on);
+    LaneSteps& add_lane(const std::string& pid);
     void add_step(const Span& mark);
     void read_phases();
     void add_whole_trace();
@@ -50,7 +53,9 @@ private:
     std::vector<bool> is_step_;
     std::vector<MarkedStep> steps_;
     std::vector<LaneSteps> lanes_;
-    std::vector<std::vector<uint32_t>> lanes_of_row_;  ///< those that a row's events may belong to
+    std::vector<uint32_t> all_lanes_;
+    std::map<std::string, std::vector<uint32_t>> lanes_of_pid_;
+    std::vector<const std::vector<uint32_t>*> lanes_of_row_;  ///< those that a row's events may belong to
     bool has_marks_ = false;
 };
 

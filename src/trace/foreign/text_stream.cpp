@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "trace/error.hpp"
+#include "trace/limits.hpp"
 
 namespace ptk::foreign {
 namespace {
@@ -49,13 +50,19 @@ public:
                                         stream_.msg != nullptr ? stream_.msg : zError(status)));
             }
         }
-        return out.size() - stream_.avail_out;
+        const size_t count = out.size() - stream_.avail_out;
+        unpacked_ += count;
+        if (unpacked_ > limits::gzip_free_bytes) {
+            limits::gzip_expansion.check(unpacked_ / (file_.position() - stream_.avail_in));
+        }
+        return count;
     }
 
 private:
     File& file_;
     z_stream stream_{};
     bool between_members_ = false;
+    uint64_t unpacked_ = 0;
     std::array<char, block_size> input_;
 };
 

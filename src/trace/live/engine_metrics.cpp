@@ -40,6 +40,7 @@ bool EngineMetrics::update(Segment& segment) {
     if (!totals.locate(segment.file->bytes())) return false;
     const MetricSet& set = segment.reader.update(totals);
     if (set.failed()) throw std::bad_alloc{};
+    if (totals.has_overlapping_blocks()) return false;
     if (set.series().size() != segment.places.size()) merged_.reset();
     // Checked last, so that no total is shown that read as zero because its page had gone.
     return !segment.file->truncated() && segment.file->header().magic == segment_magic;

@@ -38,6 +38,7 @@ void LateDecoder::apply_origin(const Record& record, std::span<const Record> arg
     if (arguments.size() < 2) return;
     const std::span<const Record> given = arguments.last(2);
     const Launch launch{step_key(context_.number, small_of(given[0])), small_of(given[1]), time_of(given[0])};
+    if (launch.at_ns < earliest_ns) return context_.assembler.lose(Loss::invalid_timestamp);
     recorded_ns_ = time_of(record);
     const uint32_t thread_track =
         launch.tid != 0 ? context_.catalog.thread_track(context_.process, launch.tid) : no_index;
@@ -74,7 +75,8 @@ void LateDecoder::apply_late(KnownOrigin& origin, const Record& record, std::spa
 
 bool LateDecoder::is_sound(const Event& event) {
     const bool known = event.site != no_index && event.track != no_index;
-    const bool possible = event.begin_ns <= event.end_ns && event.end_ns <= recorded_ns_ + most_ahead_ns;
+    const bool possible =
+        earliest_ns <= event.begin_ns && event.begin_ns <= event.end_ns && event.end_ns <= recorded_ns_ + most_ahead_ns;
     if (!known || !possible) context_.assembler.lose(known ? Loss::invalid_timestamp : Loss::corrupt_input);
     return known && possible;
 }

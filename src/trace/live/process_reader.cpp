@@ -33,7 +33,7 @@ bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
     } else {
         metrics.add(now);
     }
-    return reader.malformed() == 0;
+    return reader.malformed() == 0 && !totals.has_overlapping_blocks();
 }
 
 }  // namespace
@@ -71,6 +71,15 @@ double ProcessReader::copy_rings(uint32_t number) {
         if (ring == nullptr) {
             const RingView view = file.ring(thread);
             if (view.header == nullptr) continue;
+            // Rings that lie on each other would be copied once for each thread.
+            const auto begin = reinterpret_cast<uintptr_t>(view.header);
+            const uintptr_t end = begin + sizeof(RingHeader) + view.capacity * sizeof(Record);
+            if (const auto next = segment.ring_begins.upper_bound(begin);
+                next != segment.ring_begins.end() && next->second < end) {
+                segment.has_overlapping_rings = true;
+                continue;
+            }
+            segment.ring_begins[end] = begin;
             const SegmentContext context{number,    catalog_, process_, segment.names, clocks_.of(file.clock()),
                                          assembler_};
             ring = std::make_unique<RingDecoder>(context, view, load_relaxed(file.header().threads[thread].tid),
@@ -181,7 +190,8 @@ void ProcessReader::summarize(Summary& summary) const {
         }
         const bool has_sound_metrics = add_metrics(segment, summary.metrics);
         losses[index_of(Loss::corrupt_input)] +=
-            !has_sound_metrics || segment.names.corrupt() || segment.file->truncated();
+            !has_sound_metrics || segment.has_overlapping_rings || segment.names.corrupt() || segment.file->truncated();
+        losses[index_of(Loss::table_full)] += segment.names.dropped();
         for (const std::string& note : segment.names.notes()) add_note(summary, note);
     }
     for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -34,6 +35,8 @@ public:
         std::optional<Metrics> past_metrics;
         std::vector<uint64_t> past_counts;  ///< by id
         Losses past_losses{};
+        std::map<uintptr_t, uintptr_t> ring_begins;  ///< by their ends
+        bool has_overlapping_rings = false;
     };
 
     ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& catalog, TickClocks& clocks, Sink& sink,

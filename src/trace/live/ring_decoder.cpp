@@ -8,6 +8,7 @@ namespace {
 /// Stands in the copy for records that were overwritten.
 constexpr Record gap_record{UINT64_MAX, 0};
 constexpr size_t max_arguments = 2 + max_counts;
+constexpr uint64_t most_unchecked_records = 4096;
 
 uint32_t low_half(uint64_t word) { return static_cast<uint32_t>(word); }
 uint32_t high_half(uint64_t word) { return static_cast<uint32_t>(word >> 32); }
@@ -31,6 +32,13 @@ double RingDecoder::copy() {
         next_index_ = head;
     }
     const uint64_t from = std::max(next_index_, oldest_whole(head, ring_.capacity));
+    // A head that cannot be right must not cost the memory of a whole ring.
+    if (head - from > most_unchecked_records && has_blank_records(ring_, from, head)) {
+        context_.assembler.lose(Loss::corrupt_input);
+        copied_.push_back(gap_record);
+        next_index_ = head;
+        return 0;
+    }
     const size_t held = copied_.size();
     copied_.resize(held + (head - from));
     const size_t torn = copy_ring(*ring_.header, ring_.capacity, from, head, copied_.data() + held);
@@ -64,7 +72,7 @@ double RingDecoder::copy() {
             after_gap_ = true;
             node_.site = no_index;
             shapes_.clear();
-        } else if (const int64_t at_ns = time_of(record); at_ns > latest_ns) {
+        } else if (const int64_t at_ns = time_of(record); at_ns > latest_ns || at_ns < earliest_ns) {
             context_.assembler.lose(Loss::invalid_timestamp);
         } else if (at_ns > limit_ns) {
             return at_ns;
@@ -186,7 +194,9 @@ void RingDecoder::apply_interval(const Record& record, int64_t at_ns) {
     Event event{
         .begin_ns = time_of(given[0]), .end_ns = at_ns, .site = checked_site(id_of(record)), .track = thread().track};
     if (event.site == no_index) return;
-    if (event.begin_ns > event.end_ns) return context_.assembler.lose(Loss::invalid_timestamp);
+    if (event.begin_ns > event.end_ns || event.begin_ns < earliest_ns) {
+        return context_.assembler.lose(Loss::invalid_timestamp);
+    }
     if ((aux_of(record) & interval_in_flight) != 0) event.flags = Event::in_flight;
     PendingStep& target = context_.assembler.target(thread(), key_of(given[0]));
     const uint64_t flops = arguments_.size() > 2 ? small_of(arguments(3)[0]) : 0;
@@ -208,6 +218,7 @@ void RingDecoder::apply_step(const Record& record, int64_t at_ns) {
     update_.key = key_of(given[0]);
     update_.lane = context_.names.lane(id_of(record));
     update_.begin_ns = std::min(time_of(given[0]), at_ns);
+    if (update_.begin_ns < earliest_ns) return context_.assembler.lose(Loss::invalid_timestamp);
     update_.at_ns = at_ns;
     update_.input_tokens = low_half(small_of(given[1]));
     update_.output_tokens = low_half(given[1].value);

@@ -13,7 +13,7 @@ namespace ptk {
 namespace {
 
 constexpr uint64_t largest_segment_bytes = uint64_t{4} << 30;
-constexpr uint64_t largest_table_bytes = uint64_t{64} << 20;
+constexpr uint64_t largest_table_bytes = uint64_t{16} << 20;
 constexpr uint64_t largest_ring_records = uint64_t{16} << 20;
 
 }  // namespace
@@ -22,7 +22,7 @@ SegmentFile::SegmentFile(const std::string& path) : file_(File::open_plain(path)
     try {
         const uint64_t size = file_.size().value_or(0);
         if (size < sizeof(SegmentHeader)) throw Error("it is cut short");
-        if (size > largest_segment_bytes) throw Error("it is larger than any segment");
+        if (size > largest_segment_bytes) throw Error("it is larger than any segment, at over 4 GiB");
         mapping_ = std::make_unique<GuardedMapping>(file_.descriptor(), size);
         if (header().magic != segment_magic) throw Error("it is not a pertoken segment");
         if (const uint32_t version = header().version; version != segment_version) {
@@ -59,6 +59,15 @@ std::span<const std::byte> SegmentFile::table() const {
 
 size_t SegmentFile::thread_count() const {
     return std::min<uint64_t>(load_acquire(header().thread_count), max_threads);
+}
+
+bool has_blank_records(const RingView& ring, uint64_t from, uint64_t to) {
+    constexpr uint64_t page_records = 4096 / sizeof(Record);
+    const auto* records = reinterpret_cast<const Record*>(ring.header + 1);
+    for (uint64_t passed = 0; passed < to - from; passed += page_records) {
+        if (load_relaxed(records[(from + passed) & (ring.capacity - 1)].tag) == 0) return true;
+    }
+    return false;
 }
 
 RingView SegmentFile::ring(size_t thread) const {

@@ -19,6 +19,9 @@ struct RingView {
     uint64_t capacity = 0;
 };
 
+/// Whether a page among the records [from, to) was never written, as in a hole of a sparse file. It reads little.
+bool has_blank_records(const RingView& ring, uint64_t from, uint64_t to);
+
 class SegmentFile {
 public:
     /// Throws an Error that names the file and why it cannot be read.

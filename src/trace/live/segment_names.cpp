@@ -10,6 +10,12 @@ namespace {
 
 /// A server may start a thread for each request, for months.
 constexpr size_t most_known_threads = 1 << 16;
+// The runtime defines no more than these, so a table that has more is corrupt.
+constexpr size_t most_sites = 1 << 17;
+constexpr size_t most_lanes = 4096;
+constexpr size_t most_queues = 4096;
+/// Of notes, and of a lane's settings.
+constexpr size_t most_texts = 1024;
 
 bool is_span_line(uint64_t line) { return line < line_count && line != index_of(Line::gap); }
 
@@ -91,19 +97,30 @@ void SegmentNames::add(const Definition& definition) {
             }
             return;
         case DefinitionType::queue: {
+            if (is_past(queues_.size(), most_queues)) return;
             const std::string device{definition.text(0).empty() ? "device" : definition.text(0)};
             queues_.push_back({{.process = process_, .device = device, .name = std::string{definition.text(1)}}});
             return;
         }
         case DefinitionType::note:
-            notes_.emplace_back(definition.text(0));
+            if (notes_.size() < most_texts) {
+                notes_.emplace_back(definition.text(0));
+            } else {
+                ++dropped_;
+            }
             return;
         default:
             return;
     }
 }
 
+bool SegmentNames::is_past(size_t defined, size_t most) {
+    corrupt_ |= defined >= most;
+    return defined >= most;
+}
+
 void SegmentNames::add_site(const Definition& definition) {
+    if (is_past(sites_.size() - 1, most_sites)) return;
     if (definition.id() != sites_.size() || !is_span_line(static_cast<uint64_t>(definition.number(0)))) {
         corrupt_ = true;
         return;
@@ -119,6 +136,7 @@ void SegmentNames::add_site(const Definition& definition) {
 
 void SegmentNames::describe_lane(const Definition& definition) {
     if (definition.type() == DefinitionType::lane && definition.id() == lanes_.size() + 1) {
+        if (is_past(lanes_.size(), most_lanes)) return;
         lanes_.push_back(static_cast<uint32_t>(catalog_.lanes.size()));
         catalog_.lanes.push_back({.process = process_});
     }
@@ -130,8 +148,11 @@ void SegmentNames::describe_lane(const Definition& definition) {
     } else if (definition.type() == DefinitionType::group) {
         described.rank = static_cast<uint32_t>(definition.number(0));
         described.group = definition.text(0);
+    } else if (const std::string name{definition.text(0)};
+               described.settings.size() < most_texts || described.settings.contains(name)) {
+        described.settings[name] = definition.text(1);
     } else {
-        described.settings[std::string{definition.text(0)}] = definition.text(1);
+        ++dropped_;
     }
 }
 

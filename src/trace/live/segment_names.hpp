@@ -59,6 +59,8 @@ public:
     /// The reader's own copy of the table, as far as it is well formed.
     std::span<const std::byte> table() const { return table_; }
     bool corrupt() const { return corrupt_; }
+    /// Notes and settings past the limit.
+    uint64_t dropped() const { return dropped_; }
 
 private:
     struct KnownSite {
@@ -72,6 +74,7 @@ private:
     };
 
     void add(const Definition& definition);
+    bool is_past(size_t defined, size_t most);
     void add_site(const Definition& definition);
     void describe_lane(const Definition& definition);
     uint32_t unnamed_site(uint32_t id);
@@ -80,6 +83,7 @@ private:
     uint32_t process_;
     std::vector<std::byte> table_;
     bool corrupt_ = false;
+    uint64_t dropped_ = 0;
     std::vector<KnownSite> sites_{{0, no_index}};
     uint32_t default_lane_ = no_index;
     std::vector<uint32_t> lanes_;

@@ -12,6 +12,10 @@
 
 namespace ptk {
 
+/// Some 50 days before the machine started, which allows for a counter that ran on while it slept. An earlier time is
+/// garbage, and a few spans from then would overflow a total.
+inline constexpr int64_t earliest_ns = -(int64_t{1} << 52);
+
 class TickClock {
 public:
     explicit TickClock(ClockSource source);

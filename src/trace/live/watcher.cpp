@@ -41,9 +41,7 @@ std::optional<std::string> access_problem(const std::string& path) {
     if (faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0 || errno != EACCES) return std::nullopt;
     return fmt::format(
         "cannot read {}: permission denied. Run as the engine's user, or start the engine with "
-        "PERTOKEN_GROUP_READABLE=1 and "
-        "run "
-        "in its group",
+        "PERTOKEN_GROUP_READABLE=1 and run in its group",
         path);
 }
 

@@ -70,6 +70,30 @@ TEST(ForeignJson, ArraysAfterTheEventsAreNotEvents) {
 
 TEST(ForeignJson, AnEventMayBeLargerThanARun) { EXPECT_EQ(name_read_from(std::string(700'000, 'x')).size(), 700'000); }
 
+TEST(ForeignJson, NestingHasOneLimitWhereverItStands) {
+    const auto nested = [](size_t depth) {
+        return R"({"ph":"M","x":)" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}";
+    };
+    const std::string plain = event("", "a", 0, 5);
+    EXPECT_EQ(import(trace_of({nested(1000), plain, nested(1000)})).steps.size(), 1);
+    EXPECT_THAT(import_error(trace_of({nested(1001), plain})), HasSubstr("more than 1,000 levels"));
+    EXPECT_THAT(import_error(trace_of({plain, nested(1001)})), HasSubstr("more than 1,000 levels"));
+}
+
+TEST(ForeignJson, ArgumentsCountOnEitherEndOfAPair) {
+    const auto result = import(R"([
+        {"ph":"B","cat":"gpu_memcpy","name":"copy","pid":5,"tid":1,"ts":1,"args":{"stream":7,"bytes":1}},
+        {"ph":"E","pid":5,"tid":1,"ts":2,"args":{"device":3,"bytes":64}},
+        {"ph":"B","cat":"Node","name":"n_kernel_time","pid":6,"tid":2,"ts":3},
+        {"ph":"E","pid":6,"tid":2,"ts":4,"args":{"op_name":"Add","output_type_shape":[{"float":[2,8]}]}}])");
+    ASSERT_THAT(result.lines, ElementsAre("step other 1-4", "  op Add 3-4", HasSubstr("copy 1-2")));
+    const Step& step = result.steps[0];
+    EXPECT_THAT(step.shapes.at(step.events[0].shape).extent, ElementsAre(8, 2, 0, 0));
+    EXPECT_EQ(step.shapes.at(step.events[1].shape).bytes, 64);
+    EXPECT_EQ(result.catalog.tracks[step.events[1].track].device, "GPU 3");
+    EXPECT_EQ(result.catalog.tracks[step.events[1].track].name, "stream 7");
+}
+
 TEST(ForeignJson, AFaultIsNamedWithItsOffset) {
     const std::string good = trace_of(many_events());
     const size_t at = good.find(R"(,"dur")", good.size() / 2);
@@ -104,7 +128,7 @@ TEST(ForeignJson, ADamagedFileIsReadOrRefusedWithAnOffset) {
 TEST(ForeignJson, OtherJsonIsRefused) {
     EXPECT_THAT(import_error(R"({"model":"x"})"), AllOf(HasSubstr("not a trace"), HasSubstr("traceEvents")));
     EXPECT_THAT(import_error(R"([1,{"id":2}])"), HasSubstr("not a trace"));
-    EXPECT_THAT(import_error(std::string(100'000, '[') + "}"), HasSubstr("at byte 100000"));
+    EXPECT_THAT(import_error(std::string(900, '[') + "}"), HasSubstr("at byte 900"));
 }
 
 TEST(ForeignJson, AnEmptyTraceSaysSo) {
