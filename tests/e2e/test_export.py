@@ -104,6 +104,15 @@ def test_perfetto_nests_spans_only_where_they_nest_and_finds_a_start_for_every_f
     assert rows["flows"] == [["launch", 12_000, "at once"]]
 
 
+def test_perfetto_gives_hundreds_of_overlapping_slices_the_fewest_tracks(pertoken, tmp_path):
+    events = [span("kernel", "k", at, at + 300, 0, 7) for at in range(1000)]
+    rows = perfetto.query(
+        export(pertoken, write_trace(tmp_path / "trace.json", events), "--format", "perfetto"),
+        ops=("count(*), min(dur), max(dur), count(distinct track_id)", "slice where category = 'op'"),
+    )
+    assert rows["ops"] == [[1000, 300_000, 300_000, 300]]
+
+
 def test_perfetto_has_all_the_device_time_of_a_real_trace(pertoken):
     source = real_trace("h100_qwen05b")
     rows = perfetto.query(

@@ -49,6 +49,12 @@ def test_a_trace_past_a_limit_is_refused(pertoken, tmp_path, limit):
     assert f"more than {limit}" in result.stderr
 
 
+def test_spans_that_all_overlap_are_exported_within_the_caps(pertoken, tmp_path):
+    (tmp_path / "trace").write_bytes(trace(200_000, dur="1000000"))
+    run([*CAPPED, pertoken.path, "export", "trace", "--format", "perfetto", "-o", "out"], cwd=tmp_path, check=True)
+    assert b" (200000)" in (tmp_path / "out").read_bytes()
+
+
 def entries(kind: Message, count: int, *values: int | bytes) -> bytes:
     """A chunk that adds to a list of the catalog that has one entry."""
     rest = fields(*values)

@@ -2,9 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 namespace ptk::perfetto {
+namespace {
+
+/// Later rows hold one slice at a time and are kept in a heap, so that many overlaps do not take quadratic time.
+constexpr size_t most_searched_rows = 256;
+
+}  // namespace
 
 Rows::Rows(Packets& packets, Uuid first, Uuid parent, std::string name, bool nests)
     : packets_(&packets), parent_(parent), name_(std::move(name)), nests_(nests), rows_{{first}} {}
@@ -17,12 +25,21 @@ void Rows::end_until(Row& row, int64_t until_ns) {
 }
 
 Rows::Row& Rows::row_for(int64_t begin_ns, int64_t end_ns) {
-    for (Row& row : rows_) {
+    for (Row& row : std::span{rows_}.first(std::min(rows_.size(), most_searched_rows))) {
         if (begin_ns < row.reached_ns) continue;
         end_until(row, begin_ns);
         if (row.ends_ns.empty() || (nests_ && end_ns <= row.ends_ns.back())) return row;
     }
-    return rows_.emplace_back(Row{packets_->add_track(parent_, fmt::format("{} ({})", name_, rows_.size() + 1))});
+    size_t index = rows_.size();
+    if (!later_rows_.empty() && later_rows_.top().first <= begin_ns) {
+        index = later_rows_.top().second;
+        later_rows_.pop();
+        end_until(rows_[index], begin_ns);
+    } else {
+        rows_.push_back({packets_->add_track(parent_, fmt::format("{} ({})", name_, index + 1))});
+    }
+    if (index >= most_searched_rows) later_rows_.emplace(end_ns, index);
+    return rows_[index];
 }
 
 void Rows::add(int64_t begin_ns, int64_t end_ns, const Content& content) {

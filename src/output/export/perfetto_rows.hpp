@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <queue>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "output/export/perfetto_packets.hpp"
@@ -37,6 +40,8 @@ private:
     std::string name_;
     bool nests_;
     std::vector<Row> rows_;
+    using EndAndRow = std::pair<int64_t, size_t>;
+    std::priority_queue<EndAndRow, std::vector<EndAndRow>, std::greater<>> later_rows_;
 };
 
 }  // namespace ptk::perfetto
