@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, bindings, cmake, macos, packages, prepare, python, venvs
+from devkit import apt, bindings, cmake, fuzz, macos, packages, prepare, python, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -41,6 +41,7 @@ STAGES = {
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
     "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
     "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),
+    "fuzz": Stage("the readers of recordings, segments and traces (libFuzzer)", fuzz.main),
 }
 
 
