@@ -94,7 +94,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
     cl_event*& event = std::get<cl_event*>(arguments);
     if (timed && event == nullptr) event = &command.event;
 
-    if (blocks) end_spin();
+    spin.end();
     const pertoken_span span = pertoken_span_begin(blocks ? sites_of<Entry>.wait : sites_of<Entry>.enqueue);
     command.op.launch = pertoken_private_origin();
     const Result result = std::apply(next.*Entry, arguments);

@@ -4,6 +4,7 @@
 #include <CL/cl_icd.h>
 
 #include "runtime/device_api.hpp"
+#include "runtime/spin.hpp"
 
 namespace ptk::opencl {
 
@@ -23,8 +24,8 @@ void hook_commands(cl_icd_dispatch& table);
 void hook_waits(cl_icd_dispatch& table);
 void hook_host_calls(cl_icd_dispatch& table);
 
-/// Records the calling thread's spin, if it has one. Call it before a wait, to which a spin may give way.
-void end_spin();
+/// The calling thread's questions about events.
+inline constinit thread_local Spin spin;
 
 /// Answers a query in OpenCL's manner.
 cl_int answer(const void* value, size_t size, size_t room, void* out, size_t* size_out);

@@ -4,37 +4,16 @@
 namespace ptk::opencl {
 namespace {
 
-/// Questions about an event that come further apart than this have other work between them.
-constexpr int64_t longest_pause_in_spin_ns = 50'000;
-
 constinit pertoken_site flush_site{};
 constinit pertoken_site finish_site{};
 constinit pertoken_site wait_site{};
 constinit pertoken_site spin_site{};
 
-/// A run of questions that were all answered with "not yet".
-struct Spin {
-    Origin first;
-    Ticks last;
-    int64_t last_ns;
-    uint64_t polls;
-};
-constinit thread_local Spin spin{};
-
-void follow_spin(bool finished) {
-    const int64_t now_ns = monotonic_ns();
-    if (now_ns - spin.last_ns > longest_pause_in_spin_ns) end_spin();
-    if (spin.polls++ == 0) spin.first = pertoken_private_origin();
-    spin.last = ticks_now();
-    spin.last_ns = now_ns;
-    if (finished) end_spin();
-}
-
 cl_int get_event_info(cl_event event, cl_event_info name, size_t room, void* out, size_t* size_out) {
     const cl_int status = next.clGetEventInfo(event, name, room, out, size_out);
     if (status != CL_SUCCESS || name != CL_EVENT_COMMAND_EXECUTION_STATUS || out == nullptr) return status;
     const bool finished = *static_cast<const cl_int*>(out) <= CL_COMPLETE;
-    if (is_reporting()) follow_spin(finished);
+    if (is_reporting()) spin.note_poll(spin_site, finished);
     if (finished) collect();
     return status;
 }
@@ -49,7 +28,7 @@ cl_int flush(cl_command_queue handle) {
 
 cl_int finish(cl_command_queue handle) {
     count_flush(find_queue(handle));
-    end_spin();
+    spin.end();
     const pertoken_span span = begin_call(finish_site);
     const cl_int status = next.clFinish(handle);
     pertoken_span_end(span);
@@ -58,7 +37,7 @@ cl_int finish(cl_command_queue handle) {
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
-    end_spin();
+    spin.end();
     const pertoken_span span = begin_call(wait_site);
     const cl_int status = next.clWaitForEvents(count, events);
     pertoken_span_end(span);
@@ -77,17 +56,6 @@ cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event
 }
 
 }  // namespace
-
-void end_spin() {
-    if (spin.polls > 1) {
-        const HostClock host = pertoken_private_host_clock();
-        pertoken_private_record_span_for(&spin.first, spin_site, spin.last);
-        pertoken_private_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        pertoken_private_count_for(&spin.first, PERTOKEN_COUNT_SYNC_WAIT_NS,
-                                   host.to_ns(spin.last) - host.to_ns(spin.first.at));
-    }
-    spin.polls = 0;
-}
 
 void hook_waits(cl_icd_dispatch& table) {
     flush_site = pertoken_site_register(PERTOKEN_LINE_ENCODE, "clFlush", -1);

@@ -176,7 +176,7 @@ VkResult submit(VkQueue handle, uint32_t count, const Batch* batches, VkFence fe
     Queue* queue = followed ? queue_of(Locked{device.mutex}, device, handle) : nullptr;
     if (queue == nullptr) return (device.next.*Call)(handle, count, batches, fence);
 
-    end_spin();
+    spin.end();
     std::optional<pertoken::Span> span;
     if (is_reporting()) span.emplace(PERTOKEN_SITE(encode, "submit"));
     Submission submission{device, *queue};

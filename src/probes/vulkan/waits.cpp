@@ -8,20 +8,24 @@
 namespace ptk::vulkan {
 namespace {
 
+void note_poll(const Device& device, bool ready) {
+    spin.note_poll(PERTOKEN_SITE(sync, "spin on device").handle(), ready, device.graphs != nullptr);
+}
+
 /// Runs `call`, which is a poll unless it `blocks`. If it succeeds, `finish` notes what is now known to be complete.
 template <class Site, class Call, class Finish>
 VkResult wait(Device& device, const Site& site, bool blocks, Call call, Finish finish) {
     if (!is_watched(device) && !load_relaxed(device.active)) return call();
     pertoken_span span{};
     if (blocks) {
-        end_spin();
+        spin.end();
         if (is_reporting()) span = pertoken_span_begin(site.handle());
     }
     const VkResult result = call();
     if (blocks) {
         pertoken_span_end(span);
     } else if (is_reporting()) {
-        note_poll(result <= VK_SUCCESS, device.graphs != nullptr);
+        note_poll(device, result <= VK_SUCCESS);
     }
     check_for_loss(device, result);
     if (result != VK_SUCCESS) return result;
@@ -77,7 +81,7 @@ VkResult poll_semaphore(VkDevice handle, VkSemaphore semaphore, uint64_t* value)
     const auto owed = [&] { return std::ranges::count(device.signals, key_of(semaphore), &Signal::handle); };
     const auto before = owed();
     finish_signalled(lock, device, key_of(semaphore), *value);
-    if (is_reporting()) note_poll(before == 0 || owed() != before, device.graphs != nullptr);
+    if (is_reporting()) note_poll(device, before == 0 || owed() != before);
     collect(lock, device);
     return result;
 }
@@ -85,7 +89,7 @@ VkResult poll_semaphore(VkDevice handle, VkSemaphore semaphore, uint64_t* value)
 VkResult poll_event(VkDevice handle, VkEvent event) {
     Device& device = device_of(handle);
     const VkResult result = device.next.GetEventStatus(handle, event);
-    if (is_watched(device)) note_poll(result != VK_EVENT_RESET, device.graphs != nullptr);
+    if (is_watched(device)) note_poll(device, result != VK_EVENT_RESET);
     check_for_loss(device, result);
     return result;
 }
