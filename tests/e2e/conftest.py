@@ -135,3 +135,21 @@ def machine(pertoken, scripted_engine, tmp_path):
     """Starts engines and sidecars that see each other and no others."""
     with contextlib.closing(Machine(pertoken.path, scripted_engine, tmp_path)) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def german(tmp_path_factory) -> dict:
+    """The environment of a locale with a decimal comma."""
+    folder = tmp_path_factory.mktemp("locales")
+    run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "de_DE"], check=True)
+    return {"LOCPATH": folder, "LC_ALL": "de_DE"}
+
+
+@pytest.fixture
+def small_tmpfs(tmp_path):
+    """`small_tmpfs("64k")` goes before a command, for which the folder "shm" is then a tmpfs of that size."""
+    alone = ["unshare", "--map-root-user", "--mount"]
+    (tmp_path / "shm").mkdir()
+    if run([*alone, "mount", "-t", "tmpfs", "tmpfs", tmp_path / "shm"]).returncode != 0:
+        pytest.skip("this system lets no user mount a tmpfs of their own")
+    return lambda size: [*alone, "sh", "-c", f'mount -t tmpfs -o size={size} tmpfs shm && exec "$@"', "sh"]

@@ -109,11 +109,9 @@ def test_promtool_finds_nothing_wrong_with_the_text(prefix):
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
 
 
-def test_numbers_ignore_a_locale_with_a_decimal_comma(prefix, tmp_path):
-    run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"], check=True)
-    german = {**OFF, "LOCPATH": tmp_path, "LC_ALL": "de_DE"}
+def test_numbers_ignore_a_locale_with_a_decimal_comma(prefix, german):
     assert run(["locale", "decimal_point"], env=german).stdout == ",\n"
-    output = run([build_with_pkg_config(prefix, False) / "engine"], env=german, check=True).stdout
+    output = run([build_with_pkg_config(prefix, False) / "engine"], env={**OFF, **german}, check=True).stdout
     assert by_name(json.loads(output))["cache_fill"]["value"] == 2 / 3
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -101,6 +102,27 @@ def test_a_signal_to_the_run_or_its_group_reaches_the_program_once(start, send):
     process = start(sys.executable, "-c", COUNT_INTERRUPTS)
     send(process.pid, signal.SIGINT)
     assert process.wait(60) == 1
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGRTMIN + 3, signal.SIGPROF])
+def test_a_rare_signal_is_the_programs_to_handle_too(start, send, number):
+    process = start(sys.executable, "-c", COUNT_INTERRUPTS.replace("signal.SIGINT", str(int(number))))
+    send(process.pid, number)
+    assert process.wait(60) == 1
+
+
+@pytest.mark.parametrize("number", [3, 1000])
+def test_a_pipe_that_the_program_closes_is_closed(pertoken, number):
+    reading, writing = os.pipe()
+    inner = f"exec {number}>&-; cat"
+    outer = f'exec {number}>&1 >/dev/null; exec "$@"'
+    command = ["bash", "-c", outer, "bash", pertoken.path, "run", "--no-record", "--", "bash", "-c", inner]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=writing, stderr=subprocess.DEVNULL) as process:
+        os.close(writing)
+        closed = select.select([reading], [], [], 30)[0]
+        os.close(reading)
+        assert (bool(closed), process.poll()) == (True, None)
 
 
 def test_ctrl_c_on_a_terminal_interrupts_once_and_still_gives_a_report(pertoken, stepper):
@@ -254,17 +276,12 @@ def test_a_segment_that_cannot_be_made_is_explained(pertoken, stepper):
 
 
 @pytest.fixture
-def with_little_room(pertoken, llama, model, tmp_path):
+def with_little_room(pertoken, llama, model, small_tmpfs, tmp_path):
     """Profiles llama.cpp with a tmpfs of the given size as its segment folder."""
-    alone = ["unshare", "--map-root-user", "--mount"]
-    (tmp_path / "shm").mkdir()
-    if run([*alone, "mount", "-t", "tmpfs", "tmpfs", tmp_path / "shm"]).returncode != 0:
-        pytest.skip("this system lets no user mount a tmpfs of their own")
 
     def profile_in(size: str) -> dict:
-        mounted = [*alone, "sh", "-c", f'mount -t tmpfs -o size={size} tmpfs shm && exec "$@"', "sh"]
         engine = [*llama().completion, "-m", model("tiny"), "-p", "a", "-n", 4, "--ignore-eos"]
-        command = [*mounted, pertoken.path, "run", "-o", "run.ptk", "--", *engine]
+        command = [*small_tmpfs(size), pertoken.path, "run", "-o", "run.ptk", "--", *engine]
         run(command, cwd=tmp_path, env={"PERTOKEN_DIR": "shm"}, check=True)
         return report_of(pertoken, "run.ptk")
 
@@ -278,7 +295,9 @@ def test_a_ring_leaves_room_for_the_names(with_little_room):
 
 
 def test_a_folder_with_no_room_for_a_ring_is_explained(with_little_room):
-    assert "PERTOKEN_DIR" in with_little_room("64k")["notes"][0]
+    report = with_little_room("64k")
+    assert "PERTOKEN_DIR" in report["notes"][0]
+    assert list(losses(report)) == ["segment_full"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 #include "cli/run/child.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "cli/run/descriptors.hpp"
 #include "cli/run/pipe.hpp"
 #include "trace/error.hpp"
 
@@ -23,14 +23,6 @@ int why_not_runnable(const std::string& path) {
     if (stat(path.c_str(), &status) != 0) return errno;
     if (S_ISDIR(status.st_mode)) return EISDIR;
     return access(path.c_str(), X_OK) == 0 ? 0 : errno;
-}
-
-/// The other end of a pipe must see the program close it, so we keep no copy.
-void let_go_of(int fd) {
-    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (nothing < 0) return;
-    dup2(nothing, fd);
-    close(nothing);
 }
 
 }  // namespace
@@ -74,8 +66,7 @@ Child::Child(const std::string& path, const std::vector<std::string>& command, c
         throw Error(fmt::format("cannot run {}: {}", path,
                                 *error == ENOENT ? "its interpreter is missing" : std::strerror(*error)));
     }
-    let_go_of(STDIN_FILENO);
-    let_go_of(STDOUT_FILENO);
+    let_go_of_inherited_descriptors();
 }
 
 bool Child::wait_for(std::chrono::nanoseconds timeout) {

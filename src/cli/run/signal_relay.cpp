@@ -3,8 +3,11 @@
 #include <sys/select.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
+#include "cli/run/descriptors.hpp"
 #include "core/platform.hpp"
 
 namespace ptk {
@@ -12,13 +15,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array relayed{SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,
-                             SIGALRM, SIGTERM, SIGCONT, SIGTSTP, SIGWINCH};
+/// All but those that cannot be caught, that our own faults and limits raise, and that the terminal stops us with.
+const std::vector<int>& relayed() {
+    static const std::vector<int> signals = [] {
+        constexpr std::array ours{SIGKILL, SIGSTOP, SIGCHLD, SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,
+                                  SIGTRAP, SIGSYS,  SIGPIPE, SIGXFSZ, SIGXCPU, SIGTTIN, SIGTTOU};
+        std::vector<int> all;
+        for (int signal = 1; signal < NSIG; ++signal) {
+            // The C library refuses those that it keeps for itself.
+            if (std::ranges::count(ours, signal) == 0 && sigaction(signal, nullptr, nullptr) == 0)
+                all.push_back(signal);
+        }
+        return all;
+    }();
+    return signals;
+}
+
 /// A service manager signals its processes one by one, so the witness may get its copy a little after us.
 constexpr auto witness_patience = 20ms;
 
 std::array<volatile sig_atomic_t, NSIG> arrived{};
-std::array<struct sigaction, relayed.size()> inherited_actions{};
+std::array<struct sigaction, NSIG> inherited_actions{};
 
 void note_arrival(int signal) { arrived[signal] = 1; }
 
@@ -49,12 +66,12 @@ void await_signal(std::chrono::nanoseconds timeout) {
 SignalRelay::SignalRelay() {
     sigset_t blocked = always_blocked();
     sigaddset(&blocked, SIGCHLD);
-    for (const int signal : relayed) sigaddset(&blocked, signal);
+    for (const int signal : relayed()) sigaddset(&blocked, signal);
     pthread_sigmask(SIG_BLOCK, &blocked, &inherited_mask_);
     struct sigaction noting {};
     noting.sa_handler = note_arrival;
     sigaction(SIGCHLD, &noting, &inherited_child_action_);
-    for (size_t i = 0; i < relayed.size(); ++i) sigaction(relayed[i], &noting, &inherited_actions[i]);
+    for (const int signal : relayed()) sigaction(signal, &noting, &inherited_actions[signal]);
 
     // Forked twice, so that the program is our only child for whoever looks for it.
     const pid_t between = fork();
@@ -70,8 +87,7 @@ SignalRelay::SignalRelay() {
 void SignalRelay::be_witness() {
     // Under another name, or `pkill pertoken` would look like a signal to the group.
     platform::set_process_name("signal-witness");
-    constexpr int descriptors_in_practice = 1024;
-    for (int fd = 0; fd < descriptors_in_practice; ++fd) {
+    for (const int fd : open_descriptors()) {
         if (fd != questions_.reading_end() && fd != answers_.writing_end()) close(fd);
     }
     while (const std::optional<int> signal = questions_.receive()) {
@@ -93,13 +109,13 @@ bool SignalRelay::witness_got(int signal) {
 
 void SignalRelay::restore_inherited_state() const {
     sigaction(SIGCHLD, &inherited_child_action_, nullptr);
-    for (size_t i = 0; i < relayed.size(); ++i) sigaction(relayed[i], &inherited_actions[i], nullptr);
+    for (const int signal : relayed()) sigaction(signal, &inherited_actions[signal], nullptr);
     pthread_sigmask(SIG_SETMASK, &inherited_mask_, nullptr);
 }
 
 bool SignalRelay::wait(pid_t program, std::chrono::nanoseconds timeout) {
     await_signal(timeout);
-    for (const int signal : relayed) {
+    for (const int signal : relayed()) {
         if (take_arrival(signal) && !witness_got(signal)) kill(program, signal);
     }
     return take_arrival(SIGCHLD);

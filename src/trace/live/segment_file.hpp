@@ -37,7 +37,11 @@ public:
     /// Whether the writer still has it mapped.
     bool alive() const;
     /// Whether part of it has turned out to be missing.
-    bool truncated() const { return mapping_->faulted() || file_.size() < bytes().size(); }
+    bool truncated() const {
+        // In a full folder, totals that the writer has had to keep to itself are pages that cannot be had.
+        const bool was_full = load_relaxed(header().losses[index_of(Loss::segment_full)]) != 0;
+        return (mapping_->faulted() && !was_full) || file_.size() < bytes().size();
+    }
 
     /// The published part of the table, which must be copied before it is parsed.
     std::span<const std::byte> table() const;
