@@ -9,6 +9,8 @@ class Mutex {
 public:
     void lock() { pthread_mutex_lock(&mutex_); }
     void unlock() { pthread_mutex_unlock(&mutex_); }
+    /// After a fork, when a thread that the child lacks may have held it.
+    void reset_in_child() { pthread_mutex_init(&mutex_, nullptr); }
 
 private:
     pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;

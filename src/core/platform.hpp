@@ -18,6 +18,8 @@ const char* segment_folder();
 
 const char* program_name();
 uint64_t thread_id();
+/// True only if it is certain that this process has no such thread any more.
+bool thread_is_gone(uint64_t id);
 
 /// What ps and pkill call this process, where the system lets that be changed. Not for the guest.
 void set_process_name(const char* name);
@@ -52,6 +54,9 @@ bool executable_path(std::span<char> out);
 /// Backs a page-aligned range of the mapped file `path` with memory, so that touching it cannot raise SIGBUS.
 /// The range must not have been written to.
 bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes);
+
+/// Makes an empty file for its owner alone, if it can even with no descriptor to spare.
+void make_empty_file(const char* path);
 
 /// Sleeps while `word` is `value`, for at most `timeout_ns`. It may return early, and keeps errno.
 void wait_on_word(const uint32_t& word, uint32_t value, uint64_t timeout_ns);

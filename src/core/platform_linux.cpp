@@ -19,6 +19,7 @@
 #include <string_view>
 
 #include "core/hash.hpp"
+#include "core/host_state.hpp"
 #include "core/platform.hpp"
 
 namespace ptk::platform {
@@ -51,6 +52,8 @@ const char* segment_folder() {
 const char* program_name() { return program_invocation_short_name; }
 
 uint64_t thread_id() { return static_cast<uint64_t>(syscall(SYS_gettid)); }
+
+bool thread_is_gone(uint64_t id) { return syscall(SYS_tgkill, getpid(), id, 0) != 0 && errno == ESRCH; }
 
 void set_process_name(const char* name) { prctl(PR_SET_NAME, name); }
 
@@ -87,14 +90,13 @@ unsigned usable_cores() {
 }
 
 Usage usage() {
-    const int saved = errno;
+    const KeepErrno kept;
     // The times that getrusage gives move only at the scheduler's ticks.
     timespec cpu{};
     rusage thread{};
     rusage process{};
     const bool known = clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu) == 0 && getrusage(RUSAGE_THREAD, &thread) == 0 &&
                        getrusage(RUSAGE_SELF, &process) == 0;
-    errno = saved;
     return {known ? int64_t{cpu.tv_sec} * 1'000'000'000 + cpu.tv_nsec : -1, static_cast<uint32_t>(thread.ru_nivcsw),
             static_cast<uint32_t>(thread.ru_nvcsw), int64_t{process.ru_inblock} * 512};
 }
@@ -109,12 +111,15 @@ bool executable_path(std::span<char> out) {
 bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes) {
     constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, from Linux 5.14
     if (madvise(base + offset, bytes, populate_write) == 0) return true;
-    if (errno != EINVAL) {
+    // An older kernel does not know the advice, and a sandbox may refuse it.
+    if (errno != EINVAL && errno != EPERM && errno != ENOSYS) {
         // It has taken all that was left, which the host may need.
         madvise(base + offset, bytes, MADV_REMOVE);
         errno = ENOSPC;
         return false;
     }
+    // Any signal would undo the allocation, so a fast timer could keep it from ever ending.
+    const SignalsHeld held;
     const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0) return false;
     const int error = posix_fallocate(fd, static_cast<off_t>(offset), static_cast<off_t>(bytes));
@@ -123,12 +128,19 @@ bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t b
     return error == 0;
 }
 
+void make_empty_file(const char* path) {
+    if (const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR); fd >= 0) {
+        close(fd);
+    } else {
+        mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0);
+    }
+}
+
 void wait_on_word(const uint32_t& word, uint32_t value, uint64_t timeout_ns) {
-    const int saved = errno;
+    const KeepErrno kept;
     constexpr uint64_t second = 1'000'000'000;
     const timespec timeout{static_cast<time_t>(timeout_ns / second), static_cast<long>(timeout_ns % second)};
     syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &timeout, nullptr, 0);
-    errno = saved;
 }
 
 void wake_word(const uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT32_MAX, nullptr, nullptr, 0); }

@@ -16,6 +16,7 @@
 
 #include "core/atomics.hpp"
 #include "core/hash.hpp"
+#include "core/host_state.hpp"
 #include "core/platform.hpp"
 
 namespace ptk::platform {
@@ -57,6 +58,8 @@ uint64_t thread_id() {
     pthread_threadid_np(nullptr, &id);
     return static_cast<uint32_t>(id);
 }
+
+bool thread_is_gone(uint64_t /*id*/) { return false; }
 
 void set_process_name(const char* /*name*/) {}
 
@@ -110,15 +113,19 @@ bool back_with_memory(const char* path, std::byte* /*base*/, size_t offset, size
     return done == bytes;
 }
 
+void make_empty_file(const char* path) {
+    if (const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR); fd >= 0) close(fd);
+}
+
 void wait_on_word(const uint32_t& word, uint32_t value, uint64_t timeout_ns) {
-    const int saved = errno;
+    // Waiting on a condition is a cancellation point.
+    const Undisturbed undisturbed;
     constexpr uint64_t second = 1'000'000'000;
     timeout_ns = std::min(timeout_ns, second);
     const timespec timeout{static_cast<time_t>(timeout_ns / second), static_cast<long>(timeout_ns % second)};
     pthread_mutex_lock(&words_mutex);
     if (load_acquire(word) == value) pthread_cond_timedwait_relative_np(&words_changed, &words_mutex, &timeout);
     pthread_mutex_unlock(&words_mutex);
-    errno = saved;
 }
 
 void wake_word(const uint32_t& /*word*/) {

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "core/host_state.hpp"
+
 namespace ptk {
 namespace {
 
@@ -143,6 +145,7 @@ Text& Text::real(double number) {
         const auto scaled = static_cast<uint64_t>(number * scale + 0.5);  // NOLINT(bugprone-incorrect-roundings)
         if (static_cast<double>(scaled) / scale == number) return decimal(scaled, places);
     }
+    const KeepErrno kept;
     std::array<char, 48> digits{};
     for (int precision = 15; precision <= 17; ++precision) {
         std::snprintf(digits.data(), digits.size(), "%.*g", precision, number);

@@ -7,6 +7,8 @@
 #include <span>
 #include <type_traits>
 
+#include "core/host_state.hpp"
+
 namespace ptk {
 
 /// It has no destructor, so that a global one outlives the host's static destructors. Call release() to free it.
@@ -27,6 +29,7 @@ public:
         if (capacity < capacity_ * 2) capacity = capacity_ * 2;
         size_t bytes = 0;
         if (__builtin_mul_overflow(capacity, item_bytes, &bytes)) return false;
+        const KeepErrno kept;
         void* grown = std::realloc(items_, bytes);
         if (grown == nullptr) return false;
         items_ = static_cast<T*>(grown);

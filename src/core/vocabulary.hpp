@@ -59,6 +59,7 @@ enum class Loss : uint8_t {
     step_overflow,      ///< events past the limit for one step
     corrupt_input,      ///< segments or records that could not be understood
     missed_op,          ///< device work whose times never came: dropped by the driver, failed or never finished
+    nested_call,        ///< calls refused because they came from within another, or from a fork handler
 };
 inline constexpr auto loss_names = std::to_array<std::string_view>({
     "ring_overrun",
@@ -72,6 +73,7 @@ inline constexpr auto loss_names = std::to_array<std::string_view>({
     "step_overflow",
     "corrupt_input",
     "missed_op",
+    "nested_call",
 });
 inline constexpr size_t loss_count = loss_names.size();
 

@@ -205,7 +205,7 @@ pertoken_profile* pertoken_profile_create(const pertoken_buffer_times* times) {
     Owned<std::string_view> site_names;
     if (checked.names != nullptr || checked.op_count == 0) return make_profile(checked, site_names);
     const RegistryLock lock;
-    return read_site_names(lock, site_names) ? make_profile(checked, site_names) : nullptr;
+    return lock && read_site_names(lock, site_names) ? make_profile(checked, site_names) : nullptr;
 }
 
 void pertoken_profile_free(pertoken_profile* profile) { std::free(profile); }

@@ -35,6 +35,7 @@ pertoken_count_id pertoken_count_register(const char* name) {
         if (fixed_count_names[id] == texts[0]) return id;
     }
     const RegistryLock lock;
+    if (!lock) return 0;
     const uint32_t index = intern(lock, {DefinitionType::count, {}, texts}, max_counts - 1 - last_fixed);
     if (index == 0) return 0;
     const char*& kept = registered_names[last_fixed + index];
@@ -99,6 +100,7 @@ char* pertoken_counts_summary(const pertoken_counts* counts, const char* label) 
 }
 
 void pertoken_counts_print(const pertoken_counts* counts, const char* label) {
+    const Undisturbed undisturbed;
     char* line = pertoken_counts_summary(counts, label);
     if (line != nullptr) std::fprintf(stderr, "%s\n", line);
     std::free(line);

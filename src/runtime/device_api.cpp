@@ -55,6 +55,7 @@ Origin pertoken_private_origin() {
 pertoken_queue pertoken_private_queue_register(const char* device, const char* name) {
     const std::array texts{text_or_empty(device), text_or_empty(name)};
     const RegistryLock lock;
+    if (!lock) return {};
     return {define(lock, {DefinitionType::queue, {}, texts}, max_queues)};
 }
 
@@ -90,7 +91,8 @@ void pertoken_private_count_for(const Origin* origin, uint32_t count, uint64_t a
     if (thread == nullptr) return;
     {
         // Marked as given already, so that the step that is open now gets none of it.
-        const Locked lock{step_mutex};
+        const StepLock lock;
+        if (!lock) return;
         add_owned(thread->slots[count], amount);
         thread->counted[count] += amount;
     }

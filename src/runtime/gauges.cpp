@@ -33,6 +33,7 @@ bool make_room(const RegistryLock& lock, uint32_t count) {
 /// Waits for a move to end, or makes the words anew after a fork.
 [[gnu::noinline]] bool find_words() {
     const RegistryLock lock;
+    if (!lock) return false;
     if (make_room(lock, gauge_count)) return true;
     lose(Loss::segment_full);
     return false;

@@ -13,6 +13,7 @@ namespace {
 
 void say_about(pertoken_lane lane, const DefinitionFields& fields) {
     const RegistryLock lock;
+    if (!lock) return;
     if (lane.id > defined(DefinitionType::lane)) {
         lose(Loss::invalid_argument);
         return;
@@ -26,6 +27,7 @@ pertoken_lane pertoken_lane_create(const char* model, pertoken_role role) {
     const std::array<int64_t, 1> numbers{role == PERTOKEN_ROLE_DRAFT};
     const std::array texts{text_or_empty(model)};
     const RegistryLock lock;
+    if (!lock) return {};
     return {define(lock, {DefinitionType::lane, numbers, texts}, max_lanes)};
 }
 

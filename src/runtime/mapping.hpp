@@ -1,8 +1,6 @@
 // The memory under a segment: a sparse mapping, private or of a file.
 #pragma once
 
-#include <array>
-#include <climits>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,6 +8,12 @@ namespace ptk::runtime {
 
 size_t round_to_pages(size_t bytes);
 
+/// Takes the folder and the run's name from the environment, which the host may later clear or be changing, and makes
+/// the folder absolute. Where the environment has none, the earlier one stands.
+void read_mapping_settings();
+
+/// Only one at a time may be a file, and all calls are under the registry lock.
+///
 /// Addresses are inaccessible until open(), so that a host under mlockall or strict overcommit pays only for what is
 /// used. It has no destructor: a mapping must outlast the host's exit handlers.
 class Mapping {
@@ -25,6 +29,9 @@ public:
     /// Unmaps a file that was not published, and leaves a marker that says why.
     void abandon(int error);
     void unmap();
+    /// In a forked child: cuts the mapping down to `bytes` of private zeros, so that what still points there is
+    /// harmless.
+    void blank(size_t bytes);
 
     /// Makes a page-aligned range addressable. In a file, it must not be touched before back().
     bool open(size_t offset, size_t bytes) const;
@@ -37,17 +44,13 @@ public:
 
     std::byte* base() const { return base_; }
     size_t bytes() const { return bytes_; }
-    bool is_file() const { return path_[0] != '\0'; }
+    bool is_file() const { return is_file_; }
 
 private:
-    using Path = std::array<char, PATH_MAX>;
-    Path path_with(const char* suffix, int number = -1) const;
-
     std::byte* base_ = nullptr;
     size_t bytes_ = 0;
     int fd_ = -1;
-    Path path_{};
-    size_t stem_length_ = 0;
+    bool is_file_ = false;
 };
 
 }  // namespace ptk::runtime

@@ -62,6 +62,7 @@ void pertoken_private_record_mark(const MarkFields* mark) {
 
 void pertoken_private_declare_measured(uint64_t lines, uint64_t counts) {
     const RegistryLock lock;
+    if (!lock) return;
     declare_measured(lock, lines, counts);
 }
 
@@ -70,5 +71,6 @@ void pertoken_private_lose(Loss loss, uint64_t amount) { lose(loss, amount); }
 void pertoken_detail_note(const char* text) {
     const std::array texts{text_or_empty(text)};
     const RegistryLock lock;
+    if (!lock) return;
     intern(lock, {DefinitionType::note, {}, texts}, max_notes);
 }

@@ -24,11 +24,9 @@ int pertoken_detail_enabled = 0;
 namespace ptk::runtime {
 
 constinit Settings settings;
-constinit Mutex step_mutex;
 
 namespace {
 
-constinit Mutex registry_mutex;
 constinit bool ever_enabled = false;
 constinit std::array<uint64_t, loss_count> losses{};
 
@@ -43,45 +41,39 @@ uint64_t number_from(const char* name, uint64_t otherwise, uint64_t least, uint6
     return value == 0 ? otherwise : std::clamp(value, least, most);
 }
 
-void before_fork() {
-    registry_mutex.lock();
-    step_mutex.lock();
-}
-
-void after_fork() {
-    step_mutex.unlock();
-    registry_mutex.unlock();
-}
-
 /// The child keeps the table, and so its handles, but none of the parent's totals or events.
 void after_fork_in_child() {
-    const int saved = errno;
+    const KeepErrno kept;
     losses = {};
-    forget_steps();
-    forget_requests();
-    forget_resets();
-    forget_gauges();
-    forget_queues();
-    forget_threads();
-    forget_segment();
-    errno = saved;
-    after_fork();
+    if (reset_locks_in_child()) {
+        forget_steps();
+        forget_requests();
+        forget_resets();
+        forget_gauges();
+        forget_queues();
+        forget_threads();
+        forget_segment();
+    } else {
+        store_relaxed(pertoken_detail_enabled, 0);
+        blank_segment();
+    }
+    go_outside();
 }
 
 void start() {
-    const int saved = errno;
+    const Undisturbed undisturbed;
     settings.share = switched_on("PERTOKEN");
     settings.profile = switched_on("PERTOKEN_PROFILE");
     settings.share_with_group = switched_on("PERTOKEN_GROUP_READABLE");
     settings.step_on = switched_on("PERTOKEN_PRIVATE_STEP_ON");
     settings.every = static_cast<uint32_t>(number_from("PERTOKEN_EVERY", 1, 1, UINT32_MAX));
     settings.ring_bytes = std::bit_ceil(number_from("PERTOKEN_RING_KB", 4096, 4, 256 << 10)) << 10;
+    read_segment_settings();
     start_clock();
     start_threads();
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    pthread_atfork(close_registry_for_fork, reopen_registry_in_parent, after_fork_in_child);
     if (settings.share || settings.profile) store_relaxed(pertoken_detail_enabled, 1);
     store_relaxed(ever_enabled, settings.share || settings.profile);
-    errno = saved;
 }
 
 // Ahead of the host's own static constructors, so that they find the switch set.
@@ -97,18 +89,6 @@ void ensure_started() {
 bool was_ever_enabled() {
     ensure_started();
     return load_relaxed(ever_enabled);
-}
-
-RegistryLock::RegistryLock() {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
-    ensure_started();
-    registry_mutex.lock();
-}
-
-RegistryLock::~RegistryLock() {
-    registry_mutex.unlock();
-    pthread_setcancelstate(cancel_state_, nullptr);
-    errno = errno_;
 }
 
 void lose(Loss loss, uint64_t amount) {
@@ -154,7 +134,7 @@ pertoken_status pertoken_share() {
     int error = 0;
     {
         const ptk::runtime::RegistryLock lock;
-        error = ptk::runtime::share_segment(lock);
+        error = lock ? ptk::runtime::share_segment(lock) : EDEADLK;
         if (error == 0) {
             ptk::runtime::move_threads_to_segment(lock);
             ptk::runtime::move_gauges_to_segment(lock);

@@ -1,16 +1,11 @@
-// What the runtime keeps once per process: its settings, its locks and its losses.
-//
-// Lock order: the registry lock, then the step lock. No reader ever takes either.
+// What the runtime keeps once per process: its settings and its losses.
 #pragma once
 
-#include <pthread.h>
-
-#include <cerrno>
 #include <cstdint>
 #include <string_view>
 
-#include "core/lock.hpp"
 #include "core/vocabulary.hpp"
+#include "runtime/locks.hpp"
 
 namespace ptk::runtime {
 
@@ -28,23 +23,6 @@ extern Settings settings;
 void ensure_started();
 
 bool was_ever_enabled();
-
-/// Holds the registry lock, which guards the table, the segment and the list of threads. It also keeps the host's
-/// errno, and holds off thread cancellation, across the system calls of a first use.
-class RegistryLock {
-public:
-    RegistryLock();
-    RegistryLock(const RegistryLock&) = delete;
-    RegistryLock& operator=(const RegistryLock&) = delete;
-    ~RegistryLock();
-
-private:
-    int errno_ = errno;
-    int cancel_state_ = PTHREAD_CANCEL_ENABLE;
-};
-
-/// Guards the table of steps. It is never held across a system call or an allocation.
-extern Mutex step_mutex;
 
 /// Counts a loss. It takes no lock.
 void lose(Loss loss, uint64_t amount = 1);

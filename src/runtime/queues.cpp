@@ -40,8 +40,8 @@ struct QueueState {
 constinit std::array<QueueState*, max_queues + 1> states{};
 constinit bool engine_has_queue = false;
 
-QueueState* state_of(const RegistryLock& /*lock*/, pertoken_queue queue) {
-    if (queue.id == 0 || queue.id > defined(DefinitionType::queue)) return nullptr;
+QueueState* state_of(const RegistryLock& lock, pertoken_queue queue) {
+    if (!lock || queue.id == 0 || queue.id > defined(DefinitionType::queue)) return nullptr;
     QueueState*& state = states[queue.id];
     if (state == nullptr) {
         if (void* memory = std::malloc(sizeof(QueueState))) state = new (memory) QueueState{};
@@ -118,10 +118,12 @@ void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffe
     const HostClock host = pertoken_private_host_clock();
     const BufferTimeline timeline = timeline_of(times);
     const int64_t length_ns = timeline.has_times() ? timeline.span_ns() : static_cast<int64_t>(times.busy_ns);
-    const Placement placement = [&] {
-        const RegistryLock lock;
-        return place(state, times, host, length_ns);
-    }();
+    Placement placement;
+    if (const RegistryLock lock; lock) {
+        placement = place(state, times, host, length_ns);
+    } else {
+        return;
+    }
     if (timeline.invalid_ops() != 0) lose(Loss::invalid_timestamp, timeline.invalid_ops());
 
     DeviceOp op{.queue = queue, .launch = placement.launch, .submit = placement.launch.at};
@@ -146,11 +148,10 @@ void record_buffer(pertoken_queue queue, QueueState& state, const pertoken_buffe
 }
 
 void print_profile(const pertoken_buffer_times& times) {
-    const int saved = errno;
+    const Undisturbed undisturbed;
     pertoken_profile* profile = pertoken_profile_create(&times);
     if (profile != nullptr) std::fputs(profile->text, stderr);
     pertoken_profile_free(profile);
-    errno = saved;
 }
 
 }  // namespace
@@ -227,6 +228,7 @@ pertoken_status pertoken_queue_report(pertoken_queue queue, const pertoken_buffe
     if (settings.profile) print_profile(times);
 
     const RegistryLock lock;
+    if (!lock) return PERTOKEN_UNAVAILABLE;
     const size_t index = find_pending(*state, Ticks{times.submitted.value});
     if (index != state->pending_count) state->take(index);
     if (index == 0 && thread != nullptr) write_pending(*thread, queue, state->oldest());

@@ -76,6 +76,7 @@ template <class Handle>
 pertoken_status register_metric(MetricKind kind, const pertoken_metric_spec* given, Handle* out) {
     const RegistryLock lock;
     if (out != nullptr) *out = {};
+    if (!lock) return PERTOKEN_UNAVAILABLE;
     pertoken_metric_spec spec{};
     if (out == nullptr || !read_sized(given, spec)) {
         return refuse(lock, PERTOKEN_INVALID_ARGUMENT, "", "an argument is null, or its size is not set");
@@ -149,6 +150,7 @@ pertoken_status pertoken_decision_record(const char* pass, const char* subject, 
                                          score != nullptr ? std::bit_cast<int64_t>(*score) : 0};
     const std::array texts{text_or_empty(pass), text_or_empty(subject), text_or_empty(choice)};
     const RegistryLock lock;
+    if (!lock) return PERTOKEN_UNAVAILABLE;
     return define(lock, {DefinitionType::decision, numbers, texts}, max_decisions) != 0 ? PERTOKEN_OK
                                                                                         : PERTOKEN_LIMIT_REACHED;
 }

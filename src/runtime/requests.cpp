@@ -81,8 +81,8 @@ void prepare_histograms(uint32_t lane) {
         make("gen_ai.server.request.duration", "Time from a request's arrival to its end.", duration_bounds),
         make("pertoken_inter_token_latency_ns", "Time from one token of a request to the next.", between_bounds)};
 
-    const Locked lock{step_mutex};
-    if (histograms.is_ready) return;
+    const StepLock lock;
+    if (!lock || histograms.is_ready) return;
     histograms.first_token = made[0];
     histograms.per_token = made[1];
     histograms.duration = made[2];
@@ -94,7 +94,8 @@ void prepare_histograms(uint32_t lane) {
 template <class Change>
 std::optional<Entry> change(pertoken_request request, Change apply) {
     if (request.id == 0) return std::nullopt;
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return std::nullopt;
     Entry& entry = entries[request.id % max_requests];
     if (entry.id != request.id) return std::nullopt;
     const Entry before = entry;
@@ -147,7 +148,8 @@ pertoken_request pertoken_request_begin(pertoken_lane lane) {
     }
     const Ticks arrival = now();
     prepare_histograms(lane.id);
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return {};
     if (open_count == max_requests) {
         lose(Loss::table_full);
         return {};

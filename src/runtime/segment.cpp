@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "core/atomics.hpp"
 #include "core/platform.hpp"
@@ -23,9 +24,13 @@ struct Totals {
 };
 
 constinit Mapping mapping;
+/// What is left of the parent process's.
+constinit Mapping inherited;
+constinit decltype(SegmentHeader::service) service{};
 constinit SegmentHeader* current = nullptr;
 constinit bool gave_up = false;
 constinit size_t next_offset = 0;
+constinit size_t event_bytes = 0;
 constinit Vec<Totals> all_totals;
 constinit uint64_t measured_lines = 0;
 constinit uint64_t measured_counts = 0;
@@ -69,9 +74,7 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
     header->start_unix_ns = current != nullptr ? current->start_unix_ns : unix_ns();
     header->pid = static_cast<uint64_t>(getpid());
     std::snprintf(header->program.data(), header->program.size(), "%s", platform::program_name());
-    const char* service = platform::environment("PERTOKEN_SERVICE");
-    std::snprintf(header->service.data(), header->service.size(), "%s",
-                  *service != '\0' ? service : platform::environment("OTEL_SERVICE_NAME"));
+    header->service = service;
     header->measured_lines = measured_lines;
     header->measured_counts = measured_counts;
     if (!copy_table(lock, memory) && memory.is_file()) return ENOSPC;
@@ -92,6 +95,8 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
 }
 
 int switch_to_new(const RegistryLock& lock, bool shared) {
+    // A child that a handler forked now would go on to write the same file.
+    const SignalsHeld held;
     const size_t bytes = current != nullptr ? mapping.bytes() : Mapping::preferred_bytes();
     Mapping memory;
     int error = shared ? memory.map_file(bytes) : memory.map_private(bytes);
@@ -121,6 +126,14 @@ bool back_totals(uint64_t offset, size_t bytes) {
 }
 
 }  // namespace
+
+void read_segment_settings() {
+    read_mapping_settings();
+    for (const char* variable : {"OTEL_SERVICE_NAME", "PERTOKEN_SERVICE"}) {
+        const char* name = platform::environment(variable);
+        if (*name != '\0') std::snprintf(service.data(), service.size(), "%s", name);
+    }
+}
 
 SegmentHeader* segment(const RegistryLock& lock) {
     if (current != nullptr || gave_up) return current;
@@ -160,10 +173,11 @@ void copy_totals(const RegistryLock& /*lock*/, uint32_t owner, SegmentHeader* fr
 uint64_t allocate_events(const RegistryLock& lock, size_t bytes) {
     bytes = round_to_pages(bytes);
     // Names and totals need room too, and so may the host.
-    if (bytes > mapping.free_bytes() / 2) return 0;
+    if (event_bytes + bytes > mapping.bytes() / 8 * 3 || bytes > mapping.free_bytes() / 2) return 0;
     const uint64_t offset = open_next(lock, bytes);
     if (offset == 0 || !mapping.back(offset, bytes)) return 0;
     next_offset += bytes;
+    event_bytes += bytes;
     return offset;
 }
 
@@ -182,15 +196,25 @@ void declare_measured(const RegistryLock& lock, uint64_t lines, uint64_t counts)
 
 int share_segment(const RegistryLock& lock) {
     settings.share = true;
-    return mapping.is_file() ? 0 : switch_to_new(lock, true);
+    if (mapping.is_file()) return 0;
+    read_segment_settings();
+    return switch_to_new(lock, true);
 }
 
 void forget_segment() {
+    if (current != nullptr) {
+        inherited.unmap();
+        // The fork may have come from a signal handler, and the call that it interrupted goes on to write there.
+        mapping.blank(next_offset);
+        inherited = std::exchange(mapping, {});
+    }
     current = nullptr;
-    mapping.unmap();
     gave_up = false;
     next_offset = 0;
+    event_bytes = 0;
     all_totals.clear();
 }
+
+void blank_segment() { mapping.blank(mapping.bytes()); }
 
 }  // namespace ptk::runtime

@@ -13,6 +13,9 @@
 
 namespace ptk::runtime {
 
+/// Takes the segment's folder and names from the environment: at load, and again when the host asks to share.
+void read_segment_settings();
+
 /// Makes the segment on first use. Null if there is no memory for one.
 SegmentHeader* segment(const RegistryLock& lock);
 
@@ -48,5 +51,8 @@ int share_segment(const RegistryLock& lock);
 
 /// In a forked child: drops the parent's mapping.
 void forget_segment();
+
+/// In a forked child that records nothing: keeps the addresses, but parts them from the parent's memory.
+void blank_segment();
 
 }  // namespace ptk::runtime

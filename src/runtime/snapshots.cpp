@@ -30,6 +30,7 @@ bool read_everything(MetricReader& reader) {
     std::span<const std::byte> table;
     {
         const RegistryLock lock;
+        if (!lock) return false;
         table = copies.copy(table_bytes(lock));
         const std::span<const uint64_t> gauges = all_gauges(lock);
         const std::span<uint64_t> copy = copies.make<uint64_t>(gauges.size());

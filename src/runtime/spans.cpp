@@ -72,6 +72,7 @@ pertoken_site pertoken_private_site_register(const SiteFields* site) {
     const std::array<int64_t, 2> numbers{static_cast<int64_t>(site->line), site->layer < 0 ? -1 : site->layer};
     const std::array texts{site->name, site->tensor, site->weight, site->type};
     const RegistryLock lock;
+    if (!lock) return {make_site_id(site->line, 0)};
     return {make_site_id(site->line, intern(lock, {DefinitionType::site, numbers, texts}, max_sites))};
 }
 

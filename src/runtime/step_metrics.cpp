@@ -46,13 +46,7 @@ void publish(Thread& self, TokenCounter& tokens, uint32_t& published, uint32_t v
     if (owed > 0) add_owned(self.slots[tokens.counter.id], static_cast<uint64_t>(owed));
 }
 
-}  // namespace
-
-void prepare_step_metrics(uint32_t lane, Phase phase) {
-    StepMetrics& metrics = metrics_of(lane, phase);
-    if (load_acquire(metrics.is_ready)) [[likely]] {
-        return;
-    }
+[[gnu::noinline]] void register_metrics(StepMetrics& metrics, uint32_t lane, Phase phase) {
     std::array<char, max_digits + 1> digits{};
     write_digits(digits.data(), lane);
     const std::array<pertoken_label, 2> labels{
@@ -76,13 +70,20 @@ void prepare_step_metrics(uint32_t lane, Phase phase) {
     duration.bound_count = duration_bounds_ns.size();
     pertoken_histogram_register(&duration, &made.duration);
 
-    const Locked lock{step_mutex};
-    if (metrics.is_ready) return;
+    const StepLock lock;
+    if (!lock || metrics.is_ready) return;
     metrics.steps = made.steps;
     metrics.input = made.input;
     metrics.output = made.output;
     metrics.duration = made.duration;
     store_release(metrics.is_ready, true);
+}
+
+}  // namespace
+
+void prepare_step_metrics(uint32_t lane, Phase phase) {
+    StepMetrics& metrics = metrics_of(lane, phase);
+    if (!load_acquire(metrics.is_ready)) register_metrics(metrics, lane, phase);
 }
 
 void publish_tokens(Thread& self, StepEntry& entry) {

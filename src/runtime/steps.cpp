@@ -93,7 +93,8 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
     prepare_step_metrics(lane, static_cast<Phase>(phase));
     Thread* self = thread_local_state.self;
     if (recorder != nullptr) refresh_usage(*recorder, time != nullptr ? *time : now());
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return 0;
     if (open_count == max_steps) {
         lose(Loss::table_full);
         return 0;
@@ -126,7 +127,8 @@ void stop_step(uint64_t id, StepState state, Ticks time) {
     Phase phase{};
     Ticks begin{};
     {
-        const Locked lock{step_mutex};
+        const StepLock lock;
+        if (!lock) return;
         StepEntry* entry = find(id);
         if (entry == nullptr || !entry->open) return;
         settle_all_counts();
@@ -150,7 +152,8 @@ bool step_is_open(uint64_t id) { return id != 0 && load_relaxed(open_steps[id % 
 uint32_t counts_in_use() { return static_cast<uint32_t>(fixed_count_names.size()) + defined(DefinitionType::count); }
 
 bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out) {
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return false;
     const StepEntry* entry = find(id);
     if (entry == nullptr) return false;
     if (entry->open) settle_all_counts();
@@ -164,8 +167,9 @@ bool times_ops(const Thread* thread) {
     return id == 0 || (load_relaxed(open_steps[id % max_steps]) & 1) != 0;
 }
 
-void leave_steps(Thread& thread) {
-    const Locked lock{step_mutex};
+void leave_steps(const RegistryLock& registry, Thread& thread) {
+    const StepLock lock{registry};
+    if (!lock) return;
     settle_counts(thread);
     store_relaxed(thread.step, 0);
     thread.usage = {};
@@ -203,7 +207,8 @@ void pertoken_private_step_pause(pertoken_step step, Ticks time) { stop_step(ste
 void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_t output_tokens) {
     if (step.id == 0) return;
     Thread* recorder = recording_thread();
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return;
     StepEntry* entry = find(step.id);
     if (entry == nullptr) {
         lose(Loss::late_event);
@@ -219,7 +224,8 @@ pertoken_step pertoken_step_join(pertoken_step step) {
     if (step.id != 0) recording_thread();
     Thread* self = thread_local_state.self;
     if (self == nullptr) return {};
-    const Locked lock{step_mutex};
+    const StepLock lock;
+    if (!lock) return step;
     const uint64_t before = self->step;
     settle_counts(*self);
     join(*self, step.id, now());

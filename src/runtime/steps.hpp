@@ -7,6 +7,7 @@
 
 #include "core/ticks.hpp"
 #include "core/vocabulary.hpp"
+#include "runtime/locks.hpp"
 
 namespace ptk::runtime {
 
@@ -43,7 +44,7 @@ uint32_t counts_in_use();
 bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out);
 
 /// For a thread that ends.
-void leave_steps(Thread& thread);
+void leave_steps(const RegistryLock& registry, Thread& thread);
 
 /// In a forked child.
 void forget_steps();

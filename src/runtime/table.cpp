@@ -1,7 +1,6 @@
 #include "runtime/table.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/atomics.hpp"
 #include "core/hash.hpp"
@@ -20,7 +19,6 @@ struct Bucket {
 constinit Vec<std::byte> table;
 constinit Vec<Bucket> buckets;
 constinit size_t indexed = 0;
-constinit std::array<uint32_t, max_definition_types> last_ids{};
 
 uint32_t hash_of(const DefinitionFields& fields, Identity identity) {
     uint64_t hash = index_of(fields.type);
@@ -123,8 +121,6 @@ bool restate(const RegistryLock& lock, const DefinitionFields& fields, uint32_t 
     }
     return true;
 }
-
-uint32_t defined(DefinitionType type) { return load_acquire(last_ids[index_of(type)]); }
 
 std::span<const std::byte> table_bytes(const RegistryLock& /*lock*/) { return table.span(); }
 

@@ -1,10 +1,12 @@
 // The process's own copy of the table of definitions. It outlasts a fork, and the segment's table is copied from it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
+#include "core/atomics.hpp"
 #include "core/definitions.hpp"
 #include "runtime/process.hpp"
 
@@ -31,8 +33,11 @@ uint32_t define(const RegistryLock& lock, const DefinitionFields& fields, uint32
 /// Adds a definition that says more about an existing `id`.
 bool restate(const RegistryLock& lock, const DefinitionFields& fields, uint32_t id);
 
+/// Only define() writes it.
+inline constinit std::array<uint32_t, max_definition_types> last_ids{};
+
 /// The highest id of a type. It takes no lock.
-uint32_t defined(DefinitionType type);
+inline uint32_t defined(DefinitionType type) { return load_acquire(last_ids[index_of(type)]); }
 
 std::span<const std::byte> table_bytes(const RegistryLock& lock);
 

@@ -17,8 +17,10 @@ __thread ThreadLocal thread_local_state{};
 
 namespace {
 
-/// The first threads to record are nearly always the ones that run steps. Later ones get a quarter.
+/// The first threads to record are nearly always the ones that run steps. Later ones get a quarter, and those of
+/// a crowd so little that a segment has room for all.
 constexpr uint32_t full_size_rings = 4;
+constexpr uint32_t quarter_size_rings = 128;
 constexpr size_t smallest_ring_bytes = 64 << 10;
 
 constinit std::array<Thread*, max_threads> threads{};
@@ -28,18 +30,25 @@ constinit uint32_t ring_count = 0;
 constinit pthread_key_t exit_key{};
 constinit bool has_exit_key = false;
 
+/// In a small segment each thread gets fewer slots, so that it still has room for a hundred threads or more.
+uint32_t slot_capacity(const SegmentHeader* header) {
+    if (header == nullptr) return max_slots;
+    return static_cast<uint32_t>(std::clamp<uint64_t>(header->bytes / 256 / sizeof(uint64_t), slot_count, max_slots));
+}
+
 Thread* make_thread(const RegistryLock& lock) {
     SegmentHeader* header = segment(lock);
     if (header == nullptr || thread_count == max_threads) return nullptr;
     void* memory = std::aligned_alloc(alignof(Thread), sizeof(Thread));
     if (memory == nullptr) return nullptr;
     const uint64_t offset =
-        allocate_totals(lock, thread_count, max_slots * sizeof(uint64_t), slot_count * sizeof(uint64_t));
+        allocate_totals(lock, thread_count, slot_capacity(header) * sizeof(uint64_t), slot_count * sizeof(uint64_t));
     if (offset == 0) {
         std::free(memory);
         return nullptr;
     }
     auto* thread = new (memory) Thread{};
+    thread->replaced = threads[thread_count];
     thread->index = thread_count;
     thread->segment = header;
     thread->slots = at_offset<uint64_t>(header, offset);
@@ -51,15 +60,6 @@ Thread* make_thread(const RegistryLock& lock) {
     return thread;
 }
 
-Thread* take_thread(const RegistryLock& lock) {
-    Thread* found = nullptr;
-    // A block that has a ring is taken first, so that short-lived threads keep to the same few.
-    for (Thread* thread : all_threads()) {
-        if (!thread->in_use && (found == nullptr || (thread->ring.valid() && !found->ring.valid()))) found = thread;
-    }
-    return found != nullptr ? found : make_thread(lock);
-}
-
 /// Only for the calling thread's own block, or one that has no owner.
 void follow_segment(const RegistryLock& lock, Thread& thread) {
     SegmentHeader* header = segment(lock);
@@ -69,6 +69,33 @@ void follow_segment(const RegistryLock& lock, Thread& thread) {
     store_release(thread.slots, at_offset<uint64_t>(header, header->threads[thread.index].slots_offset));
     thread.ring = {};
     thread.ring_refused = false;
+}
+
+void release(const RegistryLock& lock, Thread& thread) {
+    follow_segment(lock, thread);
+    leave_steps(lock, thread);
+    if (thread.ring.valid()) thread.ring.write(make_tag(RecordType::thread_end), raw(now()));
+    thread.sync_depth = 0;
+    thread.ring_refused = false;
+    thread.in_use = false;
+    thread.owner_state = nullptr;
+    thread.owner_slots = nullptr;
+}
+
+/// A thread that records after the last round of its destructors ends with no call to detach().
+bool was_abandoned(const Thread& thread) {
+    return thread.in_use && load_relaxed(thread.owner_state) == nullptr &&
+           platform::thread_is_gone(load_relaxed(thread.segment->threads[thread.index].tid));
+}
+
+Thread* take_thread(const RegistryLock& lock) {
+    Thread* found = nullptr;
+    // A block that has a ring is taken first, so that short-lived threads keep to the same few.
+    for (Thread* thread : all_threads()) {
+        if (was_abandoned(*thread)) release(lock, *thread);
+        if (!thread->in_use && (found == nullptr || (thread->ring.valid() && !found->ring.valid()))) found = thread;
+    }
+    return found != nullptr ? found : make_thread(lock);
 }
 
 void announce_owner(Thread& thread) {
@@ -89,7 +116,7 @@ Thread* attach(const RegistryLock& lock) {
         thread->in_use = true;
         announce_owner(*thread);
         // Without a later call to detach(), the addresses of this thread's variables would dangle.
-        if (has_exit_key && pthread_setspecific(exit_key, thread) == 0 && !state.exiting) {
+        if (load_relaxed(has_exit_key) && pthread_setspecific(exit_key, thread) == 0 && !state.exiting) {
             thread->owner_state = &state;
             thread->owner_slots = &pertoken_detail_slots;
         }
@@ -100,8 +127,8 @@ Thread* attach(const RegistryLock& lock) {
 
 void make_ring(const RegistryLock& lock, Thread& thread) {
     const size_t least = std::min<size_t>(settings.ring_bytes, smallest_ring_bytes);
-    size_t bytes =
-        ring_count < full_size_rings ? settings.ring_bytes : std::max<size_t>(settings.ring_bytes / 4, least);
+    const size_t divisor = ring_count < full_size_rings ? 1 : ring_count < quarter_size_rings ? 4 : 64;
+    size_t bytes = std::max<size_t>(settings.ring_bytes / divisor, least);
     uint64_t offset = 0;
     while ((offset = allocate_events(lock, sizeof(RingHeader) + bytes)) == 0 && bytes > least) bytes /= 2;
     if (offset == 0) {
@@ -121,22 +148,22 @@ void detach(void* /*thread*/) {
     ThreadLocal& state = thread_local_state;
     Thread* thread = state.self;
     if (thread == nullptr) return;
-    follow_segment(lock, *thread);
-    leave_steps(*thread);
-    if (thread->ring.valid()) thread->ring.write(make_tag(RecordType::thread_end), raw(now()));
-    thread->sync_depth = 0;
-    thread->ring_refused = false;
-    thread->in_use = false;
-    thread->owner_state = nullptr;
-    thread->owner_slots = nullptr;
+    if (!lock) return store_relaxed(thread->owner_state, nullptr);
+    release(lock, *thread);
     state = {nullptr, nullptr, true};
     pertoken_detail_slots = nullptr;
+}
+
+/// A plug-in that holds the static library may be unloaded, and threads that end later must not call into it.
+__attribute__((destructor(101))) void stop_at_unload() {
+    if (__atomic_exchange_n(&has_exit_key, false, __ATOMIC_RELAXED)) pthread_key_delete(exit_key);
 }
 
 }  // namespace
 
 Thread* attach_thread() {
     const RegistryLock lock;
+    if (!lock) return nullptr;
     Thread* thread = attach(lock);
     if (thread == nullptr) lose(Loss::segment_full);
     return thread;
@@ -147,7 +174,8 @@ Thread* attach_ring() {
     if (thread == nullptr) return nullptr;
     if (!thread->ring_refused) {
         const RegistryLock lock;
-        attach(lock);
+        thread = lock ? attach(lock) : nullptr;
+        if (thread == nullptr) return nullptr;
         if (!thread->ring.valid()) make_ring(lock, *thread);
         if (thread->ring.valid()) {
             store_relaxed(thread_local_state.recording, thread);
@@ -160,6 +188,7 @@ Thread* attach_ring() {
 
 void* attach_block(uint32_t slot, size_t bytes) {
     const RegistryLock lock;
+    if (!lock) return nullptr;
     Thread* thread = attach(lock);
     if (thread != nullptr && thread->slots[slot] == 0) {
         // A block is made after its thread's slots, and so lies beyond them.
@@ -176,7 +205,7 @@ std::span<Thread* const> all_threads() { return {threads.data(), load_acquire(th
 
 uint32_t allocate_slots(const RegistryLock& lock, uint32_t count) {
     SegmentHeader* header = segment(lock);
-    bool fits = count <= max_slots - slot_count;
+    bool fits = count <= slot_capacity(header) - slot_count;
     for (uint32_t i = 0; fits && i < thread_count; ++i) {
         fits = use_more_totals(lock, header->threads[i].slots_offset, (slot_count + count) * sizeof(uint64_t));
     }
@@ -203,7 +232,7 @@ void move_threads_to_segment(const RegistryLock& lock) {
         ring_count = 0;
         if (!thread->in_use) {
             follow_segment(lock, *thread);
-        } else if (thread->owner_state != nullptr) {
+        } else if (thread->owner_state != nullptr && load_relaxed(has_exit_key)) {
             store_relaxed(thread->owner_state->recording, nullptr);
             store_relaxed(*thread->owner_slots, nullptr);
             // What it recorded during the move must not wait until it next records, which may be never.
@@ -213,7 +242,7 @@ void move_threads_to_segment(const RegistryLock& lock) {
 }
 
 void forget_threads() {
-    for (Thread* thread : all_threads()) std::free(thread);
+    // None is freed: the fork may have come from a signal handler, and the call that it interrupted goes on.
     thread_count = 0;
     ring_count = 0;
     thread_local_state = {};

@@ -43,6 +43,7 @@ struct alignas(64) Thread {
     bool in_use;
     ThreadLocal* owner_state;  ///< to send the owner down the slow path; null once it is exiting
     uint64_t** owner_slots;
+    const Thread* replaced;  ///< the parent process's, kept within a leak checker's sight
 
     // Written under the step lock.
     uint64_t step;

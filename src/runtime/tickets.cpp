@@ -46,6 +46,11 @@ pertoken_ticket* take_spare(Thread& self) {
     return ticket;
 }
 
+[[gnu::noinline]] void* allocate_ticket() {
+    const KeepErrno kept;
+    return std::aligned_alloc(alignof(pertoken_ticket), sizeof(pertoken_ticket));
+}
+
 void give_back(pertoken_ticket* ticket) {
     Thread* self = thread_local_state.self;
     if (self == nullptr || self->spare_ticket_count == max_spare_tickets) [[unlikely]] {
@@ -78,9 +83,7 @@ inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t n
 [[gnu::noinline]] pertoken_ticket* create_any(const Tracker* tracker, uint32_t index, uint64_t bytes, int64_t item) {
     if (ReadCell* cell = tracker != nullptr ? own_cell(*tracker, index) : nullptr) count_request(*cell, bytes);
     Thread* self = thread_local_state.self;
-    void* memory = self != nullptr && self->spare_tickets != nullptr
-                       ? take_spare(*self)
-                       : std::aligned_alloc(alignof(pertoken_ticket), sizeof(pertoken_ticket));
+    void* memory = self != nullptr && self->spare_tickets != nullptr ? take_spare(*self) : allocate_ticket();
     if (memory == nullptr) {
         lose(Loss::table_full);
         return nullptr;
@@ -162,8 +165,10 @@ pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t 
         return create_uncounted(tracker, bytes, item);
     }
     const auto index = static_cast<uint32_t>(found->shape.index(layer, kind, source));
-    auto* cells = block_if_made<ReadCell>(found->slot);
+    // In this order, so that a child which a signal handler forks in between finds no cells.
     Thread* self = thread_local_state.self;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    auto* cells = block_if_made<ReadCell>(found->slot);
     if (cells == nullptr || self->spare_tickets == nullptr || PERTOKEN_ON()) [[unlikely]] {
         return create_any(found, index, bytes, item);
     }

@@ -98,6 +98,7 @@ using namespace ptk::runtime;
 pertoken_status pertoken_read_tracker_register(const pertoken_read_tracker_spec* spec, pertoken_read_tracker* out) {
     const RegistryLock lock;
     if (out != nullptr) *out = {};
+    if (!lock) return PERTOKEN_UNAVAILABLE;
     pertoken_read_tracker_spec given{};
     if (out == nullptr || !read_sized(spec, given) || (given.kinds == nullptr && given.kind_count != 0)) {
         return refuse(lock, PERTOKEN_INVALID_ARGUMENT, "", "an argument is null, or its size is not set");

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "core/atomics.hpp"
 #include "core/cuda_names.hpp"
+#include "core/host_state.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/inbox.hpp"
 #include "cuda/reporter.hpp"
@@ -156,14 +156,13 @@ void on_callback(void*, abi::Domain domain, uint32_t id, const void* data) {
     if (domain == abi::Domain::state) return on_fatal_error(*static_cast<const abi::StateData*>(data));
     const Calls& calls = domain == abi::Domain::driver ? driver_calls : runtime_calls;
     if (id >= calls.size() || is_forked_child) return;
-    const int saved = errno;
+    const KeepErrno kept;
     const auto& call = *static_cast<const abi::CallData*>(data);
     if (call.site == abi::Site::enter) {
         enter(calls[id], call.correlation);
     } else {
         leave(calls[id], call.result == nullptr || *call.result == 0);
     }
-    errno = saved;
 }
 
 }  // namespace ptk::cuda

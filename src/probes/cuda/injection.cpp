@@ -1,9 +1,9 @@
 // The entry point that CUDA's driver calls, as it starts up, in the library named by CUDA_INJECTION64_PATH.
 #include <pthread.h>
 
-#include <cerrno>
 #include <cstdlib>
 
+#include "core/host_state.hpp"
 #include "core/platform.hpp"
 #include "cuda/calls.hpp"
 #include "cuda/cupti.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 /// It must make no CUDA call: the driver is not ready for one.
 void start() {
-    const int saved = errno;
+    const KeepErrno kept;
     if (abi::Subscriber subscriber{}; subscribe(on_callback, subscriber)) {
         start_reporting();
         follow_calls(subscriber);
@@ -22,7 +22,6 @@ void start() {
             note({"CUPTI traces the steps that --every skips too, so its own cost is in both kinds of step."});
         }
     }
-    errno = saved;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/host_state.hpp"
 #include "core/lock.hpp"
 #include "core/platform.hpp"
 #include "ggml/engine.hpp"
@@ -22,6 +23,12 @@ constinit std::array<LlamaLane, max_contexts> lanes{};
 constinit size_t lane_count = 0;
 constinit bool engine_samples = false;
 constinit uint64_t samplers_made = 0;
+
+/// A signal handler that calls exit() may free a context, and so come for the lock too.
+struct LanesLock {
+    SignalsHeld held;
+    Locked lock{lanes_mutex};
+};
 
 std::span<LlamaLane> all_lanes() { return {lanes.data(), load_acquire(lane_count)}; }
 
@@ -117,7 +124,7 @@ LlamaLane* lane_of(Context* context) {
     if (LlamaLane* known = known_lane(context); known != nullptr || context == nullptr) return known;
     const ModelName model = model_name_of(context);
     const Memory* memory = engine::memory_of(context);
-    const Locked lock{lanes_mutex};
+    const LanesLock lock;
     LlamaLane* lane = lane_count < max_contexts ? &lanes[lane_count] : nullptr;
     if (lane == nullptr) {
         // A program that makes a context for each request goes round the same lanes.
@@ -142,12 +149,12 @@ void on_context_freed(Context* context) {
     lane->requests.release();
     end_step(*lane);
     lane->sequences.release();
-    const Locked lock{lanes_mutex};
+    const LanesLock lock;
     store_release(lane->context, nullptr);
 }
 
 void on_memory_cleared(const Memory* memory) {
-    const Locked lock{lanes_mutex};
+    const LanesLock lock;
     for (LlamaLane& lane : all_lanes()) {
         if (lane.context != nullptr && lane.memory == memory) ++lane.clears;
     }
@@ -257,10 +264,8 @@ void note_accepted(LlamaLane& lane, int32_t token) {
     lane.sequences.on_accepted(token);
 }
 
-void lock_lanes() { lanes_mutex.lock(); }
-void unlock_lanes() { lanes_mutex.unlock(); }
-
 void forget_steps_of_lanes() {
+    lanes_mutex.reset_in_child();
     for (LlamaLane& lane : all_lanes()) lane.step = 0;
     thread_state.graph_step = {};
 }

@@ -76,9 +76,7 @@ void resume_after_user(LlamaLane& lane);
 void note_sampled(LlamaLane& lane);
 void note_accepted(LlamaLane& lane, int32_t token);
 
-// For fork.
-void lock_lanes();
-void unlock_lanes();
+/// In a forked child.
 void forget_steps_of_lanes();
 
 }  // namespace ptk::ggml

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <climits>
 #include <cstdio>
 
 #include "core/hash.hpp"
+#include "core/host_state.hpp"
 #include "core/layout.hpp"
 #include "core/platform.hpp"
 #include "ggml/symbols.hpp"
@@ -19,7 +19,7 @@ namespace {
 const char* run_name() { return platform::environment("PERTOKEN_PRIVATE_RUN"); }
 
 __attribute__((constructor)) void leave_link_to_program() {
-    const int saved = errno;
+    const KeepErrno kept;
     std::array<char, PATH_MAX> program{};
     std::array<char, PATH_MAX> link{};
     if (*run_name() != '\0' && platform::executable_path(program)) {
@@ -29,7 +29,6 @@ __attribute__((constructor)) void leave_link_to_program() {
         // If it is there already, or cannot be made, there is nothing more to do.
         [[maybe_unused]] const int status = symlink(program.data(), link.data());
     }
-    errno = saved;
 }
 
 bool engine_is_loaded() {

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <cerrno>
 #include <climits>
 #include <cstdio>
 
+#include "core/host_state.hpp"
 #include "runtime/probe_api.hpp"
 
 namespace ptk::ggml {
@@ -76,11 +76,8 @@ void* find_within(const Library& library, const char* symbol) {
 
 /// A failed look-up must not show in the host's errno or dlerror().
 struct Tidy {
-    int saved = errno;
-    ~Tidy() {
-        dlerror();
-        errno = saved;
-    }
+    KeepErrno kept;
+    ~Tidy() { dlerror(); }
 };
 
 void* find_anywhere(const char* symbol) {

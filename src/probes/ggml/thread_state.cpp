@@ -26,10 +26,7 @@ void release_thread(void* /*state*/) {
 void prepare_process() {
     store_relaxed(prepared, true);
     has_exit_key = pthread_key_create(&exit_key, release_thread) == 0;
-    pthread_atfork(lock_lanes, unlock_lanes, [] {
-        forget_steps_of_lanes();
-        unlock_lanes();
-    });
+    pthread_atfork(nullptr, nullptr, forget_steps_of_lanes);
     pertoken_private_declare_measured(
         bit_of(Line::transfer) | bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
         bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS) |
