@@ -33,6 +33,11 @@ struct Options {
     Fault fault = Fault::none;
 };
 
+bool parse_count(std::string_view text, uint32_t& count) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+    return error == std::errc{} && end == text.data() + text.size() && count != 0;
+}
+
 Options parse(std::span<char*> words) {
     if (words.size() % 2 != 1 || words[0][0] == '-') throw std::invalid_argument(usage);
     Options options{words[0]};
@@ -48,8 +53,7 @@ Options parse(std::span<char*> words) {
             options.fault = static_cast<Fault>(fault - fault_names.begin());
             continue;
         }
-        const char* end = value.data() + value.size();
-        if (number == nullptr || std::from_chars(value.data(), end, *number).ptr != end || value.empty()) {
+        if (number == nullptr || !parse_count(value, *number)) {
             throw std::invalid_argument("cannot use " + std::string{name} + ' ' + std::string{value} + '\n' + usage);
         }
     }

@@ -31,7 +31,10 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     record.context = explainer_.next_context(step);
     devices_.add(catalog, step);
     requests_.add(catalog, step, record.window, options_.range.contains(record.index));
-    if (!options_.range.contains(record.index)) return;
+    if (!options_.range.contains(record.index)) {
+        explainer_.skip(catalog, step, record);
+        return;
+    }
 
     const Ledger& ledger = ledgers_.build(catalog, step, record.window);
     if (record.timed()) record.lines = ledger.lines;

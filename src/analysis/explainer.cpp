@@ -1,6 +1,7 @@
 #include "analysis/explainer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/limit.hpp"
 #include "analysis/verdict.hpp"
@@ -14,8 +15,9 @@ constexpr size_t most_strays = 1 << 16;
 
 uint64_t Explainer::next_context(const Step& step) {
     LaneState& lane = lanes_[step.lane];
-    if (step.phase == Phase::prefill && lane.last_phase != Phase::prefill) lane.context = 0;
-    lane.last_phase = step.phase;
+    if (step.phase == Phase::prefill && !lane.in_prompt) lane.context = 0;
+    // A prompt's last chunk is the one that emits a token.
+    lane.in_prompt = step.phase == Phase::prefill && step.output_tokens == 0;
     return lane.context += step.input_tokens;
 }
 
@@ -28,18 +30,33 @@ void Explainer::add(const Catalog& catalog, const Step& step, const StepRecord& 
 
     reads_.clear();
     if ((ledger.seen_lines & bit_of(Line::read)) != 0) collect_reads(catalog, step, reads_);
-    std::erase_if(strays_, [&](const ReadEvent& read) {
-        if (read.end_ns > record.window.end_ns) return false;
-        // What was read before a lane's first step is the loading of its model.
-        if (lane.context > step.input_tokens || read.end_ns >= step.begin_ns) reads_.push_back(read);
-        return true;
-    });
+    take_strays(catalog, step, record);
     lane.reads.add(catalog, step, ledger, reads_);
 }
 
+void Explainer::skip(const Catalog& catalog, const Step& step, const StepRecord& record) {
+    reads_.clear();
+    take_strays(catalog, step, record);
+}
+
+void Explainer::take_strays(const Catalog& catalog, const Step& step, const StepRecord& record) {
+    // What was read before a lane's first step is the loading of its model.
+    const bool loaded = std::exchange(lanes_[step.lane].has_stepped, true);
+    std::erase_if(strays_[catalog.lanes[step.lane].process], [&](const ReadEvent& read) {
+        if (read.end_ns > record.window.end_ns) return false;
+        if (loaded || read.end_ns >= step.begin_ns) reads_.push_back(read);
+        return true;
+    });
+}
+
 void Explainer::add_unattributed(const Catalog& catalog, const EventSet& events) {
-    if (strays_.size() >= most_strays) strays_.erase(strays_.begin(), strays_.end() - most_strays / 2);
-    collect_reads(catalog, events, strays_);
+    reads_.clear();
+    collect_reads(catalog, events, reads_);
+    for (const ReadEvent& read : reads_) {
+        std::vector<ReadEvent>& strays = strays_[read.process];
+        if (strays.size() == 2 * most_strays) strays.erase(strays.begin(), strays.end() - most_strays);
+        strays.push_back(read);
+    }
     events_ += events.events.size();
 }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -120,11 +121,22 @@ struct Trend {
     }
 };
 
+/// What slow steps added to one site.
+struct SiteExtra {
+    int64_t ns = 0;
+    /// The part of it in steps whose cause is storage.
+    int64_t paged_ns = 0;
+};
+
 struct SlowSteps {
     /// All that were found, and their extra time. Of the timed ones, that time by line.
     uint64_t count = 0;
     int64_t extra_ns = 0;
     LineTimes extra_lines{};
+    /// That time by site, as far as it has one. Steps that were not explained are taken to be like those that were.
+    std::map<uint32_t, SiteExtra> extra_sites;
+    /// The part of the op line's that has another cause, though its steps read enough to be taken for paging.
+    int64_t not_paging_ns = 0;
     /// The slowest few dozen, by extra time, largest first.
     std::vector<SlowStep> slowest;
     std::vector<RecurringStall> recurring;

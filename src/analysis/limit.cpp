@@ -23,6 +23,17 @@ bool names_device(const std::string& fact, const std::string& device) {
     return fact.starts_with(device_prefix()) && device.find(fact.substr(device_prefix().size())) != std::string::npos;
 }
 
+bool has_sized_op(const Report& report, const std::string& device) {
+    const auto is_one = [&](const SiteTotals& totals) {
+        return totals.bytes != 0 && report.catalog.sites[totals.site].line == Line::op &&
+               report.catalog.tracks[totals.track].device == device;
+    };
+    return std::ranges::any_of(report.lanes, [&](const LaneReport& lane) {
+        return std::ranges::any_of(lane.phases,
+                                   [&](const PhaseReport& phase) { return std::ranges::any_of(phase.sites, is_one); });
+    });
+}
+
 }  // namespace
 
 std::optional<double> bandwidth_of(const Summary& summary, const std::string& device) {
@@ -35,11 +46,21 @@ std::optional<double> bandwidth_of(const Summary& summary, const std::string& de
 }
 
 void note_unused_bandwidths(Report& report) {
+    std::vector<std::string>& notes = report.summary.notes;
     for (const auto& fact : report.summary.facts) {
         const auto is_named = [&](const DeviceReport& device) { return names_device(fact.first, device.name); };
         if (!fact.first.starts_with(device_prefix()) || std::ranges::any_of(report.devices, is_named)) continue;
-        report.summary.notes.push_back("A bandwidth was given for '" + fact.first.substr(device_prefix().size()) +
-                                       "', but no device has that in its name.");
+        notes.push_back("A bandwidth was given for '" + fact.first.substr(device_prefix().size()) +
+                        "', but no device has that in its name.");
+    }
+    if (report.summary.facts.contains(device_bandwidth_fact) && report.devices.empty()) {
+        notes.emplace_back(
+            "A bandwidth was given for devices, but no op ran on one. For this machine's memory, use "
+            "--bandwidth cpu=GB/s.");
+    }
+    for (const DeviceReport& device : report.devices) {
+        if (!bandwidth_of(report.summary, device.name) || has_sized_op(report, device.name)) continue;
+        notes.push_back("A bandwidth was given, but the size of the ops on " + device.name + " is not known.");
     }
 }
 

@@ -17,7 +17,7 @@ inline constexpr const char* device_bandwidth_fact = "device_bandwidth";
 /// In bytes a second. `device` is as device_of() names it.
 std::optional<double> bandwidth_of(const Summary& summary, const std::string& device);
 
-/// Tells the user of each bandwidth that was given for a device that the input does not have.
+/// Tells the user of each bandwidth that was given for a device that the input does not have, or has no sizes for.
 void note_unused_bandwidths(Report& report);
 
 /// Nothing unless ops with known bytes, on devices with a known bandwidth, took at least half of the ops' time.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/usual_sites.hpp"
 #include "core/own_work.hpp"
 
 namespace ptk {
@@ -14,7 +15,7 @@ constexpr double fewest_to_blame = 8;
 class Claims {
 public:
     Claims(const Catalog& catalog, const PhaseReport& phase)
-        : catalog_(catalog), phase_(phase), spans_(group_spans(catalog, phase.sites)) {
+        : catalog_(catalog), phase_(phase), spans_(group_spans(catalog, usual_sites(phase))) {
         // What slow steps added is no fault of the usual step.
         for (size_t i = 0; i < line_count; ++i) {
             left_[i] = std::max<int64_t>(phase.lines[i] - phase.slow.extra_lines[i], 0);
@@ -99,8 +100,9 @@ private:
     void claim_line(FindingKind kind, Line line, std::optional<double> per_step) {
         if (find(kind) != nullptr) return;
         Finding finding{.kind = kind, .line = line, .recoverable_ns = take(line, 1), .per_step = per_step};
+        const int64_t usual_ns = phase_.lines[line] - phase_.slow.extra_lines[line];
         const auto span = std::ranges::find(spans_, line, &Row::line);
-        if (span != spans_.end() && span->total_ns > 0 && span->total_ns >= phase_.lines[line] / 4) {
+        if (span != spans_.end() && span->total_ns > 0 && span->total_ns >= usual_ns / 4) {
             finding.subject = span->name;
             finding.subject_ns = span->total_ns;
         }
@@ -121,8 +123,7 @@ private:
     }
 
     void claim_paging() {
-        const std::optional<Storage>& storage = phase_.streaming.storage;
-        const int64_t stall_ns = storage && !phase_.streaming.reads ? storage->stall_ns.value_or(0) : 0;
+        const int64_t stall_ns = paging_ns(phase_);
         Finding& weights = *find(FindingKind::weights);
         if (stall_ns <= weights.recoverable_ns) return;
         weights = {.kind = FindingKind::weights,

@@ -29,7 +29,7 @@ struct StepRecord {
     uint32_t output_tokens = 0;
     Window window;
     LineTimes lines{};  ///< all zero unless it is timed
-    /// The tokens that its lane has taken in since its latest prompt began, which stands for the context's length.
+    /// The tokens that its lane has taken in since its latest prompt began, which stand for the context's length.
     uint64_t context = 0;
 
     bool timed() const { return !sampled_out && !incomplete; }

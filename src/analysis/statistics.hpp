@@ -1,7 +1,8 @@
-// Order statistics.
+// Order statistics and proportions.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -26,6 +27,12 @@ auto middle_of(Values&& values) {
     const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
     std::nth_element(values.begin(), middle, values.end());
     return Value{*middle};
+}
+
+/// `value` times `part` over `whole`, or zero if there is no whole.
+inline int64_t prorated(int64_t value, int64_t part, int64_t whole) {
+    if (whole <= 0) return 0;
+    return std::llround(static_cast<double>(value) * static_cast<double>(part) / static_cast<double>(whole));
 }
 
 /// An estimate with its 95% confidence interval.

@@ -1,6 +1,7 @@
 // What the operating system said of a step.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -16,6 +17,15 @@ struct Usage {
     /// Of its whole process.
     uint64_t storage_bytes = 0;
 };
+
+/// The longest that paging in `bytes` of weights can have held a step up. No storage is slower than 10 MB/s, and the
+/// system reads mapped files ahead, so a few pages are some other file's.
+inline int64_t longest_paging_ns(uint64_t bytes) {
+    constexpr uint64_t fewest_bytes = 64 << 10;
+    constexpr int64_t most_ns_per_byte = 100;
+    if (bytes < fewest_bytes) return 0;
+    return static_cast<int64_t>(std::min<uint64_t>(bytes, INT64_MAX / most_ns_per_byte)) * most_ns_per_byte;
+}
 
 /// Nothing for a step that was too short to be worth asking about, or that a foreign trace gave.
 inline std::optional<Usage> usage_of(const Step& step) {

@@ -61,6 +61,16 @@ std::string place_of(const SlowStep& step) {
     return text;
 }
 
+/// Slow steps that share no cause in the program make no finding, however much they lost.
+std::string nothing_to_fix(const PhaseReport& phase) {
+    constexpr int64_t parts_worth_telling = 20;
+    std::string text = "nothing to fix here but the ops";
+    if (phase.slow.count == 0 || phase.slow.extra_ns < phase.wall_ns / parts_worth_telling) return text;
+    return text +
+           fmt::format(", though {} lost {} of the time", counted(phase.slow.count, "slow step"),
+                       percent_text(static_cast<double>(phase.slow.extra_ns), static_cast<double>(phase.wall_ns)));
+}
+
 }  // namespace
 
 std::string_view title_of(const Finding& finding) {
@@ -127,11 +137,15 @@ std::string limit_of(const PhaseReport& report) {
     const auto bytes = static_cast<double>(limit.bytes);
     const auto op_ns = static_cast<double>(limit.op_ns);
     const auto least_ns = static_cast<double>(limit.least_ns);
+    if (least_ns > op_ns) {
+        return fmt::format(
+            "ops move {} GB/s, more than the memory's {} GB/s: their data stays in a cache, or that "
+            "bandwidth is too low",
+            three_digits(bytes / op_ns), three_digits(bytes / least_ns));
+    }
     std::string text = fmt::format("ops move {} GB/s, {} of the memory's {} GB/s", three_digits(bytes / op_ns),
                                    percent_text(least_ns, op_ns), three_digits(bytes / least_ns));
-    if (least_ns > op_ns) {
-        text += ": their data stays in a cache";
-    } else if (limit.tokens_per_second) {
+    if (limit.tokens_per_second) {
         text += fmt::format(", which allows {} tokens/s", three_digits(*limit.tokens_per_second));
     }
     return text;
@@ -144,7 +158,7 @@ std::string overhead_text(const Overhead& overhead) {
 }
 
 std::string conclusion_of(const PhaseReport& phase) {
-    if (!phase.verdict.doubt) return phase.verdict.findings.empty() ? "nothing to fix here but the ops" : "";
+    if (!phase.verdict.doubt) return phase.verdict.findings.empty() ? nothing_to_fix(phase) : "";
     if (phase.verdict.doubt == Doubt::lossy) return "cannot tell what to fix: too many events were lost";
     if (phase.verdict.doubt == Doubt::short_run) {
         return "cannot tell what to fix from " + counted(phase.timed_steps, "timed step");

@@ -22,13 +22,15 @@ std::string limit_text(const PhaseReport& report, const Terminal& terminal) {
 std::string slow_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {
     const SlowSteps& slow = report.slow;
     std::string out = slow.trend ? labelled(terminal, "trend", printable(trend_text(*slow.trend))) : "";
-    if (slow.slowest.empty()) return out;
+    if (slow.count == 0) return out;
     const auto step_text = [](const SlowStep& step) {
         return fmt::format("step {} took {}, not {}: {}", step.index, duration_text(static_cast<double>(step.wall_ns)),
                            duration_text(static_cast<double>(step.typical_ns)), printable(reason_of(step)));
     };
-    if (!options.slow) {
-        const std::string more = slow.count > 1 ? fmt::format("; {} more with --slow", slow.count - 1) : "";
+    const uint64_t unexplained = slow.count - slow.slowest.size();
+    if (!options.slow && !slow.slowest.empty()) {
+        std::string more = slow.slowest.size() > 1 ? fmt::format("; {} more with --slow", slow.slowest.size() - 1) : "";
+        if (unexplained != 0) more += fmt::format(" ({} slow steps in all)", slow.count);
         return out + labelled(terminal, "slow", step_text(slow.slowest.front()) + more);
     }
     const auto extra_ns = static_cast<double>(slow.extra_ns);
@@ -36,7 +38,8 @@ std::string slow_text(const PhaseReport& report, const ReportOptions& options, c
                     fmt::format("{} lost {}, {} of the time", counted(slow.count, "step"), duration_text(extra_ns),
                                 percent_text(extra_ns, static_cast<double>(report.wall_ns))));
     for (const SlowStep& step : slow.slowest) out += labelled(terminal, "", step_text(step));
-    return out;
+    if (unexplained == 0 || slow.slowest.empty()) return out;
+    return out + labelled(terminal, "", fmt::format("and {} more, whose ops and spans were not kept", unexplained));
 }
 
 std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {

@@ -1,3 +1,8 @@
+// Only a static copy is built with this set. The public header gives it a default, so this comes first.
+#ifdef PERTOKEN_DETAIL_VISIBILITY
+#define PTK_IS_STATIC_COPY
+#endif
+
 #include "runtime/queues.hpp"
 
 #include <algorithm>
@@ -182,8 +187,20 @@ void forget_queues() {
 using namespace ptk;
 using namespace ptk::runtime;
 
+// The probes ask the shared library, so a static copy tells that too, if the process has loaded it.
+#if defined(PTK_IS_STATIC_COPY) && defined(__ELF__)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void tell_shared_copy()
+    PTK_PRIVATE_SYMBOL(pertoken_private_engine_made_queue);
+#elif !defined(PTK_IS_STATIC_COPY)
+PTK_PRIVATE_CALL(void, pertoken_private_engine_made_queue);
+void pertoken_private_engine_made_queue() { store_relaxed(engine_has_queue, true); }
+#endif
+
 pertoken_queue pertoken_queue_create(const char* device, const char* name) {
     store_relaxed(engine_has_queue, true);
+#if defined(PTK_IS_STATIC_COPY) && defined(__ELF__)
+    if (&tell_shared_copy != nullptr) tell_shared_copy();
+#endif
     return pertoken_private_queue_register(device, name);
 }
 

@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "analysis/limit.hpp"
 #include "support/made_up_runs.hpp"
@@ -165,22 +165,6 @@ TEST(Findings, WithoutOpsHostAndSyncTimeAreNotBlamed) {
     EXPECT_EQ(verdict.findings[0].kind, FindingKind::sampling);
 }
 
-TEST(Findings, OneSlowStartIsNoFindingButAStallThatRecursIs) {
-    for (const int every : {100, 20}) {
-        Made run;
-        run.repeat(100, [&](int i) {
-            run.spend(Line::op, 100);
-            if (i % every == 0) run.spend({Line::alloc, "grow"}, 1000);
-        });
-        const std::vector<Finding> findings = run.decode().verdict.findings;
-        ASSERT_EQ(findings.size(), every == 20 ? 1U : 0U);
-        if (findings.empty()) continue;
-        EXPECT_EQ(findings[0].kind, FindingKind::stalls);
-        EXPECT_EQ(findings[0].subject, "grow");
-        EXPECT_DOUBLE_EQ(findings[0].speedup, 1.5);
-    }
-}
-
 TEST(Limit, TheBandwidthOfEachOpsDeviceGivesTheRateThatItAllows) {
     Made run;
     run.repeat(2, [&](int) { run.spend({Line::op, "product"}, 10 * ms, {.bytes = 100'000'000, .flops = 7}); });
@@ -197,6 +181,15 @@ TEST(Limit, TheBandwidthOfEachOpsDeviceGivesTheRateThatItAllows) {
     EXPECT_DOUBLE_EQ(*run.decode().limit.value().tokens_per_second, 2000);
     EXPECT_TRUE(run.report().summary.notes.empty());
     EXPECT_EQ(run.report({.facts = {{"device_bandwidth.tpu", "1"}}}).summary.notes.size(), 1U);
+}
+
+TEST(Limit, ABandwidthThatNothingUsesIsNotPassedOverInSilence) {
+    Made run;
+    run.repeat(2, [&](int) { run.spend({Line::op, "product"}, ms, {.bytes = 1000}); });
+    run.summary.facts = {{"device_bandwidth", "1000000000"}};
+    EXPECT_THAT(run.report().summary.notes, testing::ElementsAre(testing::HasSubstr("--bandwidth cpu=")));
+    run.repeat(2, [&](int) { run.launch(0, ms); });
+    EXPECT_THAT(run.report().summary.notes, testing::ElementsAre(testing::HasSubstr("ops on gpu is not known")));
 }
 
 TEST(Limit, AFactThatIsNoNumberGivesNoBandwidth) {

@@ -114,6 +114,93 @@ TEST(SlowSteps, DriftWithTheContextIsATrendAndAnEarlyStallStillStandsOut) {
     EXPECT_EQ(trend.subject, "attention");
 }
 
+/// A prompt, and `tokens` steps whose attention takes 10 ns for each token of it. The step `stalled` also writes a log.
+void request(Made& run, uint32_t prompt, int tokens, int stalled = -1, int64_t stall_ns = 0) {
+    run.repeat(
+        1, [&](int) { run.steps.back().input_tokens = prompt; }, Phase::prefill);
+    run.repeat(tokens, [&](int i) {
+        run.spend({Line::op, "product"}, 10'000);
+        run.spend({Line::op, "attention"}, 10 * int64_t{prompt});
+        if (i == stalled) run.spend({Line::host, "log"}, stall_ns);
+    });
+}
+
+TEST(SlowSteps, AShortAnswerToALongPromptIsNotSlowButAStallInOneIs) {
+    for (const int tokens : {1, 2, 6}) {
+        Made run;
+        request(run, 20, 30, 12, 6000);
+        for (int i = 0; i < 60; ++i) {
+            request(run, 8000, tokens);
+            request(run, 20, 30);
+        }
+        const SlowSteps slow = run.decode().slow;
+        EXPECT_EQ(slow.count, 1U) << tokens;
+        EXPECT_EQ(slow.slowest.at(0).subject, "log");
+        const Trend trend = slow.trend.value();
+        EXPECT_EQ(std::tie(trend.first_ns, trend.last_ns), std::tuple(10'200, 90'000));
+    }
+    Made run;
+    request(run, 20, 30);
+    request(run, 8000, 6, 2, 50'000);
+    request(run, 20, 30);
+    const SlowSteps slow = run.decode().slow;
+    EXPECT_EQ(slow.count, 1U);
+    EXPECT_EQ(std::tie(slow.slowest.at(0).typical_ns, slow.slowest.at(0).subject), std::tuple(90'000, "log"));
+}
+
+TEST(SlowSteps, AStallIsExplainedThoughTheRequestBeforeRanOnASlowerMachine) {
+    Made run;
+    for (const int64_t slowness : {1, 10, 1}) {
+        request(run, 4, 0);
+        run.repeat(40, [&](int i) {
+            run.spend(Line::op, 1000 * slowness);
+            if (run.steps.size() > 82 && i == 18) run.spend({Line::host, "log"}, 5000);
+        });
+    }
+    EXPECT_EQ(run.decode().slow.slowest.at(0).subject, "log");
+}
+
+TEST(SlowSteps, TheLateChunksOfALongPromptAreNotSlow) {
+    Made run;
+    for (int prompt = 0; prompt < 40; ++prompt) {
+        const int chunks = prompt == 20 ? 8 : 1;
+        run.repeat(
+            chunks,
+            [&](int i) {
+                run.steps.back().input_tokens = 512;
+                run.steps.back().output_tokens = i == chunks - 1;
+                run.spend(Line::op, 1000 + 200 * i);
+            },
+            Phase::prefill);
+    }
+    const Report report = run.report();
+    EXPECT_EQ(report.steps.back().context, 512U);
+    EXPECT_EQ(report.lanes.at(0).phases[index_of(Phase::prefill)].slow.count, 0U);
+}
+
+TEST(SlowSteps, AStallInOneChunkOfTheOnlyPromptIsSlow) {
+    Made run;
+    run.repeat(
+        12,
+        [&](int i) {
+            run.steps.back().input_tokens = 512;
+            run.steps.back().output_tokens = 0;
+            run.spend(Line::op, 1000 + 200 * i);
+            if (i == 3) run.spend(Line::alloc, 2000);
+        },
+        Phase::prefill);
+    const SlowSteps slow = run.report().lanes.at(0).phases[index_of(Phase::prefill)].slow;
+    EXPECT_EQ(slow.count, 1U);
+    EXPECT_EQ(slow.slowest.at(0).index, 3U);
+}
+
+TEST(SlowSteps, AMachineThatSlowsDownBetweenTwoRequestsMakesNoTrend) {
+    Made run;
+    request(run, 20, 30);
+    request(run, 8000, 6);
+    EXPECT_FALSE(run.decode().slow.trend);
+}
+
 TEST(SlowSteps, NoiseAndLargerBatchesAreNeitherSlowNorATrend) {
     std::mt19937 random{1};
     Made run;

@@ -105,19 +105,41 @@ TEST(Reads, EachPrefetchIsOnTimeLateOrUnused) {
     EXPECT_EQ(std::tie(seen.on_time, seen.late, seen.unused, seen.unknown), std::tuple(2U, 2U, 2U, 0U));
 }
 
-TEST(Reads, OneThatEndsBetweenStepsCountsForTheNext) {
+/// Steps of 100 ns, 100 ns apart. Before each, a thread of `process` finishes a prefetch of 1000 bytes.
+Report with_reads_between(const std::vector<Phase>& phases, StepRange range = {}, uint32_t process = 0) {
     Streamer run;
-    run.repeat(3, [&](int) { run.launch(0, 100); });
-    run.use(1, 1, 5);
-    Streamer between = run;
-    between.steps = {made_up::step(190, 190)};
-    between.read("prefetch", 1, 0, 10);
-    Analyzer analyzer;
-    analyzer.on_unattributed(between.names, between.steps[0]);
-    for (const Step& step : run.steps) analyzer.on_step(between.names, step);
-    analyzer.on_summary(between.names, {});
-    const Reads reads = analyzer.finish().lanes.at(0).phases[index_of(Phase::decode)].streaming.reads.value();
-    EXPECT_EQ(std::tie(reads.total.bytes, reads.prefetches.on_time), std::tuple(1000U, 1U));
+    run.names.processes.emplace_back();
+    run.names.tracks[made_up::worker].process = process;
+    Analyzer analyzer{{.range = range}};
+    for (const Phase phase : phases) {
+        const int64_t at_ns = run.now();
+        run.steps = {made_up::step(at_ns, at_ns)};
+        run.read("prefetch", 1, 0, 10);
+        analyzer.on_unattributed(run.names, run.steps[0]);
+        run.steps = {made_up::step(at_ns + 100, at_ns + 200, phase)};
+        run.use(1, 1, 5);
+        analyzer.on_step(run.names, run.steps[0]);
+    }
+    analyzer.on_summary(run.names, {});
+    return analyzer.finish();
+}
+
+Reads reads_of(const Report& report, Phase phase) {
+    return report.lanes.at(0).phases[index_of(phase)].streaming.reads.value_or(Reads{});
+}
+
+TEST(Reads, OneThatEndsBetweenStepsOrRequestsCountsForTheNextStep) {
+    const Report report = with_reads_between({Phase::prefill, Phase::decode, Phase::prefill});
+    for (const Phase phase : {Phase::prefill, Phase::decode}) {
+        EXPECT_EQ(reads_of(report, phase).total.bytes, 1000U);
+        EXPECT_EQ(reads_of(report, phase).prefetches.on_time, 1U);
+    }
+}
+
+TEST(Reads, ThoseBeforeARangeOrOfAnotherProcessAreNotTheStepsOwn) {
+    const std::vector<Phase> phases(5, Phase::decode);
+    EXPECT_EQ(reads_of(with_reads_between(phases, {3, 4}), Phase::decode).total.bytes, 2000U);
+    EXPECT_EQ(reads_of(with_reads_between(phases, {}, 1), Phase::decode).total.bytes, 0U);
 }
 
 TEST(Experts, APromptWarmsTheCachesAndAWarmUpDoesNot) {
@@ -146,11 +168,11 @@ TEST(Storage, TheStallIsWhatOpsOnWeightsTookOverStepsThatReadNothing) {
             const bool reads = i >= clean_steps;
             run.spend({Line::op, "MUL_MAT", "", "up"}, reads ? 400 : 100);
             run.spend({Line::op, "ADD"}, reads ? 30 : 10);
-            run.usage(reads ? 250 : 0, 0, 0, reads ? 4096 : 0);
+            run.usage(reads ? 250 : 0, 0, reads, reads ? 1 << 20 : 0);
         });
         const PhaseReport decode = run.decode();
         const Storage storage = decode.streaming.storage.value();
-        EXPECT_EQ(storage.bytes, 4096U * static_cast<uint64_t>(20 - clean_steps));
+        EXPECT_EQ(storage.bytes, (1U << 20) * static_cast<uint64_t>(20 - clean_steps));
         EXPECT_EQ(storage.stall_ns, clean_steps != 0 ? 10 * 300 : 20 * 250);
         EXPECT_EQ(decode.verdict.findings.at(0).kind, FindingKind::weights);
         EXPECT_TRUE(decode.verdict.findings.at(0).estimated);

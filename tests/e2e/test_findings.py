@@ -12,7 +12,9 @@ from support.profiling import losses, profile, report_of
 
 SEEDED = ["-p", "Hello", "--ignore-eos", "-s", 1, "--temp", 0.8, "-t", 1]
 OPS_A_TOKEN = 54
-EXPERT_BYTES = 3 * 256 * 768
+WIDTH = 256
+VOCABULARY = 8192
+EXPERT_BYTES = 3 * WIDTH * 768
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +25,10 @@ def engine(build_dir, tmp_path_factory) -> list[Path]:
     return [program, tmp_path_factory.mktemp("moe") / "model.bin"]
 
 
-def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine, lavapipe):
-    _, report = profile(pertoken, *engine, "--tokens", 13, env=lavapipe)
+@pytest.mark.parametrize("name", ["moe_engine", "moe_engine_static"])
+def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine, lavapipe, name):
+    program, weights = engine
+    _, report = profile(pertoken, program.with_name(name), weights, "--tokens", 13, env=lavapipe)
     assert not losses(report)
     decode = report["phases"]["decode"]
     assert decode["timed_steps"] == 12
@@ -32,6 +36,11 @@ def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine,
     assert decode["counts"]["commits"] == decode["counts"]["sync_waits"] == 12 * 4
     assert {span["count"] for span in decode["spans"] if span["name"] in ("submit", "wait for fence")} == {12 * 4}
     assert [device["ops"] for device in report["devices"]] == [(1 + 4 + 12) * OPS_A_TOKEN]
+    [output] = [op for op in decode["ops"] if op["name"] == "output"]
+    assert output["flops"] == 12 * 2 * WIDTH * VOCABULARY
+    assert output["bytes"] == 12 * (WIDTH * VOCABULARY + 4 * (WIDTH + VOCABULARY))
+    assert all(op["bytes"] > 0 and op["flops"] > 0 for op in decode["ops"])
+    assert report_of(pertoken, "run.ptk", "--bandwidth", 10)["phases"]["decode"]["limit"]["tokens_per_second"] > 0
 
     reads = decode["reads"]
     assert reads["bytes"] == reads["reads"] * EXPERT_BYTES > 0
@@ -45,13 +54,22 @@ def test_the_engines_ops_are_counted_once_and_its_reads_add_up(pertoken, engine,
 
 def test_no_fault_changes_the_tokens_or_breaks_a_rule_of_vulkan(engine, lavapipe, tmp_path):
     env = {**lavapipe, "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "PERTOKEN": 1, "PERTOKEN_DIR": tmp_path}
-    outputs = set()
+    tokens = {}
     for fault in ("none", "sync", "alloc", "encode", "read-back", "no-prefetch", "sampler", "stall"):
-        result = run([*engine, "--tokens", 8, "--fault", fault], env=env, check=True)
+        # The stall comes with the 21st token.
+        count = 22 if fault in ("none", "stall") else 8
+        result = run([*engine, "--tokens", count, "--fault", fault], env=env, check=True)
         assert "Validation" not in result.stdout + result.stderr
-        outputs.add(result.stdout.splitlines()[0])
-    [tokens] = outputs
-    assert len(set(tokens.split())) > 4
+        tokens[fault] = result.stdout.splitlines()[0].split()[1:]
+        assert tokens[fault] == tokens["none"][:count]
+    assert len(set(tokens["none"])) > 4
+
+
+@pytest.mark.parametrize("value", ["99999999999", "0", "-1", "3x", ""])
+def test_the_engine_refuses_a_count_that_it_cannot_use(engine, value):
+    result = run([*engine, "--tokens", value])
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "cannot use --tokens" in result.stderr
 
 
 def test_the_engine_leaves_a_file_that_is_not_its_model_alone(engine, lavapipe, tmp_path):

@@ -32,6 +32,28 @@ TEST(FindingsText, AHealthyRunAndAShortOneEachSaySo) {
     EXPECT_THAT(text_of(3, "sort", 1000), HasSubstr("cannot tell what to fix from 3 timed steps"));
 }
 
+TEST(FindingsText, SlowStepsThatMakeNoFindingAreStillOwnedUpTo) {
+    made_up::Run run;
+    run.repeat(30, [&](int i) { run.launch(i == 9 ? 1000 : 0, 100); });
+    EXPECT_THAT(text_report(run.report(), {}, {.width = 200}),
+                HasSubstr("nothing to fix here but the ops, though 1 slow step lost 25.0% of the time"));
+}
+
+TEST(FindingsText, ItPromisesOnlyTheSlowStepsThatItCanShow) {
+    made_up::Run run;
+    run.repeat(600, [&](int i) { run.spend(Line::op, i % 10 == 9 ? 5000 : 1000); });
+    EXPECT_THAT(text_report(run.report(), {}, {.width = 200}), HasSubstr("47 more with --slow (60 slow steps in all)"));
+    EXPECT_THAT(text_report(run.report(), {.slow = true}, {.width = 200}), HasSubstr("and 12 more"));
+}
+
+TEST(FindingsText, OpsThatOutrunTheBandwidthGetNoShareOfIt) {
+    made_up::Run run;
+    run.summary.facts = {{"memory_bandwidth", "10000000000"}};
+    run.repeat(2, [&](int) { run.spend({Line::op, "product"}, 1000, {.bytes = 30'000}); });
+    EXPECT_THAT(text_report(run.report(), {}, {.width = 200}),
+                HasSubstr("ops move 30.0 GB/s, more than the memory's 10.0 GB/s"));
+}
+
 TEST(FindingsText, ANameCannotDriveTheTerminal) {
     EXPECT_THAT(text_of(16, "\x1b[2J", 2'000'000), Not(HasSubstr("\x1b")));
 }

@@ -1,12 +1,11 @@
 #include "analysis/slow/cause.hpp"
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 
 namespace ptk {
 namespace {
-
-/// No storage is slower, so fewer bytes than this would have moved cannot be what took the time.
-constexpr double slowest_storage_bytes_per_ns = 0.01;
 
 template <class Measure>
 int64_t extra_of(const Profile& profile, std::span<const Profile* const> typical, Measure measure) {
@@ -35,8 +34,7 @@ SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const
     });
     // Pages come in while threads run ops. An engine that declares its reads waits for them on the read line.
     const bool could_page = !timed || (slow.line == Line::op && profile.cpu_op_ns != 0);
-    if (could_page &&
-        static_cast<double>(extra_bytes) >= slowest_storage_bytes_per_ns * static_cast<double>(slow.extra_ns())) {
+    if (could_page && extra_bytes > 0 && longest_paging_ns(static_cast<uint64_t>(extra_bytes)) >= slow.extra_ns()) {
         return SlowCause::storage;
     }
     if (slow.off_cpu_extra_ns < slow.extra_ns() / 2) return plain;
@@ -49,18 +47,47 @@ SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const
     return timed || profile.usage->sleeps == 0 ? SlowCause::descheduled : plain;
 }
 
+/// Whether most of the line's growth is in ops or spans that the typical steps do not have at all.
+bool is_unusual(const Catalog& catalog, const SlowStep& slow, std::span<const SiteTime> extras,
+                std::span<const Profile* const> typical) {
+    std::set<std::string_view> usual;
+    for (const Profile* each : typical) {
+        for (const SiteTime& time : each->sites) usual.insert(catalog.sites[time.site].name);
+    }
+    int64_t unusual_ns = 0;
+    for (const SiteTime& extra : extras) unusual_ns += usual.contains(catalog.sites[extra.site].name) ? 0 : extra.ns;
+    return !typical.empty() && unusual_ns > slow.line_extra_ns / 2;
+}
+
+/// The sites that grew, with no more on a line than the line grew.
+std::vector<SiteTime> within_lines(const Catalog& catalog, std::vector<SiteTime> extras, const LineTimes& lines) {
+    const auto line_of = [&](const SiteTime& extra) { return catalog.sites[extra.site].line; };
+    std::erase_if(extras, [&](const SiteTime& extra) { return extra.ns <= 0 || lines[line_of(extra)] <= 0; });
+    LineTimes sums{};
+    for (const SiteTime& extra : extras) sums[line_of(extra)] += extra.ns;
+    for (SiteTime& extra : extras) {
+        const Line line = line_of(extra);
+        if (sums[line] > lines[line]) extra.ns = prorated(extra.ns, lines[line], sums[line]);
+    }
+    return extras;
+}
+
 }  // namespace
 
 Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profile& profile,
-                    std::span<const Profile* const> typical) {
+                    std::span<const Profile* const> typical, bool periodic) {
     SlowStep slow{
         .index = profile.record.index, .wall_ns = profile.record.window.wall_ns(), .typical_ns = outlier.typical_ns};
     bool one_site = false;
+    bool unusual = false;
+    std::vector<SiteTime> grown;
     if (profile.record.timed()) {
         slow.line = outlier.grown_line();
         slow.line_extra_ns = outlier.extra_lines[slow.line];
         std::vector<SiteTime> extras = extra_by_site(profile, typical);
+        grown = within_lines(catalog, extras, outlier.extra_lines);
         std::erase_if(extras, [&](const SiteTime& extra) { return catalog.sites[extra.site].line != slow.line; });
+        unusual = is_unusual(catalog, slow, extras, typical);
         Culprit culprit = culprit_of(catalog, extras, slow.line_extra_ns);
         slow.subject = std::move(culprit.name);
         slow.subject_extra_ns = culprit.ns;
@@ -77,10 +104,12 @@ Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profil
         slow.storage_bytes = profile.usage->storage_bytes;
     }
     slow.cause = cause_of(slow, profile, typical);
-    // A worker or driver thread that loses its core shows as a long op or wait, but a different one each time.
-    const bool could_be_noise = slow.line == Line::gap || slow.line == Line::sync || (is_work(slow.line) && !one_site);
+    // A worker or driver thread that loses its core shows as a long op or wait, but a different one each time. It
+    // keeps no count of steps, and makes no call that other steps lack.
+    const bool shows_noise = slow.line == Line::gap || slow.line == Line::sync || (is_work(slow.line) && !one_site);
+    const bool could_be_noise = shows_noise && !periodic && !unusual;
     const bool in_program = (slow.cause == SlowCause::line || slow.cause == SlowCause::blocked) && !could_be_noise;
-    return {std::move(slow), in_program};
+    return {std::move(slow), in_program, std::move(grown)};
 }
 
 }  // namespace ptk

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <map>
 
 namespace ptk {
@@ -28,27 +29,57 @@ int64_t typical(Steps near, Measure measure) {
     return middle_of(std::span{values}.first(near.size()));
 }
 
-void add_outliers(Steps steps, std::vector<Outlier>& outliers) {
-    if (steps.size() < fewest_steps) return;
-    std::vector<int64_t> typical_ns(steps.size());
-    std::vector<double> excess(steps.size());
-    std::vector<double> deviations(steps.size());
-    for (size_t i = 0; i < steps.size(); ++i) {
-        typical_ns[i] = typical(neighbours(steps, i), [](const StepRecord* step) { return step->window.wall_ns(); });
-        const auto wall_ns = static_cast<double>(steps[i]->window.wall_ns());
-        excess[i] = typical_ns[i] > 0 ? wall_ns / static_cast<double>(typical_ns[i]) - 1 : 0;
-        deviations[i] = std::abs(excess[i]);
+/// Calls `visit` with each step that can be judged, and the steps to judge it by. `steps` have one size.
+template <class Visit>
+void with_peers(Steps steps, Visit visit) {
+    std::map<int, std::vector<const StepRecord*>> around_band;
+    for (const StepRecord* step : steps) {
+        const int own = band_of(*step);
+        for (const int band : {own - 1, own, own + 1}) around_band[band].push_back(step);
     }
-    const double bar = std::max(least_excess, least_deviations * middle_of(deviations));
-    for (size_t i = 0; i < steps.size(); ++i) {
-        if (excess[i] <= bar) continue;
-        Outlier& outlier = outliers.emplace_back(Outlier{steps[i], typical_ns[i]});
-        for (size_t line = 0; line < line_count && steps[i]->timed(); ++line) {
-            outlier.extra_lines[line] =
-                steps[i]->lines[line] -
-                typical(neighbours(steps, i), [line](const StepRecord* step) { return step->lines[line]; });
+    std::vector<const StepRecord*> by_context;
+    const auto place = [](const StepRecord* step) { return std::pair{step->context, step->index}; };
+    for (const auto& [band, alike] : around_band) {
+        for (size_t i = 0; i < alike.size(); ++i) {
+            if (band_of(*alike[i]) != band) continue;
+            if (alike.size() >= fewest_steps) {
+                visit(*alike[i], neighbours(alike, i));
+                continue;
+            }
+            // A step with a context of its own, such as a prompt's chunk, is set among as many longer as shorter.
+            if (by_context.empty()) {
+                by_context.assign(steps.begin(), steps.end());
+                std::ranges::sort(by_context, {}, place);
+            }
+            const auto at = static_cast<size_t>(std::ranges::lower_bound(by_context, place(alike[i]), {}, place) -
+                                                by_context.begin());
+            constexpr size_t each_way = fewest_steps / 2;
+            if (at + each_way >= by_context.size()) continue;
+            visit(*alike[i], Steps{by_context}.subspan(at - std::min(at, each_way), fewest_steps));
         }
     }
+}
+
+void add_outliers(Steps steps, std::vector<Outlier>& outliers) {
+    if (steps.size() < fewest_steps) return;
+    const auto excess_of = [](const Outlier& each) {
+        return each.typical_ns > 0 ? static_cast<double>(each.extra_ns()) / static_cast<double>(each.typical_ns) : 0;
+    };
+    std::vector<double> deviations;
+    std::vector<Outlier> candidates;
+    with_peers(steps, [&](const StepRecord& step, Steps peers) {
+        Outlier outlier{&step, typical(peers, [](const StepRecord* peer) { return peer->window.wall_ns(); })};
+        deviations.push_back(std::abs(excess_of(outlier)));
+        if (excess_of(outlier) <= least_excess) return;
+        for (size_t line = 0; line < line_count && step.timed(); ++line) {
+            outlier.extra_lines[line] =
+                step.lines[line] - typical(peers, [line](const StepRecord* peer) { return peer->lines[line]; });
+        }
+        candidates.push_back(outlier);
+    });
+    const double bar = least_deviations * middle_of(deviations);
+    std::ranges::copy_if(candidates, std::back_inserter(outliers),
+                         [&](const Outlier& each) { return excess_of(each) > bar; });
 }
 
 }  // namespace

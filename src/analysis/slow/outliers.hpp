@@ -1,6 +1,7 @@
 // Which steps took much longer than their neighbours.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,6 +15,16 @@ inline uint64_t size_of(const StepRecord& step) {
     return uint64_t{step.input_tokens} << 1 | uint64_t{step.sampled_out};
 }
 
+/// Contexts are cut into bands, each a little longer than the last. Steps in the same or adjacent bands are alike.
+inline constexpr int bands_to_double = 8;
+inline int band_of(const StepRecord& step) {
+    // Attention over a few hundred tokens is little beside the rest of a step.
+    return static_cast<int>(bands_to_double * std::log2(static_cast<double>(step.context) + 256));
+}
+inline bool have_like_contexts(const StepRecord& a, const StepRecord& b) {
+    return std::abs(band_of(a) - band_of(b)) <= 1;
+}
+
 struct Outlier {
     const StepRecord* step = nullptr;
     int64_t typical_ns = 0;
@@ -24,8 +35,8 @@ struct Outlier {
     Line grown_line() const;
 };
 
-/// `steps` are those of one lane and phase, in order. What is typical is the median of the nearest ones, so a drift
-/// makes no outlier. The result is by extra time, largest first.
+/// `steps` are those of one lane and phase, in order. What is typical is the median of the nearest ones with a like
+/// context, so neither a drift nor a long prompt makes an outlier. The result is by extra time, largest first.
 std::vector<Outlier> find_outliers(std::span<const StepRecord* const> steps);
 
 }  // namespace ptk

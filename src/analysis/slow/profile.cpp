@@ -28,7 +28,6 @@ Profile profile_of(const Catalog& catalog, const Step& step, const StepRecord& r
     for (size_t i = 0; i < step.events.size(); ++i) {
         const Event& event = step.events[i];
         const int64_t ns = ledger.shares[i];
-        if (ns == 0) continue;
         times.push_back({event.site, ns});
         const Line line = catalog.sites[event.site].line;
         if (line == Line::op && !catalog.tracks[event.track].is_device()) profile.cpu_op_ns += ns;

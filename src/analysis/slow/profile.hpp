@@ -20,7 +20,7 @@ struct SiteTime {
 struct Profile {
     StepRecord record;
     std::optional<Usage> usage;
-    /// Each site's part of the ledger, by site.
+    /// Each site's part of the ledger, by site. One that was wholly hidden has none.
     std::vector<SiteTime> sites;
     /// The part of the op line that ran on threads.
     int64_t cpu_op_ns = 0;

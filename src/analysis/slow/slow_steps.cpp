@@ -1,10 +1,12 @@
 #include "analysis/slow/slow_steps.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cstdlib>
 #include <set>
 
 #include "analysis/slow/cause.hpp"
+#include "analysis/slow/rhythm.hpp"
+#include "analysis/slow/tally.hpp"
 #include "analysis/slow/trend.hpp"
 
 namespace ptk {
@@ -13,10 +15,13 @@ namespace {
 constexpr size_t most_sampled = 24;
 constexpr size_t most_sizes = 4096;
 constexpr size_t compared = 5;
-constexpr uint64_t fewest_recurrences = 3;
 
-/// The few that are nearest to `step`, in size first and then in time.
+/// The few that are nearest to `step`, in size first and then in time. They have a context like its, if any has.
 std::vector<const Profile*> nearest(std::vector<const Profile*> profiles, const StepRecord& step) {
+    const auto unlike = [&](const Profile* each) {
+        return each->record.input_tokens != step.input_tokens || !have_like_contexts(each->record, step);
+    };
+    if (!std::ranges::all_of(profiles, unlike)) std::erase_if(profiles, unlike);
     const auto apart = [](uint64_t a, uint64_t b) { return std::max(a, b) - std::min(a, b); };
     std::ranges::stable_sort(profiles, {}, [&](const Profile* each) {
         return std::pair{apart(each->record.input_tokens, step.input_tokens), apart(each->record.index, step.index)};
@@ -27,14 +32,30 @@ std::vector<const Profile*> nearest(std::vector<const Profile*> profiles, const 
 
 }  // namespace
 
-int64_t SlowStepTracker::extra_so_far(const StepRecord& record) {
+SlowStepTracker::Recent SlowStepTracker::remember(const StepRecord& record) {
     if (recent_.size() == most_sizes) recent_.clear();
-    Recent& recent = recent_[size_of(record)];
-    auto before = recent.wall_ns;
-    const auto known = std::span{before}.first(std::min<uint64_t>(recent.count, before.size()));
-    recent.wall_ns[recent.count++ % before.size()] = record.window.wall_ns();
+    if (interrupted_.size() == most_sizes) interrupted_.clear();
+    const uint64_t size = size_of(record);
+    const int band = band_of(record);
+    Recent& recent = recent_[size];
+    Recent before = recent;
+    if (recent.count != 0 && std::abs(recent.band - band) > 1) {
+        interrupted_[{size, recent.band}] = recent;
+        const auto alike = interrupted_.lower_bound({size, band - 1});
+        const bool resumes = alike != interrupted_.end() && alike->first <= std::pair{size, band + 1};
+        recent = resumes ? alike->second : Recent{};
+        if (resumes) before = recent;
+    }
+    recent.add(record.window.wall_ns());
+    recent.band = band;
+    return before;
+}
+
+int64_t SlowStepTracker::extra_so_far(const StepRecord& record) {
+    Recent before = remember(record);
+    const auto known = std::span{before.wall_ns}.first(before.size());
     // The first steps of a phase are often its slowest, and have nothing before them to be measured by.
-    if (known.size() < compared && recent_.size() <= 2) return record.window.wall_ns();
+    if (known.size() < compared && interrupted_.empty() && recent_.size() <= 2) return record.window.wall_ns();
     const int64_t typical_ns = middle_of(known);
     const int64_t extra_ns = record.window.wall_ns() - typical_ns;
     return known.empty() || extra_ns < typical_ns / 8 ? 0 : extra_ns;
@@ -107,35 +128,19 @@ SlowSteps SlowStepTracker::finish(const Catalog& catalog, std::span<const StepRe
         }
     }
 
-    // By the line that grew most: the extra time of all slow steps, and of those that were explained.
-    LineTimes all_ns{};
-    LineTimes explained_ns{};
-    std::map<std::pair<Line, std::string>, RecurringStall> stalls;
+    const std::set<uint64_t> periodic = find_periodic(steps, outliers);
+    SlowTally tally;
     for (const Outlier& outlier : outliers) {
         const StepRecord& step = *outlier.step;
-        const Line line = outlier.grown_line();
-        ++slow.count;
-        slow.extra_ns += outlier.extra_ns();
-        for (size_t i = 0; i < line_count; ++i) slow.extra_lines[i] += std::max<int64_t>(outlier.extra_lines[i], 0);
-        all_ns[line] += outlier.extra_lines[line];
+        tally.count(outlier, slow);
         const Profile* profile = profile_at(step.index);
         if (profile == nullptr || slow.slowest.size() == most_explained) continue;
-        explained_ns[line] += outlier.extra_lines[line];
-        Explanation explanation = explain(catalog, outlier, *profile, nearest(ordinary[step.sampled_out], step));
-        if (explanation.in_program) {
-            RecurringStall& stall = stalls[{line, explanation.step.subject}];
-            stall = {line, explanation.step.subject, stall.steps + 1, stall.extra_ns + outlier.extra_lines[line]};
-        }
+        Explanation explanation = explain(catalog, outlier, *profile, nearest(ordinary[step.sampled_out], step),
+                                          periodic.contains(step.index));
+        tally.add(outlier, explanation);
         slow.slowest.push_back(std::move(explanation.step));
     }
-    for (auto& [key, stall] : stalls) {
-        if (stall.steps < fewest_recurrences || explained_ns[stall.line] <= 0) continue;
-        // The slow steps that were not kept are taken to have the causes of those that were.
-        const double scale = static_cast<double>(all_ns[stall.line]) / static_cast<double>(explained_ns[stall.line]);
-        stall.steps = static_cast<uint64_t>(std::llround(static_cast<double>(stall.steps) * scale));
-        stall.extra_ns = static_cast<int64_t>(static_cast<double>(stall.extra_ns) * scale);
-        slow.recurring.push_back(std::move(stall));
-    }
+    tally.extend(catalog, slow);
     return slow;
 }
 

@@ -2,6 +2,7 @@
 // end, so it keeps the profiles of a few dozen likely ones, and of as many others to compare them with.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -25,10 +26,14 @@ private:
         int64_t extra_ns;
         Profile profile;
     };
-    /// The latest times of the steps of one size.
+    /// The latest times of the steps of one size, with like contexts.
     struct Recent {
         std::array<int64_t, 9> wall_ns{};
         uint64_t count = 0;
+        int band = 0;  ///< of the last
+
+        size_t size() const { return std::min<uint64_t>(count, wall_ns.size()); }
+        void add(int64_t ns) { wall_ns[count++ % wall_ns.size()] = ns; }
     };
     /// Every stride-th step.
     struct Sample {
@@ -37,11 +42,15 @@ private:
         uint64_t stride = 1;
     };
 
+    /// Adds the step to the recent ones, and returns those to measure it by.
+    Recent remember(const StepRecord& record);
     int64_t extra_so_far(const StepRecord& record);
     const Profile* profile_at(uint64_t index) const;
     std::string subject_of(const Catalog& catalog, const Trend& trend) const;
 
     std::map<uint64_t, Recent> recent_;
+    /// By size and band: those that a jump in the context interrupted.
+    std::map<std::pair<uint64_t, int>, Recent> interrupted_;
     std::vector<Suspect> suspects_;  ///< a heap, with the least on top
     std::array<Sample, 2> samples_;  ///< of the timed steps, and of the others
 };

@@ -16,30 +16,73 @@ constexpr size_t fewest_points = 3 * bin_count;
 constexpr size_t fewest_rising_pairs = 40;
 constexpr double least_growth = 1.05;
 
+/// For a trend between two groups of steps: each has this many, and most of one are so much over most of the other.
+constexpr size_t fewest_in_group = 5;
+constexpr double least_jump = 1.1;
+
 struct Point {
     double context;
     double wall_ns;
+    const StepRecord* step = nullptr;
 };
 
+/// By context.
 std::vector<Point> points_of_commonest_size(std::span<const StepRecord* const> steps) {
     std::map<uint64_t, std::vector<Point>> by_size;
     for (const StepRecord* step : steps) {
         if (step->incomplete) continue;
         by_size[size_of(*step)].push_back(
-            {static_cast<double>(step->context), static_cast<double>(step->window.wall_ns())});
+            {static_cast<double>(step->context), static_cast<double>(step->window.wall_ns()), step});
     }
     if (by_size.empty()) return {};
-    return std::move(
-        std::ranges::max_element(by_size, {}, [](const auto& entry) { return entry.second.size(); })->second);
+    std::vector<Point> points =
+        std::move(std::ranges::max_element(by_size, {}, [](const auto& entry) { return entry.second.size(); })->second);
+    std::ranges::stable_sort(points, {}, &Point::context);
+    return points;
 }
 
-}  // namespace
+/// The steps at one end of the range of contexts.
+struct Group {
+    const StepRecord* middle = nullptr;  ///< by context
+    std::array<int64_t, 3> quartiles_ns{};
+    uint64_t first_index = UINT64_MAX;
+    uint64_t last_index = 0;
+};
 
-// A Theil-Sen line through the medians of ten bins, which neither stalls nor a few bad seconds can tilt.
-std::optional<Trend> find_trend(std::span<const StepRecord* const> steps) {
-    std::vector<Point> points = points_of_commonest_size(steps);
+/// `end` starts at the shortest context or the longest, and has `size` points.
+template <class Iterator>
+Group group_at(Iterator end, size_t size) {
+    Group group;
+    std::vector<int64_t> walls;
+    for (auto point = end; walls.size() < size; ++point) {
+        if (walls.size() >= fewest_in_group && !have_like_contexts(*point->step, *end->step)) break;
+        walls.push_back(point->step->window.wall_ns());
+        group.first_index = std::min(group.first_index, point->step->index);
+        group.last_index = std::max(group.last_index, point->step->index);
+    }
+    std::ranges::sort(walls);
+    group.middle = end[static_cast<ptrdiff_t>(walls.size() / 2)].step;
+    for (size_t i = 0; i < 3; ++i) group.quartiles_ns[i] = walls[(walls.size() - 1) * (i + 1) / 4];
+    return group;
+}
+
+/// Requests whose prompts differ much leave no steps between them to draw a line through.
+std::optional<Trend> trend_between_requests(const std::vector<Point>& points) {
     if (points.size() < fewest_points) return std::nullopt;
-    std::ranges::stable_sort(points, {}, &Point::context);
+    const Group shortest = group_at(points.begin(), points.size());
+    const Group longest = group_at(points.rbegin(), points.size());
+    // If all of one came before all of the other, the machine may just have changed its speed.
+    const bool interleaved = shortest.first_index < longest.last_index && longest.first_index < shortest.last_index;
+    if (!interleaved || band_of(*longest.middle) - band_of(*shortest.middle) < bands_to_double ||
+        static_cast<double>(longest.quartiles_ns[0]) <= least_jump * static_cast<double>(shortest.quartiles_ns[2])) {
+        return std::nullopt;
+    }
+    return Trend{shortest.middle->context, longest.middle->context, shortest.quartiles_ns[1], longest.quartiles_ns[1]};
+}
+
+/// A Theil-Sen line through the medians of ten bins, which neither stalls nor a few bad seconds can tilt.
+std::optional<Trend> steady_trend(const std::vector<Point>& points) {
+    if (points.size() < fewest_points) return std::nullopt;
     std::array<Point, bin_count> bins{};
     std::vector<double> values;
     for (size_t bin = 0; bin < bin_count; ++bin) {
@@ -68,6 +111,14 @@ std::optional<Trend> find_trend(std::span<const StepRecord* const> steps) {
     if (first_ns <= 0 || last_ns < least_growth * first_ns) return std::nullopt;
     return Trend{static_cast<uint64_t>(points.front().context), static_cast<uint64_t>(points.back().context),
                  std::llround(first_ns), std::llround(last_ns)};
+}
+
+}  // namespace
+
+std::optional<Trend> find_trend(std::span<const StepRecord* const> steps) {
+    const std::vector<Point> points = points_of_commonest_size(steps);
+    const std::optional<Trend> steady = steady_trend(points);
+    return steady ? steady : trend_between_requests(points);
 }
 
 }  // namespace ptk

@@ -23,7 +23,7 @@ void collect_reads(const Catalog& catalog, const EventSet& events, std::vector<R
             site.name != (in_flight ? read_site_name : wait_site_name)) {
             continue;
         }
-        reads.push_back({event.begin_ns, event.end_ns, event.site, in_flight,
+        reads.push_back({event.begin_ns, event.end_ns, event.site, catalog.tracks[event.track].process, in_flight,
                          event.shape != no_index ? events.shapes[event.shape].bytes : 0,
                          event.detail != no_index ? events.details[event.detail].item : -1});
     }

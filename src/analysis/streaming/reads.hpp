@@ -19,6 +19,7 @@ struct ReadEvent {
     int64_t begin_ns = 0;
     int64_t end_ns = 0;
     uint32_t site = 0;
+    uint32_t process = 0;
     bool in_flight = false;
     uint64_t bytes = 0;
     int64_t item = -1;

@@ -1,6 +1,7 @@
 #include "analysis/streaming/storage.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/usage.hpp"
 
@@ -23,31 +24,51 @@ void StorageAccount::add(const Catalog& catalog, const Step& step, const Ledger&
     storage_.bytes += bytes;
     storage_.reading_steps += bytes != 0;
     if (!step.timed()) return;
-    clean_steps_ += bytes == 0;
-    (bytes != 0 ? tokens_ : clean_tokens_) += std::max(step.input_tokens, 1U);
-    if (!usage || bytes == 0) return;
+    const int64_t longest_ns = longest_paging_ns(bytes);
+    clean_steps_ += longest_ns == 0;
+    (longest_ns != 0 ? tokens_ : clean_tokens_) += std::max(step.input_tokens, 1U);
+    if (!usage || longest_ns == 0) return;
     int64_t weight_op_ns = 0;
     for (size_t i = 0; i < step.events.size(); ++i) {
-        if (could_page_in(catalog, step.events[i].site, step.events[i].track)) weight_op_ns += ledger.shares[i];
+        if (!could_page_in(catalog, step.events[i].site, step.events[i].track)) continue;
+        weight_op_ns += ledger.shares[i];
+        weight_op_ns_[step.events[i].site] += ledger.shares[i];
     }
-    weight_op_ns_ += weight_op_ns;
-    off_cpu_ns_ += std::min(usage->off_cpu_ns, weight_op_ns);
+    longest_stall_ns_ += std::min(longest_ns, weight_op_ns);
+    // A thread that never slept was only descheduled.
+    if (usage->sleeps != 0) asleep_ns_ += std::min({usage->off_cpu_ns, longest_ns, weight_op_ns});
 }
 
 std::optional<Storage> StorageAccount::report(const Catalog& catalog, const PhaseReport& phase) const {
     if (!measured_) return std::nullopt;
     Storage storage = storage_;
-    if (weight_op_ns_ == 0) return storage;
-    // With no steps to compare with, all that is known is how long one of the threads slept.
-    storage.stall_ns = off_cpu_ns_;
-    if (clean_steps_ < fewest_clean_steps) return storage;
-    int64_t clean_ns = -weight_op_ns_;
-    for (const SiteTotals& totals : phase.sites) {
-        if (could_page_in(catalog, totals.site, totals.track)) clean_ns += totals.total_ns;
+    if (longest_stall_ns_ == 0) return storage;
+    if (clean_steps_ < fewest_clean_steps) {
+        // With no steps to compare with, all that is known is how long one of the threads slept.
+        storage.stall_ns = std::max<int64_t>(asleep_ns_ - phase.slow.not_paging_ns, 0);
+        return storage;
     }
-    const double expected_ns =
-        static_cast<double>(clean_ns) * static_cast<double>(tokens_) / static_cast<double>(clean_tokens_);
-    storage.stall_ns = std::max<int64_t>(weight_op_ns_ - static_cast<int64_t>(expected_ns), 0);
+    std::map<uint32_t, int64_t> all_ns;
+    for (const SiteTotals& totals : phase.sites) {
+        if (could_page_in(catalog, totals.site, totals.track)) all_ns[totals.site] += totals.total_ns;
+    }
+    // A site that only some steps have, such as an expert's, may be over or under, so only the sum is the stall.
+    int64_t over_ns = 0;
+    int64_t under_ns = 0;
+    for (const auto& [site, total_ns] : all_ns) {
+        const auto found = weight_op_ns_.find(site);
+        const int64_t reading_ns = found != weight_op_ns_.end() ? found->second : 0;
+        const double excess_ns = static_cast<double>(reading_ns) - static_cast<double>(total_ns - reading_ns) *
+                                                                       static_cast<double>(tokens_) /
+                                                                       static_cast<double>(clean_tokens_);
+        const int64_t ns = std::llround(std::max(excess_ns, -static_cast<double>(phase.timed_wall_ns)));
+        (ns > 0 ? over_ns : under_ns) += std::abs(ns);
+        if (ns > 0) storage.site_stall_ns[site] = ns;
+    }
+    const int64_t stall_ns =
+        std::max<int64_t>(std::min(over_ns - under_ns, longest_stall_ns_) - phase.slow.not_paging_ns, 0);
+    storage.stall_ns = stall_ns;
+    for (auto& [site, ns] : storage.site_stall_ns) ns = prorated(ns, stall_ns, over_ns);
     return storage;
 }
 
