@@ -2,6 +2,8 @@
 
 The planted regression is real work: a model with more layers. Each round runs the baseline again, the baseline and the
 deeper model, so the baseline is next to both of the runs that it is compared with.
+
+With PERTOKEN_BENCH_RECORDINGS set to a folder, the recordings are kept there, and those that it already has are used.
 """
 
 import json
@@ -18,7 +20,7 @@ from devkit import engines, models
 COMPARISONS = 40
 RUNS_A_SIDE = 5
 LAYERS = {"same": 14, "base": 14, "planted": 17}
-FLAGS = ["-t", "1", "-p", "a", "-n", "128", "-c", "256", "--ignore-eos", "-s", "1", "-fit", "off", "-fa", "off"]
+FLAGS = ["-t", "1", "-p", "a", "-n", "448", "-c", "512", "--ignore-eos", "-s", "1", "-fit", "off", "-fa", "off"]
 MOST_FALSE_ALARMS = 0.025
 LEAST_CAUGHT = 0.9
 # A larger regression would be easier to catch than the one that the target names.
@@ -58,10 +60,13 @@ def main() -> int:
     pertoken = Path(os.environ["PERTOKEN_BUILD_DIR"]) / "bin/pertoken"
     same, planted = [], []
     with tempfile.TemporaryDirectory() as name:
-        for _ in range(COMPARISONS):
-            record(pertoken, Path(name))
-            same.append(compare(pertoken, Path(name), "same"))
-            planted.append(compare(pertoken, Path(name), "planted"))
+        for index in range(COMPARISONS):
+            folder = Path(os.environ.get("PERTOKEN_BENCH_RECORDINGS", name)) / f"{index:02}"
+            if not (folder / f"planted{RUNS_A_SIDE - 1}.ptk").exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                record(pertoken, folder)
+            same.append(compare(pertoken, folder, "same"))
+            planted.append(compare(pertoken, folder, "planted"))
 
     print(f"{'Gates that failed, of ' + str(COMPARISONS):36} identical  planted")
     for title, field in [
