@@ -11,6 +11,8 @@ import pytest
 from devkit import engines, models, paths, vulkan
 from devkit.shell import Unavailable
 from support.command import Program, run
+from support.devices import with_pertoken
+from support.pins import PINS
 from support.production import Machine, build_scripted_engine
 from support.server import LlamaServer
 from support.whisper import Whisper, write_tone
@@ -128,6 +130,22 @@ def llama_server(llama, tmp_path):
 @pytest.fixture(scope="session")
 def scripted_engine(build_dir, tmp_path_factory) -> Path:
     return build_scripted_engine(build_dir, tmp_path_factory.mktemp("scripted"))
+
+
+@pytest.fixture(scope="session")
+def released_program(build_dir, tmp_path_factory):
+    """`released_program("0.1", "engine.c", frozen)`, linked to today's library. Frozen, it has its own C header."""
+
+    @functools.cache
+    def build(release: str, source: str, frozen: bool) -> Path:
+        folder = tmp_path_factory.mktemp("released")
+        own = [f"-I{PINS / release}/include"] if frozen else []
+        compiler = ["gcc", "-std=c99"] if source.endswith(".c") else ["g++", "-std=c++20"]
+        flags = ["-Wall", "-Wextra", "-Werror", "-pthread", *own, *with_pertoken(build_dir)]
+        run([*compiler, PINS / release / source, "-o", folder / "engine", *flags], check=True)
+        return folder / "engine"
+
+    return build
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """pertoken diff, on runs of llama.cpp and on traces whose times are made up."""
 
-import json
 import re
 
 import pytest
 from markdown_it import MarkdownIt
 
+from support.schema import parsed
 from support.traces import span, write_trace
 
 
@@ -35,7 +35,7 @@ def test_two_traces_need_no_vs_and_fail_nothing_unless_asked(pertoken, slower):
 
 
 def test_json_has_each_line_and_op(pertoken, slower):
-    phase = json.loads(pertoken("diff", *slower, "--json", check=True).stdout)["phases"]["other"]
+    phase = parsed("diff", pertoken("diff", *slower, "--json", check=True).stdout)["phases"]["other"]
     assert phase["time_ns"]["share"] == pytest.approx(0.2)
     assert sum(line["difference"] for line in phase["ledger_ns"].values()) == 200_000
     assert [(op["name"], op["difference"]) for op in phase["ops"]] == [("gemm", 200_000)]
@@ -53,7 +53,7 @@ def test_five_alternating_runs_a_side_are_paired_without_a_warning(pertoken, tmp
     before = [trace(tmp_path / f"a{i}.json", us, 2 * i * 10**6) for i, us in enumerate(speeds)]
     after = [trace(tmp_path / f"b{i}.json", us * 11 // 10, (2 * i + 1) * 10**6) for i, us in enumerate(speeds)]
     done = pertoken("diff", *before, "--vs", *reversed(after), "--max-regression", "5%", "--json")
-    diff = json.loads(done.stdout)
+    diff = parsed("diff", done.stdout)
     assert (done.returncode, diff["warnings"], diff["gates"][0]["pairs_over"]) == (1, [], 5)
     assert [run["file"] for run in diff["after"]] == after
 
@@ -90,7 +90,7 @@ def test_names_stay_text_in_every_form(pertoken, tmp_path):
     file = trace(tmp_path / "<i>*a*|[b](c).json", 1000, kernel=name)
     files = [file, file, "--vs", trace(tmp_path / "b.json", 1200, 10**6, name)]
     assert "\x1b" not in pertoken("diff", *files, check=True).stdout
-    assert json.loads(pertoken("diff", *files, "--json").stdout)["phases"]["other"]["ops"][0]["name"] == name
+    assert parsed("diff", pertoken("diff", *files, "--json").stdout)["phases"]["other"]["ops"][0]["name"] == name
 
     html = MarkdownIt("commonmark").enable("table").render(pertoken("diff", *files, "--markdown").stdout)
     assert "<td><code>&lt;b&gt;é|``&quot;\\ *x* [a](b) @team\\n\\x1b[31m</code></td>" in html
@@ -107,6 +107,6 @@ def test_a_model_with_more_layers_fails_a_gate_on_counts_and_the_same_one_passes
     text = pertoken("diff", "a.ptk", "same.ptk", *gates, check=True).stdout
     assert text.index("threads: 1 → 2") < text.index("decode")
     done = pertoken("diff", "a.ptk", "deeper.ptk", *gates, "--json", "--by", "layer")
-    diff = json.loads(done.stdout)
+    diff = parsed("diff", done.stdout)
     assert (done.returncode, [gate["failed"] for gate in diff["gates"]]) == (1, [True, True])
     assert next(op for op in diff["phases"]["decode"]["ops"] if op["name"] == "layer 2")["before"] == 0

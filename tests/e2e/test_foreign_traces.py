@@ -12,15 +12,12 @@ import pytest
 
 from devkit import trace_tools
 from support.command import run
+from support.profiling import losses, report_of
 from support.traces import device_events, load_exactly, real_trace, span, write_trace
 
 
 def report(pertoken, path, *flags) -> dict:
-    return json.loads(pertoken("report", path, "--json", "--steps", *flags, check=True).stdout)
-
-
-def losses(result: dict) -> dict:
-    return {name: count for name, count in result["losses"].items() if count}
+    return report_of(pertoken, path, "--steps", *flags)
 
 
 @pytest.mark.parametrize(

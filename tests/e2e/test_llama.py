@@ -9,15 +9,12 @@ import pytest
 
 from devkit.engines import LLAMA_BUILDS, LLAMA_CPP_PYTHON_DRIVER
 from support.command import run
+from support.devices import op_counts
 from support.profiling import bind_locally, losses, number_after, profile, report_of, shapes
 
 every_build = pytest.mark.parametrize("build", LLAMA_BUILDS)
 SEEDED = ["-p", "Hello", "--ignore-eos", "-s", 1, "--temp", 0.8, "-t", 2]
 PROMPT_TOKENS = 7
-
-
-def op_counts(phase: dict) -> dict[str, int]:
-    return {op["name"]: op["count"] for op in phase["ops"]}
 
 
 @every_build

@@ -1,14 +1,15 @@
 """Recording a program and reading its report."""
 
-import json
 import re
 import struct
 from pathlib import Path
 
+from support.schema import parsed
+
 
 def report_of(pertoken, path, *flags) -> dict:
     """The JSON report, after checking what holds for every report."""
-    report = json.loads(pertoken("report", path, "--json", *flags, check=True).stdout)
+    report = parsed("report", pertoken("report", path, "--json", *flags, check=True).stdout)
     for lane in report["lanes"]:
         for phase in lane["phases"].values():
             assert sum(phase["ledger_ns"].values()) == phase["timed_wall_ns"]
