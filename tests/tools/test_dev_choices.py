@@ -7,7 +7,7 @@ from devkit.shell import DevError, Unavailable
 
 
 def test_stages_come_first_and_the_rest_goes_to_their_runner():
-    assert stages.choose([]) == (["unit", "e2e", "python", "rust", "elixir", "packages", "tsan", "macos", "fuzz"], [])
+    assert stages.choose([]) == (list(stages.STAGES), [])
     assert stages.choose(["e2e", "-k", "unit"]) == (["e2e"], ["-k", "unit"])
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from devkit.cache import digest
+from devkit.cache import digest, locked
 from devkit.paths import ROOT, build_dir
 from devkit.shell import run, say
 
@@ -25,8 +25,9 @@ def configure(preset: str, force: bool = False) -> Path:
 
 def build(preset: str) -> Path:
     say(f"Building {preset}")
-    directory = configure(preset)
-    run(["cmake", "--build", "--preset", preset], CCACHE_ENV)
+    with locked(f"{preset}-{digest([bytes(ROOT)])}"):
+        directory = configure(preset)
+        run(["cmake", "--build", "--preset", preset], CCACHE_ENV)
     return directory
 
 

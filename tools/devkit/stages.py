@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
-from devkit import apt, bindings, cmake, fuzz, macos, packages, prepare, python, venvs
+from devkit import ahead, apt, bindings, cmake, fuzz, macos, packages, prepare, python, sanitized, venvs
 from devkit.shell import DevError, run, say
 
 
@@ -14,7 +15,6 @@ from devkit.shell import DevError, run, say
 class Stage:
     summary: str
     run: Callable[[Sequence[str]], None]
-    by_default: bool = True
 
 
 def ctest(preset: str, arguments: Sequence[str]) -> None:
@@ -40,7 +40,8 @@ STAGES = {
     "packages": Stage("each package, installed outside the checkout (pytest)", packages.test),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
     "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
-    "asan": Stage("C++ tests under AddressSanitizer (ctest); only when named", partial(ctest, "asan"), False),
+    "aarch64": Stage("the runtime's and the segment's tests for Arm, under qemu (ctest)", partial(ctest, "aarch64")),
+    "asan": Stage("built by Clang, under AddressSanitizer and UBSan (ctest, then pytest)", sanitized.test),
     "fuzz": Stage("the readers of recordings, segments and traces (libFuzzer)", fuzz.main),
 }
 
@@ -54,13 +55,14 @@ def choose(words: Sequence[str]) -> tuple[list[str], list[str]]:
             f"'{arguments[0]}' is not a stage ({', '.join(STAGES)}). "
             "Filters follow a stage: ./dev test unit -R Ledger, or ./dev test e2e -k server"
         )
-    return names or [name for name, stage in STAGES.items() if stage.by_default], arguments
+    return names or list(STAGES), arguments
 
 
 def main(words: Sequence[str]) -> None:
     names, arguments = choose(words)
     apt.install("build", "test")
-    for name in names:
-        started = time.monotonic()
-        STAGES[name].run(arguments)
-        say(f"Stage {name} passed in {time.monotonic() - started:.0f} s")
+    with nullcontext() if words else ahead.working():
+        for name in names:
+            started = time.monotonic()
+            STAGES[name].run(arguments)
+            say(f"Stage {name} passed in {time.monotonic() - started:.0f} s")

@@ -1,0 +1,51 @@
+"""The stage that runs the tests under AddressSanitizer and UBSan."""
+
+import platform
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from devkit import cmake, venvs
+from devkit.paths import build_dir
+from devkit.shell import run
+
+# Of the end-to-end tests, those that run the most of the command in the least time.
+COMMAND_TESTS = ("export", "foreign_traces", "diff", "instrumented", "record", "serve", "top")
+# Engines and drivers leak at exit, and `pertoken run` preloads its probe ahead of the sanitizer.
+IN_AN_ENGINE = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+
+
+def mixed(name: str, command_from: Path, rest_from: Path) -> Path:
+    """A build directory with the command of one build, which finds the library and the probes of another."""
+    folder = build_dir("asan") / name
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "bin").mkdir(parents=True)
+    for entry in (*rest_from.iterdir(), *(rest_from / "bin").iterdir()):
+        link = folder / entry.relative_to(rest_from)
+        if not link.exists() and link.name != "pertoken":
+            link.symlink_to(entry)
+    shutil.copy(command_from / "bin/pertoken", folder / "bin")
+    return folder
+
+
+def shared_runtime() -> str:
+    """What a program that was built without the sanitizers needs, to load a library that has them."""
+    name = f"libclang_rt.asan-{platform.machine()}.so"
+    return subprocess.check_output(["clang-22", f"-print-file-name={name}"], text=True).strip()
+
+
+def end_to_end(directory: Path, topics: Sequence[str], env: dict[str, str]) -> None:
+    files = [f"tests/e2e/test_{topic}.py" for topic in topics]
+    run([venvs.python("test"), "-m", "pytest", *files], {"PERTOKEN_BUILD_DIR": str(directory), **env})
+
+
+def test(arguments: Sequence[str]) -> None:
+    sanitized = cmake.build("asan")
+    cmake.ctest("asan", arguments)
+    if arguments:
+        return
+    plain = cmake.build("dev")
+    end_to_end(mixed("with-plain-probes", sanitized, plain), COMMAND_TESTS, {})
+    end_to_end(sanitized, ["vulkan"], IN_AN_ENGINE)
+    end_to_end(mixed("with-plain-command", plain, sanitized), ["llama"], {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()})
