@@ -133,8 +133,8 @@ def time_models(folder: str) -> dict[str, float]:
     transformers.logging.disable_progress_bar()
     real = transformers.AutoModelForCausalLM.from_pretrained(folder)
     config = transformers.AutoConfig.from_pretrained(folder, n_embd=12, vocab_size=64, eos_token_id=None)
-    narrow = time_generate(Subject("narrow distilgpt2", type(real)(config).eval(), 32, 60, time.perf_counter))
-    whole = time_generate(Subject("distilgpt2, outside its products", real, 8, 30, OutsideProducts()))
+    narrow = time_generate(Subject("narrow distilgpt2", type(real)(config).eval(), 32, 150, time.perf_counter))
+    whole = time_generate(Subject("distilgpt2, outside its products", real, 8, 25, OutsideProducts()))
     return {"narrow distilgpt2": narrow, "distilgpt2": whole}
 
 

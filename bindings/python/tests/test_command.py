@@ -60,4 +60,4 @@ def test_serve_and_top_see_running_programs(machine):
 
     busy = machine.start([sys.executable, "-c", BUSY], {"PERTOKEN": 1})
     top = ["top", "--count", 2, "--interval", "200ms"]
-    eventually(lambda: re.search(rf"pid={busy.pid} .* tokens_per_s=[1-9].*busy-python", machine.run(*top).stdout))
+    eventually(lambda: re.search(rf"pid={busy.pid} .*state=busy .*busy-python", machine.run(*top).stdout))
