@@ -8,7 +8,7 @@ option(PERTOKEN_INSTALL "Install the library and its headers" ${PROJECT_IS_TOP_L
 option(PERTOKEN_BUILD_TESTS "Build the tests" OFF)
 option(PERTOKEN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(PERTOKEN_WERROR "Treat compiler warnings as errors" OFF)
-option(PERTOKEN_UNITY "Compile each layer of the command, and its tests, as one file: less work, but no small rebuilds" OFF)
+option(PERTOKEN_UNITY "Compile the command and the tests in batches of files, which read their headers once" ON)
 set(PERTOKEN_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -70,7 +70,7 @@ def biome(files: list[Path], fix: bool) -> None:
 
 def clang_tidy(files: list[Path], _fix: bool) -> None:
     # Always configured afresh: a stale compilation database would leave new files unchecked.
-    build = cmake.configure("dev", force=True)
+    build = cmake.configure("units", force=True)
     tidy.check(build / "compile_commands.json", files, ROOT)
     if any(path.is_relative_to(python.SOURCE) for path in files):
         tidy.check(python.configure(build) / "compile_commands.json", files, ROOT)

@@ -70,7 +70,7 @@ def check(within: Sequence[str]) -> None:
     headers = cache.directory("macos-headers", " ".join(PORTABLE_HEADERS), link_headers)
     folders = [ROOT / "src" / folder for folder in FOLDERS]
     paths = [Path(path).resolve() for path in within] or folders
-    native = units.load(cmake.configure("dev", force=True) / "compile_commands.json")
+    native = units.load(cmake.configure("units", force=True) / "compile_commands.json")
     chosen = [
         for_macos(unit)
         for unit in native
