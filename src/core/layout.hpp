@@ -35,6 +35,11 @@ inline constexpr std::string_view segment_failed_suffix = ".failed-";
 /// <prefix><run>-<hash><program suffix>, so that an empty report can be explained.
 inline constexpr std::string_view segment_program_suffix = ".program";
 
+inline constexpr size_t max_table_bytes = size_t{16} << 20;
+inline constexpr uint32_t max_sites = 1 << 17;
+inline constexpr uint32_t max_lanes = 4096;
+inline constexpr uint32_t max_queues = 4096;
+inline constexpr uint32_t max_trackers = 4096;
 inline constexpr uint32_t max_threads = 2048;
 inline constexpr uint32_t max_slots = 32768;
 inline constexpr uint32_t max_gauges = 16384;

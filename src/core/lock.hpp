@@ -8,6 +8,7 @@ namespace ptk {
 class Mutex {
 public:
     void lock() { pthread_mutex_lock(&mutex_); }
+    bool try_lock() { return pthread_mutex_trylock(&mutex_) == 0; }
     void unlock() { pthread_mutex_unlock(&mutex_); }
     /// After a fork, when a thread that the child lacks may have held it.
     void reset_in_child() { pthread_mutex_init(&mutex_, nullptr); }

@@ -10,9 +10,6 @@
 namespace ptk {
 namespace {
 
-/// Twice what the runtime registers.
-constexpr size_t most_trackers = 8192;
-
 constexpr uint32_t sync_wait_ns_id = 7;
 static_assert(fixed_count_names[sync_wait_ns_id] == "sync_wait_ns");
 
@@ -156,7 +153,7 @@ bool MetricReader::define_tracker(const Definition& definition) {
     const size_t kind_count = definition.text_count() - 1;
     const auto layers = static_cast<uint64_t>(definition.number(1));
     if (!in_range(definition.number(0), max_slots) || !is_read_shape(layers, kind_count) ||
-        trackers_.size() == most_trackers) {
+        trackers_.size() == max_trackers) {
         return false;
     }
     std::array<std::string_view, max_read_kinds> kinds;

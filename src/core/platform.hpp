@@ -1,6 +1,8 @@
 // Everything that differs between operating systems.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
@@ -54,6 +56,8 @@ bool executable_path(std::span<char> out);
 /// Backs a page-aligned range of the mapped file `path` with memory, so that touching it cannot raise SIGBUS.
 /// The range must not have been written to.
 bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t bytes);
+
+int64_t modified_ns(const struct stat& file);
 
 /// Makes an empty file for its owner alone, if it can even with no descriptor to spare.
 void make_empty_file(const char* path);

@@ -128,6 +128,8 @@ bool back_with_memory(const char* path, std::byte* base, size_t offset, size_t b
     return error == 0;
 }
 
+int64_t modified_ns(const struct stat& file) { return file.st_mtim.tv_sec * 1'000'000'000 + file.st_mtim.tv_nsec; }
+
 void make_empty_file(const char* path) {
     if (const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR); fd >= 0) {
         close(fd);

@@ -113,6 +113,10 @@ bool back_with_memory(const char* path, std::byte* /*base*/, size_t offset, size
     return done == bytes;
 }
 
+int64_t modified_ns(const struct stat& file) {
+    return file.st_mtimespec.tv_sec * 1'000'000'000 + file.st_mtimespec.tv_nsec;
+}
+
 void make_empty_file(const char* path) {
     if (const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR); fd >= 0) close(fd);
 }

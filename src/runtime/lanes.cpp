@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/layout.hpp"
 #include "runtime/probe_api.hpp"
 #include "runtime/steps.hpp"
 #include "runtime/table.hpp"

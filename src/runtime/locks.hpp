@@ -82,7 +82,8 @@ private:
     bool is_held_;
 };
 
-/// Keeps other threads out of the registry while the calling one forks, for a second at most.
+/// Keeps other threads out of the registry while the calling one forks, for a second at most. It waits for one that
+/// is inside, for half a second at most.
 void close_registry_for_fork();
 void reopen_registry_in_parent();
 /// False if the fork came from within the runtime, or with another thread in the registry. Its state may then be half

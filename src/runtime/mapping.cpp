@@ -18,6 +18,7 @@
 #include "core/hash.hpp"
 #include "core/layout.hpp"
 #include "core/platform.hpp"
+#include "runtime/leftovers.hpp"
 #include "runtime/process.hpp"
 
 namespace ptk::runtime {
@@ -105,6 +106,7 @@ int Mapping::map_file(size_t bytes) {
 
     // The modes are set outright, as a service's umask often shuts its group out.
     if (mkdir(folder.data(), S_IRWXU) == 0 && settings.share_with_group) chmod(folder.data(), S_IRWXU | S_IRWXG);
+    if (run[0] == '\0') remove_oldest_leftovers(folder.data());
     const int fd = ::open(path.data(), create_flags, S_IRUSR | S_IWUSR);
     if (fd < 0) return errno;
     if (settings.share_with_group) fchmod(fd, S_IRUSR | S_IWUSR | S_IRGRP);

@@ -81,6 +81,9 @@ PTK_PRIVATE_CALL(bool, pertoken_private_times_ops);
 PTK_PRIVATE_CALL(void, pertoken_private_record_nodes, const ptk::NodeSeries* series);
 PTK_PRIVATE_CALL(void, pertoken_private_record_interval, const ptk::Interval* interval);
 PTK_PRIVATE_CALL(void, pertoken_private_record_mark, const ptk::MarkFields* mark);
+/// A wait for `ticket` from `begin` until now, for a caller that waits by its own means.
+PTK_PRIVATE_CALL(void, pertoken_private_record_wait, const pertoken_ticket* ticket, ptk::Ticks begin,
+                 pertoken_step step);
 
 /// Says that these lines and counts are watched, so that having none of them means zero.
 PTK_PRIVATE_CALL(void, pertoken_private_declare_measured, uint64_t lines, uint64_t counts);

@@ -13,8 +13,6 @@ namespace ptk::runtime {
 
 struct Thread;
 
-inline constexpr uint32_t max_queues = 4096;
-
 void write_pending(Thread& thread, pertoken_queue queue, Ticks launch);
 
 /// A caller's struct, checked. Where it has no names or too few ticks, it has no ops. False if it cannot be read.

@@ -53,9 +53,9 @@ struct Entry {
 
 // All written under the step lock.
 constinit std::array<Histograms, max_metric_lanes + 2> all_histograms{};
-constinit std::array<Entry, max_requests> entries{};
-constinit uint64_t last_id = 0;
-constinit uint32_t open_count = 0;
+constinit std::array<Entry, max_requests> requests{};
+constinit uint64_t last_request = 0;
+constinit uint32_t open_requests = 0;
 
 Histograms& histograms_of(uint32_t lane) { return all_histograms[std::min(lane, max_metric_lanes + 1)]; }
 
@@ -96,7 +96,7 @@ std::optional<Entry> change(pertoken_request request, Change apply) {
     if (request.id == 0) return std::nullopt;
     const StepLock lock;
     if (!lock) return std::nullopt;
-    Entry& entry = entries[request.id % max_requests];
+    Entry& entry = requests[request.id % max_requests];
     if (entry.id != request.id) return std::nullopt;
     const Entry before = entry;
     apply(entry);
@@ -114,7 +114,7 @@ void mark(MarkKind kind, uint64_t id, uint64_t second, uint64_t third, pertoken_
 void end_request(pertoken_request request, bool at_last_token) {
     const std::optional<Entry> ended = change(request, [](Entry& entry) {
         entry.id = 0;
-        --open_count;
+        --open_requests;
     });
     if (!ended) return;
     const Histograms& histograms = histograms_of(ended->lane);
@@ -129,10 +129,10 @@ void end_request(pertoken_request request, bool at_last_token) {
 }  // namespace
 
 void forget_requests() {
-    if (last_id == 0) return;
-    entries = {};
-    last_id = 0;
-    open_count = 0;
+    if (last_request == 0) return;
+    requests = {};
+    last_request = 0;
+    open_requests = 0;
 }
 
 }  // namespace ptk::runtime
@@ -150,17 +150,18 @@ pertoken_request pertoken_request_begin(pertoken_lane lane) {
     prepare_histograms(lane.id);
     const StepLock lock;
     if (!lock) return {};
-    if (open_count == max_requests) {
+    if (open_requests == max_requests) {
         lose(Loss::table_full);
         return {};
     }
     // Each process counts from somewhere else, since a mark outside any step does not say whose it is.
-    if (last_id == 0) last_id = hash_word(hash_word(1, static_cast<uint64_t>(getpid())), raw(arrival)) >> 12;
-    while (entries[++last_id % max_requests].id != 0) {
+    if (last_request == 0) last_request = hash_word(hash_word(1, static_cast<uint64_t>(getpid())), raw(arrival)) >> 12;
+    while (requests[++last_request % max_requests].id != 0) {
     }
-    ++open_count;
-    entries[last_id % max_requests] = {.id = last_id, .lane = lane.id, .arrival = arrival, .last_token = arrival};
-    return {last_id};
+    ++open_requests;
+    requests[last_request % max_requests] = {
+        .id = last_request, .lane = lane.id, .arrival = arrival, .last_token = arrival};
+    return {last_request};
 }
 
 void pertoken_request_join(pertoken_request request, pertoken_step step) {

@@ -18,8 +18,6 @@ static_assert(PERTOKEN_LINE_SYNC == index_of(Line::sync) && PERTOKEN_LINE_HOST +
 
 namespace {
 
-constexpr uint32_t max_sites = 1 << 17;
-
 bool is_sync(uint32_t site) { return site_line(site) == Line::sync; }
 
 /// Under PERTOKEN_EVERY, the steps in between carry no ops.

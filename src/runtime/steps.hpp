@@ -15,7 +15,6 @@ struct Thread;
 
 /// The most steps that can be open, and about how many later steps an ended one is remembered for.
 inline constexpr uint32_t max_steps = 512;
-inline constexpr uint32_t max_lanes = 4096;
 
 struct StepEntry {
     uint64_t id;

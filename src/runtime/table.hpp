@@ -12,8 +12,6 @@
 
 namespace ptk::runtime {
 
-inline constexpr size_t max_table_bytes = size_t{16} << 20;
-
 /// How many of a definition's first numbers and texts identify it.
 struct Identity {
     size_t numbers = SIZE_MAX;

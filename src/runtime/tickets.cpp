@@ -16,10 +16,10 @@ using namespace ptk::runtime;
 
 /// A cache line of its own, since a waiter may poll it while its neighbours are being written.
 struct alignas(64) pertoken_ticket {
-    uint32_t references;
-    uint32_t flags;
-    uint32_t state;  ///< a pertoken_read_state, release-stored once the totals hold the read
-    uint32_t cell;
+    uint64_t references;  ///< too wide to wrap, however many are leaked
+    uint32_t state;       ///< a pertoken_read_state, release-stored once the totals hold the read
+    uint16_t flags;
+    uint16_t cell;
     const Tracker* tracker;  ///< null if it counts nothing
     uint64_t bytes;
     int64_t item;
@@ -31,10 +31,11 @@ struct alignas(64) pertoken_ticket {
 namespace {
 
 static_assert(PERTOKEN_READ_PREFETCH + 1 == read_source_count && sizeof(pertoken_ticket) == 64);
+static_assert(max_read_cells - 1 <= UINT16_MAX);
 
 // Both flags are set by read-modify-writes of one word, so either the finisher sees the waiter or the waiter sees it.
-constexpr uint32_t finishing = 1;
-constexpr uint32_t awaited = 2;
+constexpr uint16_t finishing = 1;
+constexpr uint16_t awaited = 2;
 
 constexpr uint32_t max_spare_tickets = 1024;
 constexpr uint64_t longest_sleep_ns = 1'000'000'000;
@@ -80,7 +81,7 @@ inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t n
 }
 
 /// Every case of making a ticket. `tracker` is null for one that counts nothing.
-[[gnu::noinline]] pertoken_ticket* create_any(const Tracker* tracker, uint32_t index, uint64_t bytes, int64_t item) {
+[[gnu::noinline]] pertoken_ticket* create_any(const Tracker* tracker, uint16_t index, uint64_t bytes, int64_t item) {
     if (ReadCell* cell = tracker != nullptr ? own_cell(*tracker, index) : nullptr) count_request(*cell, bytes);
     Thread* self = thread_local_state.self;
     void* memory = self != nullptr && self->spare_tickets != nullptr ? take_spare(*self) : allocate_ticket();
@@ -89,7 +90,7 @@ inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t n
         return nullptr;
     }
     const uint64_t step = PERTOKEN_ON() ? pertoken_step_current().id : 0;
-    return new (memory) pertoken_ticket{1, 0, PERTOKEN_READ_PENDING, index, tracker, bytes, item, step};
+    return new (memory) pertoken_ticket{1, PERTOKEN_READ_PENDING, 0, index, tracker, bytes, item, step};
 }
 
 [[gnu::noinline, gnu::cold]] pertoken_ticket* create_uncounted(pertoken_read_tracker tracker, uint64_t bytes,
@@ -108,14 +109,6 @@ void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t
                             .in_flight = true,
                             .bytes = bytes,
                             .item = std::max<int64_t>(ticket.item, -1)};
-    pertoken_private_record_interval(&interval);
-}
-
-void record_wait(const pertoken_ticket& ticket, Ticks begin) {
-    const Ticks end = now();
-    const pertoken_site site = ticket.tracker != nullptr ? site_of(*ticket.tracker, ticket.cell, ReadEvent::wait)
-                                                         : pertoken_site_register(PERTOKEN_LINE_READ, "wait", -1);
-    const Interval interval{.site = site, .begin = begin, .end = end, .item = std::max<int64_t>(ticket.item, -1)};
     pertoken_private_record_interval(&interval);
 }
 
@@ -164,7 +157,7 @@ pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t 
         static_cast<uint32_t>(source) >= read_source_count) {
         return create_uncounted(tracker, bytes, item);
     }
-    const auto index = static_cast<uint32_t>(found->shape.index(layer, kind, source));
+    const auto index = static_cast<uint16_t>(found->shape.index(layer, kind, source));
     // In this order, so that a child which a signal handler forks in between finds no cells.
     Thread* self = thread_local_state.self;
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -173,7 +166,7 @@ pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t 
         return create_any(found, index, bytes, item);
     }
     count_request(cells[index], bytes);
-    return new (take_spare(*self)) pertoken_ticket{1, 0, PERTOKEN_READ_PENDING, index, found, bytes, item};
+    return new (take_spare(*self)) pertoken_ticket{1, PERTOKEN_READ_PENDING, 0, index, found, bytes, item};
 }
 
 pertoken_status pertoken_ticket_status(const pertoken_ticket* ticket) {
@@ -210,7 +203,7 @@ void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes) {
     ReadCell& cell = cells[ticket->cell];
     const Ticks end = read_cpu_counter();
     const int64_t ticks = ticks_between(Ticks{begun}, end);
-    uint32_t none = 0;
+    uint16_t none = 0;
     if (ticks < 0 || !is_calibrated(end) ||
         !__atomic_compare_exchange_n(&ticket->flags, &none, finishing, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         [[unlikely]] {
@@ -237,6 +230,16 @@ pertoken_read_state pertoken_ticket_wait(pertoken_ticket* ticket, uint64_t timeo
     if (state != PERTOKEN_READ_PENDING || timeout_ns == 0) return state;
     const Ticks begin = now();
     state = block_on(*ticket, timeout_ns);
-    if (PERTOKEN_ON()) record_wait(*ticket, begin);
+    pertoken_private_record_wait(ticket, begin, {});
     return state;
+}
+
+void pertoken_private_record_wait(const pertoken_ticket* ticket, Ticks begin, pertoken_step step) {
+    if (!PERTOKEN_ON()) return;
+    const Ticks end = now();
+    const pertoken_site site = ticket->tracker != nullptr ? site_of(*ticket->tracker, ticket->cell, ReadEvent::wait)
+                                                          : pertoken_site_register(PERTOKEN_LINE_READ, "wait", -1);
+    const Interval interval{
+        .site = site, .step = step, .begin = begin, .end = end, .item = std::max<int64_t>(ticket->item, -1)};
+    pertoken_private_record_interval(&interval);
 }

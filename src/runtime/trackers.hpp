@@ -7,11 +7,10 @@
 #include <cstdint>
 
 #include "core/atomics.hpp"
+#include "core/layout.hpp"
 #include "core/reads.hpp"
 
 namespace ptk::runtime {
-
-inline constexpr uint32_t max_trackers = 4096;
 
 /// The events of a cell, in the order of their sites.
 enum class ReadEvent : uint8_t { read, wait, use };

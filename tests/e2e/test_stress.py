@@ -148,8 +148,9 @@ def test_a_fork_that_waits_for_a_caller_of_the_library_ends(host):
     assert_nothing_lost(host, host.play("fork_behind_a_lock"))
 
 
-def test_a_child_that_is_forked_while_another_thread_registers_records_nothing(host):
-    outcome = host.play("fork_behind_a_lock", "and_within_a_first_use")
+@pytest.mark.parametrize("scene", ["fork_behind_a_lock and_within_a_first_use", "fork_with_a_late_allocator"])
+def test_a_child_that_is_forked_while_another_thread_registers_records_nothing(host, scene):
+    outcome = host.play(*scene.split())
     assert (outcome.total("steps"), outcome.kept(), outcome.losses) == (1, 1, {})
 
 
@@ -200,6 +201,18 @@ def test_a_full_folder_is_a_counted_loss_and_no_corruption(host, small_tmpfs, si
     assert list(outcome.losses) == ["segment_full"]
     assert outcome.total("pertoken_steps") <= outcome.ended
     assert any("PERTOKEN_DIR" in note for note in outcome.report["notes"])
+
+
+def test_with_no_sidecar_ended_processes_leave_most_of_the_folder_free(host, small_tmpfs, tmp_path):
+    """The first process is alive throughout, and so keeps its segment though that is the oldest."""
+    script = 'touch shm/pertoken-r1-1-0.segment shm/other; "$0" many_workers > /dev/null & wait; echo $!; ls -s shm'
+    command = [*small_tmpfs("64m"), "sh", "-c", script, host.path]
+    printed = run(command, cwd=tmp_path, env={"PERTOKEN": 1, "PERTOKEN_DIR": "shm", "BLOCK_SIZE": "1M"}, check=True)
+    first, total, *files = printed.stdout.splitlines()
+    assert int(total.split()[1]) < 32
+    for kept in (f"pertoken--{first}-", "pertoken-r1-", "other"):
+        assert sum(kept in file for file in files) == 1
+    assert len(files) > 4
 
 
 @both_libraries

@@ -13,7 +13,6 @@ namespace ptk {
 namespace {
 
 constexpr uint64_t largest_segment_bytes = uint64_t{4} << 30;
-constexpr uint64_t largest_table_bytes = uint64_t{16} << 20;
 constexpr uint64_t largest_ring_records = uint64_t{16} << 20;
 
 }  // namespace
@@ -52,7 +51,7 @@ bool SegmentFile::alive() const {
 }
 
 std::span<const std::byte> SegmentFile::table() const {
-    const uint64_t size = std::min(load_acquire(header().table_bytes), largest_table_bytes);
+    const uint64_t size = std::min<uint64_t>(load_acquire(header().table_bytes), max_table_bytes);
     const auto* table = at<std::byte>(load_relaxed(header().table_offset), size);
     return {table, table != nullptr ? size : 0};
 }

@@ -10,10 +10,6 @@ namespace {
 
 /// A server may start a thread for each request, for months.
 constexpr size_t most_known_threads = 1 << 16;
-// The runtime defines no more than these, so a table that has more is corrupt.
-constexpr size_t most_sites = 1 << 17;
-constexpr size_t most_lanes = 4096;
-constexpr size_t most_queues = 4096;
 /// Of notes, and of a lane's settings.
 constexpr size_t most_texts = 1024;
 
@@ -97,7 +93,7 @@ void SegmentNames::add(const Definition& definition) {
             }
             return;
         case DefinitionType::queue: {
-            if (is_past(queues_.size(), most_queues)) return;
+            if (is_past(queues_.size(), max_queues)) return;
             const std::string device{definition.text(0).empty() ? "device" : definition.text(0)};
             queues_.push_back({{.process = process_, .device = device, .name = std::string{definition.text(1)}}});
             return;
@@ -120,7 +116,7 @@ bool SegmentNames::is_past(size_t defined, size_t most) {
 }
 
 void SegmentNames::add_site(const Definition& definition) {
-    if (is_past(sites_.size() - 1, most_sites)) return;
+    if (is_past(sites_.size() - 1, max_sites)) return;
     if (definition.id() != sites_.size() || !is_span_line(static_cast<uint64_t>(definition.number(0)))) {
         corrupt_ = true;
         return;
@@ -136,7 +132,7 @@ void SegmentNames::add_site(const Definition& definition) {
 
 void SegmentNames::describe_lane(const Definition& definition) {
     if (definition.type() == DefinitionType::lane && definition.id() == lanes_.size() + 1) {
-        if (is_past(lanes_.size(), most_lanes)) return;
+        if (is_past(lanes_.size(), max_lanes)) return;
         lanes_.push_back(static_cast<uint32_t>(catalog_.lanes.size()));
         catalog_.lanes.push_back({.process = process_});
     }

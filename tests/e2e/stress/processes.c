@@ -54,6 +54,11 @@ SCENE(fork_among_threads) {
     check_total();
 }
 
+SCENE(many_workers) {
+    work(1);
+    for (int i = 0; i < 40; ++i) fork_a_worker();
+}
+
 static pthread_mutex_t host_mutex = PTHREAD_MUTEX_INITIALIZER;
 static sem_t forking;
 
@@ -108,6 +113,43 @@ SCENE(fork_behind_a_lock) {
     }
     CHECK(wait_for(child) == 0);
     sem_post(&forking);
+    pthread_join(thread, NULL);
+    check_total();
+}
+
+static void wait_for_the_allocator(void) {
+    sem_post(&turns);
+    sem_wait(&forking);
+    pthread_mutex_lock(&host_mutex);
+    give_host_mutex();
+}
+
+static void* allocate_during_a_fork(void* unused) {
+    work(0);
+    on_allocation = wait_for_the_allocator;
+    work(1);
+    if (__atomic_exchange_n(&on_allocation, NULL, __ATOMIC_RELAXED) != NULL) sem_post(&turns);
+    return unused;
+}
+
+static void lock_the_allocator(void) {
+    pthread_mutex_lock(&host_mutex);
+    sem_post(&forking);
+}
+
+/* An allocator that is linked into the program registers its handlers last, and so takes its lock first. */
+SCENE(fork_with_a_late_allocator) {
+    sem_init(&turns, 0, 0);
+    sem_init(&forking, 0, 0);
+    pthread_atfork(lock_the_allocator, give_host_mutex, give_host_mutex);
+    const pthread_t thread = start_thread(allocate_during_a_fork, NULL);
+    sem_wait(&turns);
+    const pid_t child = fork();
+    if (child == 0) {
+        work(5);
+        _exit(0);
+    }
+    CHECK(wait_for(child) == 0);
     pthread_join(thread, NULL);
     check_total();
 }
