@@ -1,6 +1,7 @@
 #include "analysis/window.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ptk {
 namespace {
@@ -43,7 +44,7 @@ int64_t WindowTracker::take_earlier_work(Queue& queue) {
 }
 
 Window WindowTracker::next(const Catalog& catalog, const Step& step) {
-    if (origin_ns_ == no_time) origin_ns_ = first_begin_ns(step, step.begin_ns);
+    if (!std::exchange(origin_is_fixed_, true)) origin_ns_ = first_begin_ns(step, std::min(origin_ns_, step.begin_ns));
     lane_ends_.resize(catalog.lanes.size(), no_time);
     queues_.resize(catalog.tracks.size());
     int64_t end_ns = step.end_ns;
@@ -74,7 +75,11 @@ Window WindowTracker::next(const Catalog& catalog, const Step& step) {
 }
 
 void WindowTracker::add_unattributed(const Catalog& catalog, const EventSet& events) {
-    if (origin_ns_ == no_time && !events.empty()) origin_ns_ = first_begin_ns(events, INT64_MAX);
+    if (!origin_is_fixed_) {
+        origin_ns_ = first_begin_ns(events, origin_ns_);
+        origin_is_fixed_ = std::ranges::any_of(
+            events.events, [&](const Event& event) { return is_work(catalog.sites[event.site].line); });
+    }
     queues_.resize(catalog.tracks.size());
     for (const Event& event : events.events) {
         if (catalog.tracks[event.track].is_device() && counts_as_work(catalog, event)) {

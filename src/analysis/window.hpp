@@ -26,8 +26,9 @@ public:
     Window next(const Catalog& catalog, const Step& step);
     /// Device work that belongs to no step holds up the steps behind it too.
     void add_unattributed(const Catalog& catalog, const EventSet& events);
-    /// When the first step or event that it was given began. Outputs count from there.
-    int64_t origin_ns() const { return origin_ns_ == no_time ? 0 : origin_ns_; }
+    /// The earliest time in what it was given up to the first step or op, since an export writes those at once.
+    /// Outputs count from there.
+    int64_t origin_ns() const { return origin_ns_ == INT64_MAX ? 0 : origin_ns_; }
 
 private:
     struct Busy {
@@ -46,7 +47,8 @@ private:
     std::vector<int64_t> lane_ends_;
     std::vector<Queue> queues_;  ///< by track
     std::vector<uint32_t> used_;
-    int64_t origin_ns_ = no_time;
+    int64_t origin_ns_ = INT64_MAX;
+    bool origin_is_fixed_ = false;
 };
 
 }  // namespace ptk

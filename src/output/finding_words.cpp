@@ -93,7 +93,8 @@ std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
                            bytes_text(bytes / static_cast<double>(phase.steps)));
     }
     if (finding.kind == FindingKind::dominant_op) {
-        return fmt::format("{} is {} of the time; {} would save {}", finding.subject, share(phase, finding.subject_ns),
+        return fmt::format("{} takes {} of a usual step; {} would save {}", finding.subject,
+                           each_step(phase, finding.subject_ns),
                            finding.estimated ? "making it twice as fast" : "the other ops' pace", cost);
     }
     if (finding.kind == FindingKind::stalls && per_step > 0) {

@@ -67,10 +67,10 @@ Rows read_rows(const MetricSet& set, const Terminal& terminal) {
             const uint64_t ended = cell.completed_reads + cell.failed_reads;
             std::string text = counted(ended, "read") + ", " + bytes_text(static_cast<double>(cell.read_bytes));
             if (ended != 0) {
-                text += fmt::format(", mean {}, longest {}",
-                                    duration_text(static_cast<double>(cell.read_ns) / static_cast<double>(ended)),
-                                    duration_text(cell.longest_read_ns));
+                text += ", mean " + duration_text(static_cast<double>(cell.read_ns) / static_cast<double>(ended));
             }
+            // A difference of two snapshots has none.
+            if (cell.longest_read_ns != 0) text += ", longest " + duration_text(cell.longest_read_ns);
             if (cell.failed_reads != 0) text += fmt::format("; {} failed", cell.failed_reads);
             if (cell.requested_reads > ended) text += fmt::format("; {} never read", cell.requested_reads - ended);
             rows.push_back({shortened(table.name, terminal.width / 6), std::string{read_source_names[source]}, text});

@@ -6,8 +6,8 @@
 namespace ptk {
 namespace {
 
+using made_up::ms;
 using Made = made_up::Run;
-constexpr int64_t ms = 1'000'000;
 
 Verdict verdict_of(const std::function<void(Made&)>& fill, int steps = 20) {
     Made run;

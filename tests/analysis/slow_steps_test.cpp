@@ -179,19 +179,22 @@ TEST(SlowSteps, TheLateChunksOfALongPromptAreNotSlow) {
 }
 
 TEST(SlowSteps, AStallInOneChunkOfTheOnlyPromptIsSlow) {
-    Made run;
-    run.repeat(
-        12,
-        [&](int i) {
-            run.steps.back().input_tokens = 512;
-            run.steps.back().output_tokens = 0;
-            run.spend(Line::op, 1000 + 200 * i);
-            if (i == 3) run.spend(Line::alloc, 2000);
-        },
-        Phase::prefill);
-    const SlowSteps slow = run.report().lanes.at(0).phases[index_of(Phase::prefill)].slow;
-    EXPECT_EQ(slow.count, 1U);
-    EXPECT_EQ(slow.slowest.at(0).index, 3U);
+    for (const int stalled : {3, 10, 11}) {
+        Made run;
+        run.repeat(
+            12,
+            [&](int i) {
+                run.steps.back().input_tokens = 512;
+                run.steps.back().output_tokens = 0;
+                run.spend(Line::op, 1000 + 200 * i);
+                if (i == stalled) run.spend(Line::alloc, 2000);
+            },
+            Phase::prefill);
+        const SlowSteps slow = run.report().lanes.at(0).phases[index_of(Phase::prefill)].slow;
+        EXPECT_EQ(slow.count, 1U);
+        EXPECT_EQ(slow.slowest.at(0).index, stalled);
+        EXPECT_EQ(slow.slowest.at(0).line_extra_ns, 2000);
+    }
 }
 
 TEST(SlowSteps, AMachineThatSlowsDownBetweenTwoRequestsMakesNoTrend) {
@@ -224,6 +227,18 @@ TEST(SlowSteps, InALongRunAllAreCountedAndTheSlowestAreExplained) {
     EXPECT_EQ(decode.slow.slowest[0].extra_ns(), 5999);
     EXPECT_NEAR(static_cast<double>(decode.verdict.findings.at(0).recoverable_ns),
                 static_cast<double>(decode.timed_wall_ns - 5'000'000), 1);
+}
+
+TEST(SlowSteps, APeriodicStallThatAlsoLosesItsCoreCountsForTheRest) {
+    Made run;
+    run.repeat(200, [&](int i) {
+        const bool loses_its_core = i % 40 == 5;
+        run.spend(Line::op, 1000);
+        if (i % 10 == 5) run.spend({Line::host, "collect"}, loses_its_core ? 13'000 : 5000);
+        run.usage(loses_its_core ? 8000 : 0, loses_its_core ? 1 : 0, 0);
+    });
+    const RecurringStall stall = run.decode().slow.recurring.at(0);
+    EXPECT_EQ(std::tie(stall.steps, stall.extra_ns), std::tuple(20U, 20 * 5000));
 }
 
 }  // namespace

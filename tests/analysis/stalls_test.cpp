@@ -9,9 +9,9 @@
 namespace ptk {
 namespace {
 
+using made_up::ms;
 using Made = made_up::Run;
 using Fill = std::function<void(Made&)>;
-constexpr int64_t ms = 1'000'000;
 
 const std::set<int> irregular{7, 19, 48, 66, 91};
 const std::set<int> regular{19, 39, 59, 79, 99};

@@ -9,6 +9,8 @@
 
 namespace ptk::made_up {
 
+inline constexpr int64_t ms = 1'000'000;
+
 class Run {
 public:
     Catalog names = catalog();

@@ -13,6 +13,7 @@
 #include "support/recording_parts.hpp"
 #include "support/scratch_folder.hpp"
 #include "trace/input.hpp"
+#include "trace/limits.hpp"
 #include "trace/recording/writer.hpp"
 
 namespace ptk {
@@ -247,6 +248,13 @@ TEST_F(Recording, ANewerOrForeignFileIsRefusedByName) {
     EXPECT_THAT([&] { read("GGUF\3"); }, ThrowsMessage<Error>(HasSubstr("run.ptk")));
     EXPECT_THAT([&] { read(bytes.substr(0, 5)); }, ThrowsMessage<Error>(HasSubstr("cut off")));
     EXPECT_THAT([&] { read(""); }, ThrowsMessage<Error>(HasSubstr("empty")));
+}
+
+TEST_F(Recording, AWriterStopsBeforeWhatNoReaderWouldTake) {
+    RecordingWriter writer{File::replace(path)};
+    writer.on_step(names, steps[0]);
+    names.lanes.resize(limits::lanes.most + 1);
+    EXPECT_THAT([&] { writer.flush(); }, ThrowsMessage<Error>(HasSubstr("more than 16,384 lanes")));
 }
 
 }  // namespace

@@ -109,7 +109,13 @@ Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profil
     const bool shows_noise = slow.line == Line::gap || slow.line == Line::sync || (is_work(slow.line) && !one_site);
     const bool could_be_noise = shows_noise && !periodic && !unusual;
     const bool in_program = (slow.cause == SlowCause::line || slow.cause == SlowCause::blocked) && !could_be_noise;
-    return {std::move(slow), in_program, std::move(grown)};
+    int64_t in_program_ns = in_program ? slow.line_extra_ns : 0;
+    // A stall that keeps time may lose its core as well, and is the program's for what is left.
+    if (const int64_t left_ns = slow.line_extra_ns - slow.off_cpu_extra_ns;
+        periodic && slow.cause == SlowCause::descheduled && left_ns > slow.typical_ns / 4) {
+        in_program_ns = left_ns;
+    }
+    return {std::move(slow), in_program_ns, std::move(grown)};
 }
 
 }  // namespace ptk

@@ -10,8 +10,8 @@ namespace ptk {
 
 struct Explanation {
     SlowStep step;
-    /// Whether the program, and not the machine, is likely to be at fault.
-    bool in_program = false;
+    /// How much of the line's growth is likely to be the program's fault, and not the machine's.
+    int64_t in_program_ns = 0;
     /// What each site had of the lines' extra time.
     std::vector<SiteTime> extras;
 };

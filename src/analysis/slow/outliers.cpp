@@ -29,7 +29,8 @@ int64_t typical(Steps near, Measure measure) {
     return middle_of(std::span{values}.first(near.size()));
 }
 
-/// Calls `visit` with each step that can be judged, and the steps to judge it by. `steps` have one size.
+/// Calls `visit` with each step, the steps to judge it by, and whether those have shorter contexts on the whole.
+/// `steps` have one size.
 template <class Visit>
 void with_peers(Steps steps, Visit visit) {
     std::map<int, std::vector<const StepRecord*>> around_band;
@@ -43,7 +44,7 @@ void with_peers(Steps steps, Visit visit) {
         for (size_t i = 0; i < alike.size(); ++i) {
             if (band_of(*alike[i]) != band) continue;
             if (alike.size() >= fewest_steps) {
-                visit(*alike[i], neighbours(alike, i));
+                visit(*alike[i], neighbours(alike, i), false);
                 continue;
             }
             // A step with a context of its own, such as a prompt's chunk, is set among as many longer as shorter.
@@ -54,10 +55,23 @@ void with_peers(Steps steps, Visit visit) {
             const auto at = static_cast<size_t>(std::ranges::lower_bound(by_context, place(alike[i]), {}, place) -
                                                 by_context.begin());
             constexpr size_t each_way = fewest_steps / 2;
-            if (at + each_way >= by_context.size()) continue;
-            visit(*alike[i], Steps{by_context}.subspan(at - std::min(at, each_way), fewest_steps));
+            const size_t first = std::min(at - std::min(at, each_way), by_context.size() - fewest_steps);
+            visit(*alike[i], Steps{by_context}.subspan(first, fewest_steps), at + each_way >= by_context.size());
         }
     }
+}
+
+/// Judges a step only by the lines that do not grow with the context. Those that do are taken to be typical, and
+/// with no timed op, any line may hide them.
+Outlier beyond_context(const StepRecord& step, Steps peers) {
+    Outlier outlier{&step, step.window.wall_ns()};
+    if (!step.timed() || step.lines[Line::op] == 0) return outlier;
+    for (const Line line : {Line::read, Line::alloc, Line::encode, Line::sample, Line::host}) {
+        const int64_t usual_ns = typical(peers, [line](const StepRecord* peer) { return peer->lines[line]; });
+        outlier.extra_lines[line] = std::max<int64_t>(step.lines[line] - usual_ns, 0);
+        outlier.typical_ns -= outlier.extra_lines[line];
+    }
+    return outlier;
 }
 
 void add_outliers(Steps steps, std::vector<Outlier>& outliers) {
@@ -67,7 +81,12 @@ void add_outliers(Steps steps, std::vector<Outlier>& outliers) {
     };
     std::vector<double> deviations;
     std::vector<Outlier> candidates;
-    with_peers(steps, [&](const StepRecord& step, Steps peers) {
+    with_peers(steps, [&](const StepRecord& step, Steps peers, bool peers_are_shorter) {
+        if (peers_are_shorter) {
+            const Outlier outlier = beyond_context(step, peers);
+            if (excess_of(outlier) > least_excess) candidates.push_back(outlier);
+            return;
+        }
         Outlier outlier{&step, typical(peers, [](const StepRecord* peer) { return peer->window.wall_ns(); })};
         deviations.push_back(std::abs(excess_of(outlier)));
         if (excess_of(outlier) <= least_excess) return;

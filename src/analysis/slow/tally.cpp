@@ -30,11 +30,11 @@ void SlowTally::add(const Outlier& outlier, const Explanation& explanation) {
         sites_[extra.site].ns += extra.ns;
         if (paged) sites_[extra.site].paged_ns += extra.ns;
     }
-    if (!explanation.in_program) return;
+    if (explanation.in_program_ns <= 0) return;
     RecurringStall& stall = stalls_[{line, step.subject}];
-    stall = {line, step.subject, stall.steps + 1, stall.extra_ns + outlier.extra_lines[line]};
+    stall = {line, step.subject, stall.steps + 1, stall.extra_ns + explanation.in_program_ns};
     if (line == Line::op) {
-        not_paging_ns_ += std::clamp<int64_t>(outlier.extra_lines[line], 0, longest_paging_ns(step.storage_bytes));
+        not_paging_ns_ += std::min(explanation.in_program_ns, longest_paging_ns(step.storage_bytes));
     }
 }
 

@@ -51,7 +51,7 @@ struct Group {
 
 /// `end` starts at the shortest context or the longest, and has `size` points.
 template <class Iterator>
-Group group_at(Iterator end, size_t size) {
+Group group_at(const Iterator& end, size_t size) {
     Group group;
     std::vector<int64_t> walls;
     for (auto point = end; walls.size() < size; ++point) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "trace/limits.hpp"
 #include "trace/recording/fields.hpp"
 
 namespace ptk {
@@ -163,6 +164,15 @@ void RecordingWriter::put_changes(Message kind, const Entries& now, std::vector<
 }
 
 void RecordingWriter::put_catalog_changes(const Catalog& catalog) {
+    try {
+        limits::counts.check(catalog.counts.size());
+        limits::processes.check(catalog.processes.size());
+        limits::lanes.check(catalog.lanes.size());
+        limits::tracks.check(catalog.tracks.size());
+        limits::names.check(catalog.sites.size());
+    } catch (const PastLimit& error) {
+        throw Error(fmt::format("cannot write {}: {}, which no recording may", file_.path(), error.what()));
+    }
     put_changes(Message::line, line_names, written_lines_);
     put_changes(Message::count, catalog.counts, written_.counts);
     put_changes(Message::process, catalog.processes, written_.processes);
