@@ -10,6 +10,7 @@ import pytest
 from devkit import bindings
 from support.checkout import repository_in
 from support.command import run
+from support.pins import binding_lines, check_pinned
 
 CARGO_TOML = """
 [package]
@@ -189,6 +190,28 @@ def test_spans_keep_their_nesting_and_their_step_when_processes_move_between_sch
         decode = lane["phases"]["decode"]
         assert decode["ledger_ns"]["sync"] >= 3 * 19_000_000
         assert [(op["name"], op["count"]) for op in decode["ops"]] == [(lane["model"], 3)]
+
+
+def test_an_elixir_wait_makes_its_prefetch_late_and_takes_the_time_from_the_span_around_it(pertoken, mix):
+    code = """
+    alias Pertoken.{ReadTracker, Ticket}
+    {:ok, tracker} = ReadTracker.register("experts", 1)
+    for {item, around} <- [{1, & &1.()}, {2, &Pertoken.span(:op, "expert", &1)}] do
+      Pertoken.step(:decode, fn ->
+        ticket = ReadTracker.ticket(tracker, 0, "gate", :prefetch, 4, item: item)
+        Ticket.begin(ticket)
+        :pending = around.(fn -> Ticket.wait(ticket, 20) end)
+        Ticket.finish(ticket, 4)
+      end)
+    end
+    """
+    decode = record(pertoken, "mix", "run", "-e", code, **mix)[1]["phases"]["decode"]
+    assert (decode["reads"]["prefetches"]["late"], decode["reads"]["prefetches"]["unused"]) == (2, 0)
+    assert min(decode["reads"]["wait_ns"], decode["ledger_ns"]["read"]) >= 2 * 19_000_000
+
+
+def test_the_public_names_of_both_stay():
+    check_pinned("bindings.txt", binding_lines())
 
 
 @pytest.mark.parametrize("switch", [{}, {"BY_CONFIG": "yes"}, {"PERTOKEN": "1"}], ids=["off", "config", "environment"])

@@ -71,6 +71,7 @@ constinit ErlNifFunc functions[] = {
     entry<ticket_finish>("ticket_finish"),
     entry<ticket_state>("ticket_state"),
     entry<ticket_watch>("ticket_watch"),
+    entry<ticket_waited>("ticket_waited"),
     entry<ticket_unwatch>("ticket_unwatch"),
 
     entry<profile>("profile", computes),

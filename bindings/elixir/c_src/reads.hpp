@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/lock.hpp"
+#include "runtime/probe_api.hpp"
 #include "steps.hpp"
 
 namespace ptk::nif {
@@ -64,16 +65,20 @@ inline void ticket_finish(ErlNifEnv* env, Ticket* ticket, int64_t read_bytes) {
     }
 }
 
-/// Whether the read is pending, in which case the calling process is told when it ends.
-inline bool ticket_watch(ErlNifEnv* env, Ticket* ticket) {
-    if (ticket == nullptr) return false;
+/// If the read is pending, the calling process is told when it ends, and this is the time. Otherwise it is 0.
+inline uint64_t ticket_watch(ErlNifEnv* env, Ticket* ticket) {
+    if (ticket == nullptr) return 0;
     const Locked lock{ticket->mutex};
-    if (pertoken_ticket_state(ticket->handle) != PERTOKEN_READ_PENDING) return false;
+    if (pertoken_ticket_state(ticket->handle) != PERTOKEN_READ_PENDING) return 0;
     void* memory = enif_alloc(sizeof(Waiter));
-    if (memory == nullptr) return false;
+    if (memory == nullptr) return 0;
     ticket->waiters = new (memory) Waiter{{}, ticket->waiters};
     enif_self(env, &ticket->waiters->process);
-    return true;
+    return pertoken_now().value;
+}
+
+inline void ticket_waited(Step* step, Ticket* ticket, uint64_t since) {
+    if (handle_of(ticket) != nullptr) pertoken_private_record_wait(ticket->handle, Ticks{since}, if_open(step));
 }
 
 /// Whether the calling process was still waiting. If not, its message has been sent.

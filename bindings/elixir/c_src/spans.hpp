@@ -1,6 +1,6 @@
 // Spans. The ledger nests the spans of one thread, and lets those of different threads compete. A BEAM process has no
 // thread of its own, so its outermost span borrows a made-up one, and all inside it are recorded there when they end.
-// The C ABI cannot name a thread, so this one file uses the runtime's private calls.
+// The C ABI cannot name a thread, so this uses the runtime's private calls.
 #pragma once
 
 #include "steps.hpp"

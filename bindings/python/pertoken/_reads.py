@@ -28,7 +28,7 @@ class Ticket:
         raise TypeError("a Ticket comes from ReadTracker.ticket()")
 
     def measure(self, read: Callable[[], Result]) -> Result:
-        """Times `read`, which returns a number of bytes or a buffer. Its result and exceptions pass through."""
+        """Times `read`. Its result and exceptions pass through, and fail the read unless it is a size or a buffer."""
         size = -1
         self.begin()
         try:
@@ -54,9 +54,13 @@ class Ticket:
         return self._held.failed()
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Blocks until it is done or `timeout` seconds have passed, on the ledger's read line. Returns `done()`."""
-        if self.done():
-            return True
+        """Blocks until it is done or `timeout` seconds have passed, on the ledger's read line.
+
+        Returns whether the read has completed: False if it has failed, or is still pending.
+        """
+        return (self.done() or self._block(timeout)) and not self.failed()
+
+    def _block(self, timeout: float | None) -> bool:
         _native.follow_context()
         left_ns = _FOREVER_NS if timeout is None else int(min(max(timeout, 0) * 1e9, _FOREVER_NS))
         if threading.current_thread() is not threading.main_thread():
@@ -73,8 +77,10 @@ def _size_of(result: Any) -> int:
         return 0
     if isinstance(result, int):
         return result
-    size: int = result.nbytes if hasattr(result, "nbytes") else memoryview(result).nbytes
-    return size
+    try:
+        return operator.index(result.nbytes if hasattr(result, "nbytes") else memoryview(result).nbytes)
+    except TypeError:
+        return -1
 
 
 class ReadTracker:

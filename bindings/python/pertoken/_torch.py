@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from types import MethodType
 from typing import Any, Literal
 
 import torch
@@ -75,23 +76,41 @@ def watching_reads() -> AbstractContextManager[None]:
     return patched(torch.Tensor, patches)
 
 
-@functools.lru_cache(maxsize=32)
-def _counted(read: Callable[..., Any], name: str, kind: str) -> Callable[..., Any]:
-    wait = Span("sync", f"Tensor.{name}")
+class _CountedRead:
+    """Stands in for a method of Tensor. It equals that method, which subclasses look up in `__torch_function__`."""
 
-    @functools.wraps(read)
-    def counted(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    def __init__(self, read: Callable[..., Any], name: str, kind: str) -> None:
+        functools.update_wrapper(self, read)
+        self._read, self._kind, self._is_copy = read, kind, name == "cpu"
+        self._wait = Span("sync", f"Tensor.{name}")
+
+    def __get__(self, tensor: Any, _owner: Any = None) -> Any:
+        return self if tensor is None else MethodType(self, tensor)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._read
+
+    def __hash__(self) -> int:
+        return hash(self._read)
+
+    def __call__(self, tensor: Any, *args: Any, **kwargs: Any) -> Any:
         if is_compiling() or reads.counted_on is None:
-            return read(tensor, *args, **kwargs)
-        if device_of(tensor) != "cpu":
-            count(kind)
-            with wait:
-                return read(tensor, *args, **kwargs)
-        if reads.counted_on == "cpu" and name != "cpu":
-            count(kind)
-        return read(tensor, *args, **kwargs)
+            return self._read(tensor, *args, **kwargs)
+        # `__torch_function__` is handed this object, and calls it again.
+        counted_on, reads.counted_on = reads.counted_on, None
+        try:
+            if device_of(tensor) != "cpu":
+                count(self._kind)
+                with self._wait:
+                    return self._read(tensor, *args, **kwargs)
+            if counted_on == "cpu" and not self._is_copy:
+                count(self._kind)
+            return self._read(tensor, *args, **kwargs)
+        finally:
+            reads.counted_on = counted_on
 
-    return counted
+
+_counted = functools.lru_cache(maxsize=32)(_CountedRead)
 
 
 def uncounted_list(tensor: Any) -> list[Any]:

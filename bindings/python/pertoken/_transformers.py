@@ -66,8 +66,13 @@ def instrument(given: object) -> None:
     if type(model).generate not in _wrappers:
         type(model).generate = _recorded(type(model).generate)
     if (own := vars(model).get("generate")) is not None and own not in _wrappers:
-        model.generate = functools.wraps(own)(lambda *args, **kwargs: _record(model, own, args, kwargs))
+        model.generate = functools.wraps(own)(functools.partial(_record_own, model, own))
         _wrappers.add(model.generate)
+
+
+def _record_own(model: Any, generate: Method, /, *args: Any, **kwargs: Any) -> Any:
+    """In a partial, and not a closure, so that a copy of the model calls its own."""
+    return _record(model, generate, args, kwargs)
 
 
 def _recorded(generate: Method) -> Method:

@@ -130,7 +130,8 @@ pertoken_step follow_context() {
     if (PyContextVar_Get(context_step, nullptr, &value) != 0) throw nb::python_error{};
     const uint64_t id = value != nullptr ? PyLong_AsUnsignedLongLong(nb::steal(value).ptr()) : 0;
     if (id != followed_step) pertoken_step_join({followed_step = id});
-    return {id};
+    // A task keeps the context that it was made in, whose step may have ended since.
+    return {id != 0 && pertoken_step_current().id == id ? id : 0};
 }
 
 void lose_track_of_step() { followed_step = unknown_step; }

@@ -89,15 +89,17 @@ def test_a_wait_for_a_ticket_lets_its_reader_run_and_goes_on_the_read_line():
     assert tracker.total(layer=3, kind="up", source="prefetch")["read_bytes"] == 4096
     assert tracker.total(kind="gate")["requested_reads"] == 0
     assert recording.report()["phases"]["decode"]["ledger_ns"]["read"] >= 9_000_000
+    assert "1 read, 4" in recording.text() and "longest 0 ns" not in recording.text()
 
 
 def test_a_read_that_raises_or_comes_short_has_failed():
     tracker = ReadTracker("failing", 1)
-    raised, short = (tracker.ticket(0, "gate", "demand", 8) for _ in range(2))
+    raised, short, sizeless = (tracker.ticket(0, "gate", "demand", 8) for _ in range(3))
     with pytest.raises(ZeroDivisionError):
         raised.measure(lambda: 1 // 0)
     assert short.measure(lambda: b"abc") == b"abc"
-    assert raised.failed() and short.failed()
+    assert sizeless.measure(lambda: (b"abc", 3)) == (b"abc", 3)
+    assert [(ticket.failed(), ticket.wait()) for ticket in (raised, short, sizeless)] == [(True, False)] * 3
 
 
 def test_the_interpreter_exits_cleanly_while_a_daemon_thread_waits(program):

@@ -118,6 +118,36 @@ def test_a_decorated_generator_is_timed_only_while_it_makes_an_item():
     assert calls(clean_report(recording)["phases"]["decode"]["ops"]) == {"make": 3, "make later": 3}
 
 
+def test_a_task_that_outlives_the_step_that_made_it_works_for_later_ones():
+    async def worker(jobs):
+        while await jobs.get():
+            with Span("encode"):
+                await asyncio.sleep(0.005)
+            jobs.task_done()
+
+    async def engine():
+        jobs, task = asyncio.Queue(), None
+        for _ in range(3):
+            with Step("decode"):
+                task = task or asyncio.create_task(worker(jobs))
+                await jobs.put(True)
+                await jobs.join()
+
+    with pertoken.profile() as recording:
+        asyncio.run(engine())
+    assert [step["encode_ns"] >= 4 * MS for step in recording.steps()] == [True] * 3
+
+
+def test_steps_count_from_the_start_though_their_request_is_read_before_them():
+    with pertoken.profile() as recording, pertoken.Request():
+        for _ in range(3):
+            with Step("decode"), Span("op"):
+                pass
+    begins = [step["begin_ns"] for step in recording.steps()]
+    assert 0 <= begins[0] < begins[1] < begins[2]
+    assert min(op["begin_ns"] for op in recording.ops()) >= 0
+
+
 def test_tasks_on_one_thread_keep_their_own_steps():
     async def engine(name, dispatches):
         lane = Lane(name)

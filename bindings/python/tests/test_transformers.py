@@ -1,6 +1,7 @@
 """instrument(), on distilgpt2 and on tiny models of other kinds with random weights."""
 
 import copy
+import functools
 import gc
 import pickle
 import re
@@ -273,3 +274,39 @@ def test_after_a_call_even_one_that_raises_nothing_is_left_on_the_model_or_on_to
 def test_what_cannot_generate_is_refused(thing):
     with pytest.raises(TypeError, match=f"a transformers model that can generate, not {type(thing).__name__}"):
         pertoken.instrument(thing)
+
+
+def own_generate(model, *inputs, **options):
+    return type(model).generate(model, *inputs, **options)
+
+
+def test_a_copy_of_a_model_with_a_generate_of_its_own_uses_its_own_weights():
+    model, other = tiny(), tiny(seed=1)
+    model.generate = functools.partial(own_generate, model)
+    _, recording = record(model, PROMPT, max_new_tokens=4)
+    assert len(steps(recording)) == 4
+    for duplicate in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        duplicate.load_state_dict(other.state_dict())
+        assert torch.equal(duplicate.generate(PROMPT, max_new_tokens=4), other.generate(PROMPT, max_new_tokens=4))
+    assert not torch.equal(model.generate(PROMPT, max_new_tokens=4), other.generate(PROMPT, max_new_tokens=4))
+
+
+def test_a_default_device_does_not_double_the_reads():
+    model = tiny()
+    plain = total(record(model, PROMPT, max_new_tokens=4)[1], "item_reads")
+    with torch.device("cpu"):
+        assert total(record(model, PROMPT, max_new_tokens=4)[1], "item_reads") == plain > 0
+
+
+def test_a_subclass_of_tensor_still_finds_its_own_item():
+    handled = {torch.Tensor.item: 42.0}
+
+    class Odd(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            return handled.get(function) or super().__torch_function__(function, types, args, kwargs)
+
+    model, seen = tiny(), []
+    model.register_forward_hook(lambda *_: seen.append(torch.ones(1).as_subclass(Odd).item()))
+    record(model, PROMPT, max_new_tokens=1)
+    assert seen == [42.0, 42.0]

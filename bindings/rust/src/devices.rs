@@ -116,17 +116,17 @@ impl<'a> BufferTimes<'a> {
     }
 
     /// Where the buffer's time went. It works whether pertoken is on or off, and records nothing.
-    pub fn profile(&self) -> Profile {
+    pub fn profile(&self) -> BufferProfile {
         let made = self.with_raw(|raw| unsafe { sys::pertoken_profile_create(&raw) });
         // SAFETY: it is null, or whole until it is freed below.
-        let Some(raw) = (unsafe { made.as_ref() }) else { return Profile::default() };
+        let Some(raw) = (unsafe { made.as_ref() }) else { return BufferProfile::default() };
         let rows = (0..raw.row_count).map(|index| {
             let row = unsafe { *raw.rows.add(index) };
             ProfileRow { name: unsafe { borrow(row.name) }.into_owned(), count: row.count, device_ns: row.device_ns }
         });
         let sys::pertoken_profile { op_ns, busy_ns, gap_ns, invalid_pairs, .. } = *raw;
         let text = unsafe { borrow(raw.text) }.into_owned();
-        let profile = Profile { op_ns, busy_ns, gap_ns, invalid_pairs, rows: rows.collect(), text };
+        let profile = BufferProfile { op_ns, busy_ns, gap_ns, invalid_pairs, rows: rows.collect(), text };
         unsafe { sys::pertoken_profile_free(made) };
         profile
     }
@@ -134,7 +134,7 @@ impl<'a> BufferTimes<'a> {
 
 /// Where one buffer's time went. It displays as a table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Profile {
+pub struct BufferProfile {
     /// During which any op ran, so that ops that overlap count once.
     pub op_ns: u64,
     /// As given, and at least from the first start to the last end.
@@ -160,14 +160,14 @@ pub struct ProfileRow {
     pub device_ns: u64,
 }
 
-impl Profile {
+impl BufferProfile {
     /// Whether the environment has `PERTOKEN_PROFILE=1`, which prints each reported buffer's profile.
     pub fn wanted() -> bool {
         unsafe { sys::pertoken_profile_wanted() }
     }
 }
 
-impl fmt::Display for Profile {
+impl fmt::Display for BufferProfile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }

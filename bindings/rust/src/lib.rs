@@ -43,7 +43,7 @@ mod text;
 
 pub use base::{enabled, set_enabled, share, version, Error, Ticks};
 pub use counts::{Count, Counts};
-pub use devices::{ops_wanted, BufferTimes, Profile, ProfileRow, Queue, Submission};
+pub use devices::{ops_wanted, BufferProfile, BufferTimes, ProfileRow, Queue, Submission};
 pub use distribution::Distribution;
 pub use metrics::{record_decision, Counter, Gauge, Histogram, Spec, Timer};
 pub use read_table::{ReadTable, ReadTotals};

@@ -102,7 +102,7 @@ impl Site {
     /// ```
     /// use pertoken::{OpWork, StepId};
     ///
-    /// let start = pertoken::now();
+    /// let start = pertoken::Ticks::now();
     /// let work = OpWork::default().bytes(4096 * 4096).flops(2 * 4096 * 4096);
     /// pertoken::site!(Op, "matvec").record_op_since(start, work, StepId::NONE);
     /// ```

@@ -76,3 +76,23 @@ def abi_lines(include: Path, folder: Path) -> Iterator[str]:
             assert sum(layout[f"{name}.{[*fields][-1]}"]) == layout[name][1], f"{name} ends in padding"
         else:
             yield f"size {name} {layout[name][1]}"
+
+
+def binding_lines() -> Iterator[str]:
+    """What the Rust crate exports and its types' public members, and the Elixir functions that have a spec."""
+    sources = ROOT / "bindings/rust/src"
+    exports = " ".join(re.findall(r"^pub use \w+::(.*?);", (sources / "lib.rs").read_text(), re.M | re.S))
+    exported = set(re.findall(r"\w+", exports))
+    yield from (f"rust {name}" for name in exported)
+    for path in sources.glob("*.rs"):
+        blocks = re.findall(
+            r"^(?:impl(?:<.*?>)?|pub struct) (\w+)(?:<.*?>)? \{\n((?:.*\n)*?)\}", path.read_text(), re.M
+        )
+        for owner, body in blocks:
+            members = re.findall(r"^    pub (?:const )?(?:fn )?(\w+)", body, re.M)
+            yield from (f"rust {owner}::{member}" for member in members if owner in exported)
+    for path in (ROOT / "bindings/elixir/lib").rglob("*.ex"):
+        text = path.read_text()
+        if "@moduledoc false" not in text:
+            module = re.match(r"defmodule (\S+)", text)[1]
+            yield from (f"elixir {module}.{name}" for name in re.findall(r"^  @spec ([\w?!]+)", text, re.M))

@@ -54,6 +54,7 @@ defmodule Pertoken.Nif do
     ticket_finish: 2,
     ticket_state: 1,
     ticket_watch: 1,
+    ticket_waited: 3,
     ticket_unwatch: 1,
     profile: 1,
     queue_create: 2,

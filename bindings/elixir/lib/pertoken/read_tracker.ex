@@ -34,7 +34,9 @@ defmodule Pertoken.ReadTracker do
   @doc "The tracker of this name. It is slow, so keep the result."
   @spec register(String.Chars.t(), pos_integer, [atom | String.t(), ...]) :: {:ok, t} | Pertoken.error()
   def register(name, layers, [_ | _] = kinds \\ @kinds) do
-    with {:ok, ref} <- Nif.read_tracker_register(to_string(name), layers, Enum.map(kinds, &to_string/1)) do
+    kinds = Enum.map(kinds, &to_string/1)
+
+    with {:ok, ref} <- Nif.read_tracker_register(to_string(name), layers, kinds) do
       {:ok, %__MODULE__{ref: ref, kinds: kinds |> Enum.with_index() |> Map.new()}}
     end
   end
@@ -58,7 +60,7 @@ defmodule Pertoken.ReadTracker do
     Nif.read_tracker_use(Native.current(:step), ref, layer, index(tracker, kind), item, outcome == :hit)
   end
 
-  defp index(%{kinds: kinds}, kind), do: Map.get(kinds, kind, map_size(kinds))
+  defp index(%{kinds: kinds}, kind), do: Map.get(kinds, to_string(kind), map_size(kinds))
 
   @doc "What it holds now."
   @spec snapshot(t) :: table

@@ -1,7 +1,7 @@
 defmodule Pertoken.Ticket do
   @moduledoc "One read, from `Pertoken.ReadTracker.ticket/6`. Any process may make the read, watch it or wait for it."
 
-  alias Pertoken.Nif
+  alias Pertoken.{Native, Nif}
 
   defstruct [:ref]
   @type t :: %__MODULE__{}
@@ -23,7 +23,8 @@ defmodule Pertoken.Ticket do
 
   @doc """
   Begins, calls `read`, and ends with its result, which is passed on: `{:ok, binary}` as from `:file.pread/3`, or a
-  binary as from `IO.binread/2`. Any other result fails the read, and so does an exception.
+  binary as from `IO.binread/2`. Any other result fails the read, and so does an exception. A process that is killed in
+  it leaves the ticket pending, so link to the reader, or `finish/2` when its monitor fires.
   """
   @spec measure(t, (() -> result)) :: result when result: var
   def measure(%__MODULE__{} = ticket, read) when is_function(read, 0) do
@@ -56,9 +57,16 @@ defmodule Pertoken.Ticket do
   @spec wait(t, timeout) :: state
   def wait(%__MODULE__{ref: ref} = ticket, timeout \\ :infinity)
       when timeout == :infinity or timeout in 0..0xFFFF_FFFF do
-    if Nif.ticket_watch(ref), do: Pertoken.span(:read, "wait", fn -> receive_end(ref, timeout) end)
+    with since when since != 0 <- Nif.ticket_watch(ref) do
+      out_of_spans(fn -> receive_end(ref, timeout) end)
+      Nif.ticket_waited(Native.current(:step), ref, since)
+    end
+
     state(ticket)
   end
+
+  # Only a span of the process's own can take the time from one that it is in.
+  defp out_of_spans(fun), do: if(Native.current(:span), do: Pertoken.span(:read, "wait", fun), else: fun.())
 
   defp receive_end(ref, timeout) do
     receive do

@@ -31,7 +31,9 @@ lists = [
 ]
 
 buffers =
-  for n <- [0, 1, 2 ** 63, 2 ** 64 - 1], period <- [-1.0, 1.0, 1.0e300], do: {["a"], [1, n], period, 99, n, n, -5}
+  for n <- [0, 1, 2 ** 63, 2 ** 64 - 1], period <- [-1.0, 1.0, 1.0e300] do
+    {["a"], [1, n], period, 99, n, n, -5, [n], []}
+  end
 
 others = [true, 1.0e308, -0.0, :atom, self(), %{}, {}, <<1::3>>]
 
@@ -51,7 +53,7 @@ for {name, arity} <- Nif.functions(), name not in [:set_enabled, :share], arity 
   typical = Stream.repeatedly(fn -> for _ <- 1..arity, do: Enum.random([nil, 0, "a", [], hd(buffers), true, 0.0]) end)
   known = %{ticket_create: [nil, tracker, 0, 0, 0, 0, 0], read_tracker_use: [nil, tracker, 0, 0, 0, true]}
   known = Enum.into([:counter_register, :gauge_register, :histogram_register], known, &{&1, ["#{&1}", "", "", [], []]})
-  accepted = known[name] || Enum.find(typical, call)
+  accepted = known[name] || typical |> Stream.take(100_000) |> Enum.find(call) || raise "#{name} took no arguments"
 
   for first <- [hd(accepted) | hd(groups)], index <- 0..(arity - 1), term <- Enum.concat(groups) do
     accepted |> List.replace_at(0, first) |> List.replace_at(index, term) |> call.()
