@@ -5,9 +5,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import PERTOKEN, measure, median_with_interval, report, show, switched_costs
-
 from devkit import engines, models
+from harness import PERTOKEN, measure, median_with_interval, report, show, switched_costs
 
 USUAL_TOKENS = 2048
 TOKENS_IN_A_REPETITION = 64
@@ -54,14 +53,18 @@ def costs(tokens: int, folder: Path) -> dict[str, Cost]:
 
 def show_growth(name: str, usual: Cost, large: Cost) -> bool:
     figure = f"{usual.seconds:.2f} s, {usual.megabytes:.0f} MB to {large.seconds:.2f} s, {large.megabytes:.0f} MB"
-    return show(name, figure, "under 15x, 2x", large.seconds < 15 * usual.seconds and large.megabytes < 2 * usual.megabytes)
+    return show(
+        name, figure, "under 15x, 2x", large.seconds < 15 * usual.seconds and large.megabytes < 2 * usual.megabytes
+    )
 
 
 def print_cost_of_a_token(recording: Path) -> None:
     token_us = report(recording)["phases"]["decode"]["step_ns"]["p50"] / 1e3
     shares = switched_costs("--", *generate(2 * USUAL_TOKENS))
     added, low, high = (token_us * share / (1 + share) for share in median_with_interval(shares))
-    print(f"Profiling is {added:.0f} µs ({low:.0f} to {high:.0f}) of a token of {token_us:.0f} µs, in {len(shares)} pairs")
+    print(
+        f"Profiling is {added:.0f} µs ({low:.0f} to {high:.0f}) of a token of {token_us:.0f} µs, in {len(shares)} pairs"
+    )
 
 
 def main() -> None:

@@ -24,8 +24,10 @@ foreach(kernel attend glu matvec norm rope scores)
     add_custom_command(OUTPUT ${kernel}.spv.h
         COMMAND ${GLSLANG} --quiet -V --vn ${kernel}_spv -o ${kernel}.spv.h ${source}
         DEPENDS ${source} kernels/common.glsl)
-    target_sources(moe_engine PRIVATE ${kernel}.spv.h)
+    list(APPEND compiled_kernels ${kernel}.spv.h)
 endforeach()
+add_custom_target(moe_engine_kernels DEPENDS ${compiled_kernels})
+add_dependencies(moe_engine moe_engine_kernels)
 
 if(PERTOKEN_BUILD_TESTS)
     add_executable(moe_engine_static $<TARGET_OBJECTS:moe_engine>)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from devkit import apt, bindings, cmake, conda, python, tidy, venvs
-from devkit.paths import ROOT
+from devkit.paths import ROOT, build_dir
 from devkit.shell import CommandFailed, DevError, run, say
 
 CPP_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".mm"}
@@ -71,9 +71,10 @@ def biome(files: list[Path], fix: bool) -> None:
 def clang_tidy(files: list[Path], _fix: bool) -> None:
     # Always configured afresh: a stale compilation database would leave new files unchecked.
     build = cmake.configure("units", force=True)
+    run(["cmake", "--build", build, "--target", "moe_engine_kernels"])  # the only headers that are generated
     tidy.check(build / "compile_commands.json", files, ROOT)
     if any(path.is_relative_to(python.SOURCE) for path in files):
-        tidy.check(python.configure(build) / "compile_commands.json", files, ROOT)
+        tidy.check(python.configure(build_dir("dev")) / "compile_commands.json", files, ROOT)
 
 
 # Name, the files it applies to, and how to run it. Quickest first.

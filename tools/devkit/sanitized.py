@@ -48,4 +48,6 @@ def test(arguments: Sequence[str]) -> None:
     plain = cmake.build("dev")
     end_to_end(mixed("with-plain-probes", sanitized, plain), COMMAND_TESTS, {})
     end_to_end(sanitized, ["vulkan"], IN_AN_ENGINE)
-    end_to_end(mixed("with-plain-command", plain, sanitized), ["llama"], {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()})
+    end_to_end(
+        mixed("with-plain-command", plain, sanitized), ["llama"], {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()}
+    )
