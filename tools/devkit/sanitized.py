@@ -14,6 +14,8 @@ from devkit.shell import run
 COMMAND_TESTS = ("export", "foreign_traces", "diff", "instrumented", "record", "serve", "top")
 # Engines and drivers leak at exit, and `pertoken run` preloads its probe ahead of the sanitizer.
 IN_AN_ENGINE = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
+# The sanitizer's allocator adds a fixed time to each of the software device's ops.
+TIMED = "tests/e2e/test_vulkan.py::test_twice_the_work_takes_twice_the_time"
 
 
 def mixed(name: str, command_from: Path, rest_from: Path) -> Path:
@@ -37,7 +39,7 @@ def shared_runtime() -> str:
 
 def end_to_end(directory: Path, topics: Sequence[str], env: dict[str, str]) -> None:
     files = [f"tests/e2e/test_{topic}.py" for topic in topics]
-    run([venvs.python("test"), "-m", "pytest", *files], {"PERTOKEN_BUILD_DIR": str(directory), **env})
+    run([venvs.python("test"), "-m", "pytest", *files, f"--deselect={TIMED}"], {"PERTOKEN_BUILD_DIR": str(directory), **env})
 
 
 def test(arguments: Sequence[str]) -> None:
