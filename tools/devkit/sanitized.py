@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from devkit import cmake, venvs
-from devkit.paths import build_dir
+from devkit.paths import ROOT, build_dir
 from devkit.shell import run
 
-# Of the end-to-end tests, those that run the most of the command in the least time.
-COMMAND_TESTS = ("export", "foreign_traces", "diff", "instrumented", "record", "serve", "top")
+# AddressSanitizer cannot start under the memory caps of input_limits. The rest spend their time in other programs.
+LEFT_OUT = {"input_limits", "docs", "html", "library", "released_library", "rust_and_elixir", "stress"}
 # Engines and drivers leak at exit, and `pertoken run` preloads its probe ahead of the sanitizer.
 IN_AN_ENGINE = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 # The sanitizer's allocator adds a fixed time to each of the software device's ops.
@@ -39,7 +39,10 @@ def shared_runtime() -> str:
 
 def end_to_end(directory: Path, topics: Sequence[str], env: dict[str, str]) -> None:
     files = [f"tests/e2e/test_{topic}.py" for topic in topics]
-    run([venvs.python("test"), "-m", "pytest", *files, f"--deselect={TIMED}"], {"PERTOKEN_BUILD_DIR": str(directory), **env})
+    run(
+        [venvs.python("test"), "-m", "pytest", *files, f"--deselect={TIMED}"],
+        {"PERTOKEN_BUILD_DIR": str(directory), **env},
+    )
 
 
 def test(arguments: Sequence[str]) -> None:
@@ -48,7 +51,8 @@ def test(arguments: Sequence[str]) -> None:
     if arguments:
         return
     plain = cmake.build("dev")
-    end_to_end(mixed("with-plain-probes", sanitized, plain), COMMAND_TESTS, {})
+    topics = {path.stem.removeprefix("test_") for path in ROOT.glob("tests/e2e/test_*.py")}
+    end_to_end(mixed("with-plain-probes", sanitized, plain), sorted(topics - LEFT_OUT - {"vulkan", "llama"}), {})
     end_to_end(sanitized, ["vulkan"], IN_AN_ENGINE)
     end_to_end(
         mixed("with-plain-command", plain, sanitized), ["llama"], {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()}

@@ -38,11 +38,11 @@ STAGES = {
     "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
     "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
     "packages": Stage("each package, installed outside the checkout (pytest)", packages.test),
+    "asan": Stage("built by Clang, under AddressSanitizer and UBSan (ctest, then pytest)", sanitized.test),
+    "fuzz": Stage("the readers of recordings, segments and traces (libFuzzer)", fuzz.main),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
     "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
     "aarch64": Stage("the runtime's and the segment's tests for Arm, under qemu (ctest)", partial(ctest, "aarch64")),
-    "asan": Stage("built by Clang, under AddressSanitizer and UBSan (ctest, then pytest)", sanitized.test),
-    "fuzz": Stage("the readers of recordings, segments and traces (libFuzzer)", fuzz.main),
 }
 
 
