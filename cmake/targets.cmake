@@ -18,6 +18,8 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PERTOKEN_WERROR}>:-Werror>)
+# At -O3, GCC 12 sees overlapping copies in "text" + std::string, where there are none.
+add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,13>>:-Wno-restrict>)
 # The private calls for probes have C names, so that the library exports only pertoken_*, but C++ types. And definitions
 # do not repeat their declarations' nothrow.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-return-type-c-linkage;-Wno-missing-exception-spec>")
