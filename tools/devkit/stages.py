@@ -60,7 +60,7 @@ def choose(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def main(words: Sequence[str]) -> None:
     names, arguments = choose(words)
-    apt.install("build", "test")
+    apt.install("build", "test", "lint")
     with nullcontext() if words else ahead.working():
         for name in names:
             started = time.monotonic()
