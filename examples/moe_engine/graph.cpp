@@ -8,6 +8,8 @@ namespace {
 /// A layer changes the hidden state only a little, as in a trained model. That is what lets the next layer's experts
 /// be guessed.
 constexpr float residual_gain = 0.1F;
+/// As in kernels/matvec.comp.
+constexpr uint32_t rows_per_invocation = 4;
 
 class Builder {
 public:
@@ -33,7 +35,7 @@ private:
     /// The weights are uniform from -1 to 1, and this scale keeps a vector's size.
     void product(const char* name, uint32_t rows, Arguments arguments) {
         arguments.scale *= std::sqrt(3.0F / static_cast<float>(arguments.size));
-        add(name, Kernel::matvec, rows, arguments);
+        add(name, Kernel::matvec, rows / rows_per_invocation, arguments);
     }
 
     void attention() {
@@ -75,9 +77,10 @@ pertoken::OpWork Op::work(uint64_t context) const {
     constexpr uint64_t word = sizeof(float);
     constexpr uint64_t heads = width / head_size;
     const uint64_t size = arguments.size;
+    const uint64_t rows = uint64_t{invocations} * rows_per_invocation;
     switch (kernel) {
         case Kernel::matvec:
-            return {.bytes = invocations * size + (size + invocations) * word, .flops = 2 * size * invocations};
+            return {.bytes = rows * size + (size + rows) * word, .flops = 2 * size * rows};
         case Kernel::scores:
         case Kernel::attend:
             return {.bytes = (size + context * (size + heads)) * word, .flops = 2 * context * size};
