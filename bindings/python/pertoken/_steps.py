@@ -59,13 +59,13 @@ class Step:
         if self._outer is not None:
             raise RuntimeError("this Step is open already. Make one for each pass")
         self._id = _native.step_begin(self._lane, self._phase, self._input, self._output)
-        self._outer = _enter(self._id)
+        self._outer = _native.step_enter(self._id)
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._id and self._outer is not None:
             _native.step_end(self._id)
-            _leave(self._id, self._outer)
+            _native.step_leave(self._id, self._outer)
         self._outer = None
 
     def __call__(self, function: Function) -> Function:
@@ -88,26 +88,13 @@ class Step:
     def join(self) -> Iterator[None]:
         """Makes the calling thread or task work for this step. It is needed only while several are open."""
         step = self._id
-        outer = _enter(step)
+        outer = _native.step_enter(step)
         _native.follow_context()
         try:
             yield
         finally:
-            _leave(step, outer)
+            _native.step_leave(step, outer)
             _native.follow_context()
-
-
-def _enter(step: int) -> int:
-    outer = _native.context_step.get(0)
-    if step:
-        _native.context_step.set(step)
-    return outer
-
-
-def _leave(step: int, outer: int) -> None:
-    # A generator may end its step in another context, or after a later one has begun. Neither may be disturbed.
-    if step and _native.context_step.get(0) == step:
-        _native.context_step.set(outer)
 
 
 class Request:

@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 import torch
 
-from pertoken._counts import count
-from pertoken._native import Span, timed_call, trace_timed_call_as
+from pertoken._native import Span, count, count_register, timed_call, trace_timed_call_as
 from pertoken._patches import Patch, patched
 
 # Module.__call__ goes through this where it is set. Hooks would put every call on its slow path, which costs several
@@ -22,6 +21,9 @@ _READS = {
     "item_reads": ("item", "__bool__", "__int__", "__float__", "__index__"),
     "blob_reads": ("tolist", "numpy", "cpu"),
 }
+
+Named = tuple[Any, str, int | None]
+"""A module, its name and its layer."""
 
 is_compiling = torch.compiler.is_dynamo_compiling
 
@@ -38,26 +40,36 @@ def device_of(tensor: Any) -> str:
     return "cpu" if tensor.is_cpu else str(tensor.device)
 
 
-def devices_of(model: Any) -> list[str]:
+def modules_of(model: Any) -> list[Named]:
+    """Those within it. Each is named by its path with * for each place in a list, of which the first is its layer."""
+    found: list[Named] = [(model, "", None)]
+    for module, path, layer in found:
+        if children := module._modules:
+            is_list = isinstance(module, torch.nn.ModuleList)
+            prefix = path and path + "."
+            for name, child in children.items():
+                if child is not None:
+                    its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
+                    found.append((child, prefix + ("*" if is_list else name), its_layer))
+    return found[1:]
+
+
+def devices_of(model: Any, modules: list[Named]) -> list[str]:
     """Those that hold any of its weights, but for the CPU."""
-    return sorted({device_of(weight) for weight in model.parameters()} - {"cpu"})
+    owners = (model, *[module for module, _, _ in modules])
+    return sorted({device_of(each) for owner in owners for each in owner._parameters.values() if each is not None} - {"cpu"})
 
 
 def call_of(module: Any) -> Callable[..., Any]:
     return getattr(module, CALL) or module._call_impl  # type: ignore[no-any-return]
 
 
-def module_spans(module: Any, line: Any, path: str = "", layer: int | None = None) -> Iterator[Patch]:
-    """A span for each module within, named by its path with * for each place in a list. The first is its layer."""
-    is_list = isinstance(module, torch.nn.ModuleList)
-    for name, child in module._modules.items():
-        if child is None or isinstance(child, _IDLE):
-            continue
-        named = path + ("*" if is_list else name)
-        its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
-        yield child, CALL, timed_call(call_of(child), line, named, its_layer)
-        if child._modules:
-            yield from module_spans(child, line, named + ".", its_layer)
+def module_spans(modules: list[Named], line: Any) -> list[Patch]:
+    return [
+        (module, CALL, timed_call(call_of(module), line, name, layer))
+        for module, name, layer in modules
+        if not isinstance(module, _IDLE)
+    ]
 
 
 def _untimed(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -81,7 +93,7 @@ class _CountedRead:
 
     def __init__(self, read: Callable[..., Any], name: str, kind: str) -> None:
         functools.update_wrapper(self, read)
-        self._read, self._kind, self._is_copy = read, kind, name == "cpu"
+        self._read, self._kind, self._is_copy = read, count_register(kind), name == "cpu"
         self._wait = Span("sync", f"Tensor.{name}")
 
     def __get__(self, tensor: Any, _owner: Any = None) -> Any:
@@ -100,11 +112,11 @@ class _CountedRead:
         counted_on, reads.counted_on = reads.counted_on, None
         try:
             if device_of(tensor) != "cpu":
-                count(self._kind)
+                count(self._kind, 1)
                 with self._wait:
                     return self._read(tensor, *args, **kwargs)
             if counted_on == "cpu" and not self._is_copy:
-                count(self._kind)
+                count(self._kind, 1)
             return self._read(tensor, *args, **kwargs)
         finally:
             reads.counted_on = counted_on

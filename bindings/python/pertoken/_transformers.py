@@ -12,11 +12,13 @@ import torch
 from transformers import GenerationMixin
 
 from pertoken import _native, _torch
-from pertoken._generation import Generation
+from pertoken._native import Generation
 from pertoken._patches import Patch, patched
 from pertoken._steps import Lane, Request, Role
 
 Method = Callable[..., Any]
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
 
 
 class _Lanes:
@@ -84,7 +86,7 @@ def _recorded(generate: Method) -> Method:
     return recorded
 
 
-def _record(model: Any, generate: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _record(model: Any, generate: Method, args: Args, kwargs: Kwargs) -> Any:
     if _torch.is_compiling() or not _native.enabled() or model not in _models:
         return generate(*args, **kwargs)
     role: Role = "draft" if getattr(kwargs.get("generation_config"), "is_assistant", False) else "main"
@@ -93,19 +95,17 @@ def _record(model: Any, generate: Method, args: tuple[Any, ...], kwargs: dict[st
     if isinstance(assistant := kwargs.get("assistant_model"), GenerationMixin):
         instrument(assistant)
 
-    devices = _torch.devices_of(model)
+    modules = _torch.modules_of(model)
+    devices = _torch.devices_of(model, modules)
     lane = _models[model].get(model, role, devices)
     # On a device, a module only launches work and returns.
     line: Any = "encode" if devices else "op"
     outer = _call.generation
-    has_prompt = True
-    if outer is not None and role == "draft":
-        outer.end_step()
-        has_prompt, outer.has_drafted = not outer.has_drafted, True
+    has_prompt = outer is None or role != "draft" or outer.draft_begins()
     with ExitStack() as stack:
-        request = stack.enter_context(Request(lane=lane)) if role == "main" else None
-        generation = Generation(lane, _native.Span(line, type(model).__name__), request, has_prompt=has_prompt)
-        stack.enter_context(patched(model, lambda: _patches(model, line)))
+        request = stack.enter_context(Request(lane=lane))._id if role == "main" else 0
+        generation = Generation(lane._id, line, type(model).__name__, request, has_prompt)
+        stack.enter_context(patched(model, lambda: _patches(model, modules, line)))
         stack.enter_context(_torch.watching_reads())
         stack.callback(_follow, _call.model, _call.role, outer, _torch.reads.counted_on)
         stack.callback(generation.end_step)
@@ -119,8 +119,8 @@ def _follow(model: Any, role: Role, generation: Generation | None, counted_on: A
     _call.model, _call.role, _call.generation, _torch.reads.counted_on = model, role, generation, counted_on
 
 
-def _patches(model: Any, line: str) -> Iterator[Patch]:
-    yield from _torch.module_spans(model, line)
+def _patches(model: Any, modules: list[_torch.Named], line: str) -> Iterator[Patch]:
+    yield from _torch.module_spans(modules, line)
     yield model, _torch.CALL, _hooked(model, _torch.call_of(model), _forward)
     for name, hook in _HOOKS.items():
         yield model, name, _hooked(model, getattr(model, name), hook)
@@ -132,18 +132,18 @@ def _hooked(model: Any, method: Method, hook: Method) -> Method:
     def hooked(*args: Any, **kwargs: Any) -> Any:
         if _torch.is_compiling() or _call.model is not model:
             return method(*args, **kwargs)
-        return hook(_call.generation, method, *args, **kwargs)
+        return hook(_call.generation, method, args, kwargs)
 
     return hooked
 
 
-def _forward(generation: Generation, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+def _forward(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     outputs = method(*args, **kwargs)
     generation.forward_ended()
     return outputs
 
 
-def _encode(generation: Generation, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+def _encode(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     source: Any = args[0] if args else kwargs.get("inputs_tensor")
     # Sound and images have no tokens.
     has_tokens = isinstance(source, torch.Tensor) and not source.is_floating_point()
@@ -154,23 +154,26 @@ def _encode(generation: Generation, method: Method, /, *args: Any, **kwargs: Any
         generation.end_step()
 
 
-def _prepare(generation: Generation, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+def _prepare(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     generation.pass_begins()
     inputs = method(*args, **kwargs)
-    given = (inputs.get(name) for name in ("decoder_input_ids", "input_ids", "inputs_embeds"))
-    shapes = (each.shape[:2] for each in given if isinstance(each, torch.Tensor) and each.dim() > 1)
-    rows, columns = next(shapes, (0, 0))
+    rows = columns = 0
+    for name in ("decoder_input_ids", "input_ids", "inputs_embeds"):
+        given = inputs.get(name)
+        if given is not None and isinstance(given, torch.Tensor) and len(shape := given.shape) > 1:
+            rows, columns = shape[0], shape[1]
+            break
     generation.forward_begins(rows, rows * columns)
     return inputs
 
 
-def _update(generation: Generation, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+def _update(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     tokens = kwargs.get("num_new_tokens", 1)
-    generation.sequences_grow(_torch.uncounted_list(tokens)[0] if isinstance(tokens, torch.Tensor) else tokens)
+    generation.sequences_grow(_torch.uncounted_list(tokens)[0] if hasattr(tokens, "reshape") else tokens)
     return method(*args, **kwargs)
 
 
-def _criteria(generation: Generation, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+def _criteria(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     config = args[0] if args else kwargs.get("generation_config")
     generation.loop_begins(getattr(config, "num_beams", None) or 1)
     criteria = method(*args, **kwargs)
@@ -184,9 +187,9 @@ def _watched(criteria_list: type) -> type:
     """The loop asks whether to stop as soon as it has chosen its tokens."""
 
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
-        self.generation.tokens_chosen()
+        is_batch = self.generation.tokens_chosen()
         finished = criteria_list.__call__(self, *args, **kwargs)
-        if self.generation.is_batch:
+        if is_batch:
             self.generation.rows_finished(_torch.uncounted_list(finished))
         return finished
 

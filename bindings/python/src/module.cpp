@@ -16,6 +16,7 @@ NB_MODULE(_native, module) {
     bind_spans(module);
     bind_timed_call(module);
     bind_steps(module);
+    bind_generation(module);
     bind_counts(module);
     bind_metrics(module);
     bind_snapshots(module);

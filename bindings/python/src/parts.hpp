@@ -11,8 +11,13 @@ pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer);
 /// Makes the calling thread work for the step of its Python context, and returns that step.
 pertoken_step follow_context();
 
-/// Says that the runtime has just changed which step the calling thread works for.
-void lose_track_of_step();
+/// The runtime's calls, which also change the step that the calling thread works for.
+pertoken_step begin_step(pertoken_lane lane, pertoken_phase phase, uint32_t input_tokens, uint32_t output_tokens);
+void end_step(pertoken_step step);
+
+/// Makes `step`, unless it is 0, that of the Python context. Returns the one before, for `leave_step`.
+uint64_t enter_step(uint64_t step);
+void leave_step(uint64_t step, uint64_t outer);
 
 /// Takes over a snapshot that the library returned.
 nb::object adopt(pertoken_snapshot* snapshot);
@@ -20,6 +25,7 @@ nb::object adopt(pertoken_snapshot* snapshot);
 void bind_spans(nb::module_& module);
 void bind_timed_call(nb::module_& module);
 void bind_steps(nb::module_& module);
+void bind_generation(nb::module_& module);
 void bind_counts(nb::module_& module);
 void bind_metrics(nb::module_& module);
 void bind_snapshots(nb::module_& module);

@@ -12,6 +12,16 @@ constexpr uint64_t unknown_step = UINT64_MAX;
 PyObject* context_step = nullptr;
 thread_local uint64_t followed_step = 0;
 
+uint64_t step_of_context() {
+    PyObject* value = nullptr;
+    if (PyContextVar_Get(context_step, nullptr, &value) != 0) throw nb::python_error{};
+    return value != nullptr ? PyLong_AsUnsignedLongLong(nb::steal(value).ptr()) : 0;
+}
+
+void set_step_of_context(uint64_t step) {
+    if (!nb::steal(PyContextVar_Set(context_step, nb::int_{step}.ptr())).is_valid()) throw nb::python_error{};
+}
+
 /// Sites by (line, name, layer), so that only the first use takes the runtime's lock.
 PyObject* sites = nullptr;
 
@@ -126,22 +136,39 @@ pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer) {
 
 pertoken_step follow_context() {
     if (!orphans.empty()) end_orphans();
-    PyObject* value = nullptr;
-    if (PyContextVar_Get(context_step, nullptr, &value) != 0) throw nb::python_error{};
-    const uint64_t id = value != nullptr ? PyLong_AsUnsignedLongLong(nb::steal(value).ptr()) : 0;
+    const uint64_t id = step_of_context();
     if (id != followed_step) pertoken_step_join({followed_step = id});
     // A task keeps the context that it was made in, whose step may have ended since.
     return {id != 0 && pertoken_step_current().id == id ? id : 0};
 }
 
-void lose_track_of_step() { followed_step = unknown_step; }
+pertoken_step begin_step(pertoken_lane lane, pertoken_phase phase, uint32_t input_tokens, uint32_t output_tokens) {
+    const pertoken_step step = pertoken_step_begin(lane, phase, input_tokens, output_tokens);
+    if (step.id != 0) followed_step = unknown_step;
+    return step;
+}
+
+void end_step(pertoken_step step) {
+    pertoken_step_end(step);
+    followed_step = unknown_step;
+}
+
+uint64_t enter_step(uint64_t step) {
+    const uint64_t outer = step_of_context();
+    if (step != 0) set_step_of_context(step);
+    return outer;
+}
+
+void leave_step(uint64_t step, uint64_t outer) {
+    // A generator may end its step in another context, or after a later one has begun. Neither may be disturbed.
+    if (step != 0 && step_of_context() == step) set_step_of_context(outer);
+}
 
 void bind_spans(nb::module_& module) {
     using namespace nb::literals;
     sites = nb::dict{}.release().ptr();
     context_step = PyContextVar_New("pertoken step", nullptr);
     if (context_step == nullptr) throw nb::python_error{};
-    module.attr("context_step") = nb::handle{context_step};
 
     nb::class_<Span>(module, "Span", nb::is_final(),
                      "A stretch of time on one line of the ledger, as a context manager or a decorator.")

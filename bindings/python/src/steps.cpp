@@ -34,15 +34,11 @@ void bind_steps(nb::module_& module) {
     module.def("step_begin", [](uint32_t lane, int phase, handle input, handle output) {
         const auto input_tokens = whole<uint32_t>(input, "input_tokens");
         const auto output_tokens = whole<uint32_t>(output, "output_tokens");
-        const pertoken_step step =
-            pertoken_step_begin({lane}, static_cast<pertoken_phase>(phase), input_tokens, output_tokens);
-        if (step.id != 0) lose_track_of_step();
-        return step.id;
+        return begin_step({lane}, static_cast<pertoken_phase>(phase), input_tokens, output_tokens).id;
     });
-    module.def("step_end", [](uint64_t step) {
-        pertoken_step_end({step});
-        lose_track_of_step();
-    });
+    module.def("step_end", [](uint64_t step) { end_step({step}); });
+    module.def("step_enter", enter_step);
+    module.def("step_leave", leave_step);
     module.def("step_set_tokens", [](uint64_t step, handle input, handle output) {
         pertoken_step_set_tokens({step}, whole<uint32_t>(input, "input_tokens"),
                                  whole<uint32_t>(output, "output_tokens"));

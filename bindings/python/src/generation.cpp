@@ -1,0 +1,139 @@
+// The steps of one call of transformers' `generate`, from what its loop is seen to do. This runs with the caches cold
+// from the model's pass, where each Python call would cost microseconds.
+#include <algorithm>
+#include <utility>
+
+#include "parts.hpp"
+
+namespace ptk::python {
+namespace {
+
+/// A step runs from the preparing of one pass to that of the next. Only the generating thread may use it.
+class Generation {
+public:
+    /// A draft model has the request 0.
+    Generation(uint32_t lane, nb::handle line, nb::handle name, uint64_t request, bool has_prompt)
+        : lane_{lane},
+          request_{request},
+          forward_(site_of(line, name, nb::none())),
+          sample_(site_of(nb::str{"sample"}, nb::str{"choose tokens"}, nb::none())),
+          has_prompt_(has_prompt) {}
+
+    /// Some models, such as Whisper, run the loop several times in a call.
+    void loop_begins(nb::handle beams) {
+        beams_ = std::max(whole<uint32_t>(beams, "num_beams"), 1U);
+        finished_.clear();
+    }
+
+    void encoder_begins(uint32_t tokens) {
+        has_prompt_ = true;
+        pass_begins();
+        forward_begins(0, tokens);
+    }
+
+    void pass_begins() {
+        tokens_chosen();  // for a loop of the user's own, which need not ask whether to stop
+        end_step();
+        input_tokens_ = 0;
+        step_ = begin_step(lane_, has_prompt_ ? PERTOKEN_PHASE_PREFILL : PERTOKEN_PHASE_DECODE, 0, 0);
+        outer_ = enter_step(step_.id);
+        pertoken_request_join(request_, step_);
+    }
+
+    void forward_begins(uint32_t rows, uint32_t tokens) {
+        rows_ = rows;
+        if (step_.id == 0) return;
+        input_tokens_ = tokens;
+        pertoken_step_set_tokens(step_, input_tokens_, 0);
+        lap(&forward_);
+    }
+
+    void forward_ended() {
+        if (open_ == &forward_) lap(&sample_);
+    }
+
+    void sequences_grow(nb::handle tokens) {
+        forward_ended();
+        has_prompt_ = false;
+        new_tokens_ = whole<uint32_t>(tokens, "num_new_tokens");
+    }
+
+    /// A sequence that has finished is only padded, and the beams of a prompt give one token between them.
+    /// Returns whether some sequences may finish before others.
+    bool tokens_chosen() {
+        if (step_.id != 0 && new_tokens_ != 0) {
+            lap(nullptr);
+            const auto done = static_cast<uint32_t>(std::ranges::count(finished_, 1));
+            const uint32_t sequences = std::max(rows_ / beams_, done) - done;
+            pertoken_step_set_tokens(step_, input_tokens_, sequences * new_tokens_);
+            if (sequences != 0) pertoken_request_add_tokens(request_, new_tokens_);
+        }
+        new_tokens_ = 0;
+        return rows_ > 1 && beams_ == 1;
+    }
+
+    void rows_finished(const nb::list& flags) {
+        finished_.resize(std::max(finished_.size(), flags.size()));
+        for (size_t row = 0; row < flags.size(); ++row) {
+            if (nb::bool_{flags[row]}) finished_[row] = 1;
+        }
+    }
+
+    void end_step() {
+        lap(nullptr);
+        if (step_.id == 0) return;
+        python::end_step(step_);
+        leave_step(step_.id, outer_);
+        step_ = {};
+    }
+
+    /// Makes way for a draft model's call, and returns whether that is its first.
+    bool draft_begins() {
+        end_step();
+        return !std::exchange(has_drafted_, true);
+    }
+
+private:
+    void lap(const pertoken_site* next) {
+        if (open_ != nullptr) pertoken_span_end(span_);
+        open_ = next;
+        if (next == nullptr) return;
+        follow_context();
+        span_ = pertoken_span_begin(*next);
+    }
+
+    pertoken_lane lane_;
+    pertoken_request request_;
+    pertoken_site forward_;
+    pertoken_site sample_;
+    bool has_prompt_;
+    bool has_drafted_ = false;
+    pertoken_step step_{};
+    uint64_t outer_ = 0;
+    const pertoken_site* open_ = nullptr;  ///< that of `span_`
+    pertoken_span span_{};
+    uint32_t beams_ = 1;
+    uint32_t rows_ = 0;
+    uint32_t input_tokens_ = 0;
+    uint32_t new_tokens_ = 0;
+    std::vector<uint8_t> finished_;
+};
+
+}  // namespace
+
+void bind_generation(nb::module_& module) {
+    nb::class_<Generation>(module, "Generation", nb::is_final())
+        .def(nb::init<uint32_t, nb::handle, nb::handle, uint64_t, bool>())
+        .def("loop_begins", &Generation::loop_begins)
+        .def("encoder_begins", &Generation::encoder_begins)
+        .def("pass_begins", &Generation::pass_begins)
+        .def("forward_begins", &Generation::forward_begins)
+        .def("forward_ended", &Generation::forward_ended)
+        .def("sequences_grow", &Generation::sequences_grow)
+        .def("tokens_chosen", &Generation::tokens_chosen)
+        .def("rows_finished", &Generation::rows_finished)
+        .def("end_step", &Generation::end_step)
+        .def("draft_begins", &Generation::draft_begins);
+}
+
+}  // namespace ptk::python
