@@ -57,7 +57,9 @@ def modules_of(model: Any) -> list[Named]:
 def devices_of(model: Any, modules: list[Named]) -> list[str]:
     """Those that hold any of its weights, but for the CPU."""
     owners = (model, *[module for module, _, _ in modules])
-    return sorted({device_of(each) for owner in owners for each in owner._parameters.values() if each is not None} - {"cpu"})
+    return sorted(
+        {device_of(each) for owner in owners for each in owner._parameters.values() if each is not None} - {"cpu"}
+    )
 
 
 def call_of(module: Any) -> Callable[..., Any]:
