@@ -40,26 +40,24 @@ def device_of(tensor: Any) -> str:
     return "cpu" if tensor.is_cpu else str(tensor.device)
 
 
-def modules_of(model: Any) -> list[Named]:
-    """Those within it. Each is named by its path with * for each place in a list, of which the first is its layer."""
-    found: list[Named] = [(model, "", None)]
-    for module, path, layer in found:
-        if children := module._modules:
-            is_list = isinstance(module, torch.nn.ModuleList)
-            prefix = path and path + "."
-            for name, child in children.items():
-                if child is not None:
-                    its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
-                    found.append((child, prefix + ("*" if is_list else name), its_layer))
-    return found[1:]
+def modules_of(module: Any, path: str = "", layer: int | None = None, owners: tuple[Any, ...] = ()) -> list[Named]:
+    """It, then those within. A name is a path with * for each place in a list, of which the first is the layer."""
+    found: list[Named] = [(module, path, layer)]
+    if children := module._modules:
+        is_list = isinstance(module, torch.nn.ModuleList)
+        prefix = path and path + "."
+        owners = (*owners, module)
+        for name, child in children.items():
+            if child is not None and child not in owners:
+                its_layer = int(name) if is_list and layer is None and name.isdecimal() else layer
+                found += modules_of(child, prefix + ("*" if is_list else name), its_layer, owners)
+    return found
 
 
-def devices_of(model: Any, modules: list[Named]) -> list[str]:
-    """Those that hold any of its weights, but for the CPU."""
-    owners = (model, *[module for module, _, _ in modules])
-    return sorted(
-        {device_of(each) for owner in owners for each in owner._parameters.values() if each is not None} - {"cpu"}
-    )
+def devices_of(modules: list[Named]) -> list[str]:
+    """Those that hold any of their weights, but for the CPU."""
+    weights = (weight for module, _, _ in modules for weight in module._parameters.values())
+    return sorted({device_of(weight) for weight in weights if weight is not None} - {"cpu"})
 
 
 def call_of(module: Any) -> Callable[..., Any]:

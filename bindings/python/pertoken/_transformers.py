@@ -96,7 +96,7 @@ def _record(model: Any, generate: Method, args: Args, kwargs: Kwargs) -> Any:
         instrument(assistant)
 
     modules = _torch.modules_of(model)
-    devices = _torch.devices_of(model, modules)
+    devices = _torch.devices_of(modules)
     lane = _models[model].get(model, role, devices)
     # On a device, a module only launches work and returns.
     line: Any = "encode" if devices else "op"
@@ -120,7 +120,7 @@ def _follow(model: Any, role: Role, generation: Generation | None, counted_on: A
 
 
 def _patches(model: Any, modules: list[_torch.Named], line: str) -> Iterator[Patch]:
-    yield from _torch.module_spans(modules, line)
+    yield from _torch.module_spans(modules[1:], line)
     yield model, _torch.CALL, _hooked(model, _torch.call_of(model), _forward)
     for name, hook in _HOOKS.items():
         yield model, name, _hooked(model, getattr(model, name), hook)
@@ -169,7 +169,7 @@ def _prepare(generation: Generation, method: Method, args: Args, kwargs: Kwargs)
 
 def _update(generation: Generation, method: Method, args: Args, kwargs: Kwargs) -> Any:
     tokens = kwargs.get("num_new_tokens", 1)
-    generation.sequences_grow(_torch.uncounted_list(tokens)[0] if hasattr(tokens, "reshape") else tokens)
+    generation.sequences_grow(_torch.uncounted_list(tokens)[0] if isinstance(tokens, torch.Tensor) else tokens)
     return method(*args, **kwargs)
 
 

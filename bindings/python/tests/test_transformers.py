@@ -154,6 +154,16 @@ def test_one_weight_off_the_cpu_is_enough_to_time_no_ops():
     assert record(model, PROMPT, max_new_tokens=2)[1].ops() == []
 
 
+def test_a_module_that_refers_to_its_owner_changes_no_ops():
+    model = tiny()
+    ops = lambda: Counter((op["name"], op["layer"]) for op in record(model, PROMPT, max_new_tokens=2)[1].ops())  # noqa: E731
+    expected = ops()
+    model.lm_head.owner = model
+    model.model.layers[0].mlp.owner = model.model
+    assert ops() == expected
+    assert expected["model.layers.*.mlp", 0] == 2
+
+
 def test_a_sequence_that_has_finished_emits_no_more_tokens():
     model, batch = tiny(), torch.tensor([[5, 6, 7], [9, 3, 1]])
 
