@@ -16,6 +16,8 @@ namespace {
 // All written under the step lock.
 constinit std::array<StepEntry, max_steps> entries{};
 constinit uint64_t last_id = 0;
+/// Entries up to this id are from before a fork. To clear them would copy a megabyte into every child.
+constinit uint64_t last_inherited_id = 0;
 constinit uint32_t open_count = 0;
 constinit uint64_t open_ids_xor = 0;
 constinit uint64_t only_open = 0;
@@ -25,7 +27,7 @@ constinit std::array<uint64_t, max_steps> open_steps{};
 
 StepEntry* find(uint64_t id) {
     StepEntry& entry = entries[id % max_steps];
-    return id != 0 && entry.id == id ? &entry : nullptr;
+    return id > last_inherited_id && entry.id == id ? &entry : nullptr;
 }
 
 uint64_t step_of(const Thread* thread) {
@@ -100,7 +102,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
         return 0;
     }
     settle_all_counts();
-    while (entries[++last_id % max_steps].open) {
+    while (load_relaxed(open_steps[++last_id % max_steps]) != 0) {
     }
     StepEntry& entry = entries[last_id % max_steps];
     entry = {.id = last_id,
@@ -178,7 +180,7 @@ void leave_steps(const RegistryLock& registry, Thread& thread) {
 void forget_steps() {
     if (last_id == 0) return;
     forget_step_metrics();
-    entries = {};
+    last_inherited_id = last_id;
     open_steps = {};
     open_count = 0;
     open_ids_xor = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/layout.hpp"
 #include "core/ticks.hpp"
 #include "core/vocabulary.hpp"
 #include "runtime/locks.hpp"
@@ -13,8 +14,9 @@ namespace ptk::runtime {
 
 struct Thread;
 
-/// The most steps that can be open, and about how many later steps an ended one is remembered for.
-inline constexpr uint32_t max_steps = 512;
+/// The most steps that can be open, which is one for each thread that can record. It is also about how many later steps
+/// an ended one is remembered for.
+inline constexpr uint32_t max_steps = max_threads;
 
 struct StepEntry {
     uint64_t id;

@@ -154,7 +154,7 @@ def test_a_child_that_is_forked_while_another_thread_registers_records_nothing(h
     assert (outcome.total("steps"), outcome.kept(), outcome.losses) == (1, 1, {})
 
 
-def test_two_thousand_threads_record_at_once(host, small_tmpfs):
+def test_two_thousand_threads_each_have_a_step_open(host, small_tmpfs):
     outcome = host.play("crowded", 2000, prefix=small_tmpfs("512m"), env={"PERTOKEN_DIR": "shm"})
     assert_nothing_lost(host, outcome)
 

@@ -187,20 +187,33 @@ TEST(Steps, OneThatIsLongOverIsForgotten) {
     set_enabled(true);
     const Step old{Phase::decode};
     old.end();
-    for (int i = 0; i < 600; ++i) Step{Phase::decode}.end();
+    for (int i = 0; i < 2048; ++i) Step{Phase::decode}.end();
     old.set_tokens({1, 100});
     EXPECT_FALSE(counts(old.id()));
     EXPECT_EQ(losses("late_event"), 1U);
-    EXPECT_EQ(decode_metric("pertoken_output_tokens").counter(), 601U);
+    EXPECT_EQ(decode_metric("pertoken_output_tokens").counter(), 2049U);
 }
 
 TEST(Steps, PastTheLimitOnOpenOnesAreCountedAsLost) {
     set_enabled(true);
     std::vector<Step> open;
-    open.reserve(513);
-    for (int i = 0; i < 513; ++i) open.emplace_back(Phase::decode);
+    open.reserve(2049);
+    for (int i = 0; i < 2049; ++i) open.emplace_back(Phase::decode);
+    EXPECT_NE(open[2047].id().id, 0U);
     EXPECT_EQ(open.back().id().id, 0U);
     EXPECT_EQ(losses("table_full"), 1U);
+}
+
+TEST(Steps, AForkedChildKnowsNoneOfItsParentsAndHasTheWholeTable) {
+    set_enabled(true);
+    const Step parents{Phase::decode};
+    in_child([&] {
+        EXPECT_FALSE(counts(parents.id()));
+        std::vector<Step> open;
+        open.reserve(2048);
+        for (int i = 0; i < 2048; ++i) EXPECT_TRUE(counts(open.emplace_back(Phase::decode).id()));
+        EXPECT_EQ(losses("table_full"), 0U);
+    });
 }
 
 TEST(Steps, LanesPastTheLimitShareOneSeries) {

@@ -33,7 +33,7 @@ PERTOKEN_API void pertoken_lane_set_group(pertoken_lane lane, const char* group,
 PERTOKEN_API void pertoken_lane_set(pertoken_lane lane, const char* setting, const char* value);
 
 /* Begins a step, and makes it the calling thread's. `input_tokens` are processed and `output_tokens` emitted; pass 0
- * for what is not yet known. Returns no step while pertoken is off, or while 512 are open. The step calls take one
+ * for what is not yet known. Returns no step while pertoken is off, or while 2,048 are open. The step calls take one
  * short process-wide lock, which no reader ever holds. */
 PERTOKEN_API pertoken_step pertoken_step_begin(pertoken_lane lane, pertoken_phase phase, uint32_t input_tokens,
                                                uint32_t output_tokens);

@@ -50,6 +50,11 @@ void engine_step(void) {
     unlock();
 }
 
+void engine_step_around(void (*midway)(void)) {
+    engine_step();
+    midway();
+}
+
 void engine_chatter(unsigned number) { (void)number; }
 void engine_print(void) {}
 uint64_t engine_steps(uint64_t otherwise) { return otherwise; }

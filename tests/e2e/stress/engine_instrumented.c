@@ -15,10 +15,13 @@ void engine_start(void) {
     op = pertoken_site_register(PERTOKEN_LINE_OP, "work", -1);
 }
 
-void engine_step(void) {
+void engine_step(void) { engine_step_around(NULL); }
+
+void engine_step_around(void (*midway)(void)) {
     const pertoken_step step = pertoken_step_begin((pertoken_lane){0}, PERTOKEN_PHASE_DECODE, 1, 1);
     for (int i = 0; i < 4; ++i) pertoken_span_end(pertoken_span_begin(op));
     pertoken_count(PERTOKEN_COUNT_DISPATCHES, 4);
+    if (midway != NULL) midway();
     pertoken_counter_add(steps, 1);
     pertoken_histogram_record(sizes, 3);
     pertoken_step_end(step);

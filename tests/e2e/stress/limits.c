@@ -24,9 +24,13 @@ static void limit(__rlimit_resource_t resource, rlim_t most) {
 static int crowd_size = 40;
 static pthread_barrier_t crowd;
 
+static void wait_for_crowd(void) { pthread_barrier_wait(&crowd); }
+static void step_with_crowd(void) { engine_step_around(wait_for_crowd); }
+
+/* All the steps are open at once, however the threads are scheduled, and all end before any thread does. */
 static void* work_in_crowd(void* unused) {
-    work(1);
-    pthread_barrier_wait(&crowd);
+    tally(step_with_crowd);
+    wait_for_crowd();
     return unused;
 }
 
