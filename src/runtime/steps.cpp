@@ -22,7 +22,7 @@ constinit uint32_t open_count = 0;
 constinit uint64_t open_ids_xor = 0;
 constinit uint64_t only_open = 0;
 constinit std::array<std::array<uint32_t, phase_count>, max_lanes + 1> steps_begun{};
-/// For lock-free readers: the id of the open step in each entry, doubled, plus one if it is timed.
+/// The id of the open step in each entry, doubled, plus one if it is timed. It may be read with no lock.
 constinit std::array<uint64_t, max_steps> open_steps{};
 
 StepEntry* find(uint64_t id) {
@@ -52,8 +52,7 @@ void settle_all_counts() {
     for (Thread* thread : all_threads()) settle_counts(*thread);
 }
 
-void set_open(StepEntry& entry, bool open) {
-    entry.open = open;
+void set_open(const StepEntry& entry, bool open) {
     open_count = open ? open_count + 1 : open_count - 1;
     open_ids_xor ^= entry.id;
     store_relaxed(open_steps[entry.id % max_steps], open ? entry.id << 1 | uint64_t{entry.timed} : 0);
@@ -132,7 +131,7 @@ void stop_step(uint64_t id, StepState state, Ticks time) {
         const StepLock lock;
         if (!lock) return;
         StepEntry* entry = find(id);
-        if (entry == nullptr || !entry->open) return;
+        if (entry == nullptr || !step_is_open(id)) return;
         settle_all_counts();
         write_step(recorder, *entry, state, time);
         if (self != nullptr) publish_step(*self, *entry);
@@ -158,7 +157,7 @@ bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out) {
     if (!lock) return false;
     const StepEntry* entry = find(id);
     if (entry == nullptr) return false;
-    if (entry->open) settle_all_counts();
+    if (step_is_open(id)) settle_all_counts();
     std::ranges::copy(entry->counts, out.begin());
     return true;
 }

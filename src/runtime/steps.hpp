@@ -30,7 +30,6 @@ struct StepEntry {
     bool is_published;
     Phase phase;
     bool timed;
-    bool open;
     std::array<uint64_t, max_counts> counts;
 };
 
