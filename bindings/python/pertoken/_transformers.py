@@ -160,7 +160,7 @@ def _prepare(generation: Generation, method: Method, args: Args, kwargs: Kwargs)
     rows = columns = 0
     for name in ("decoder_input_ids", "input_ids", "inputs_embeds"):
         given = inputs.get(name)
-        if given is not None and isinstance(given, torch.Tensor) and len(shape := given.shape) > 1:
+        if isinstance(given, torch.Tensor) and len(shape := given.shape) > 1:
             rows, columns = shape[0], shape[1]
             break
     generation.forward_begins(rows, rows * columns)
