@@ -76,7 +76,7 @@ endfunction()
 # libpertoken-<name>.so, from every source file in this folder.
 function(pertoken_add_probe name)
     set(target pertoken_probe_${name})
-    file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
     add_library(${target} MODULE ${sources})
     pertoken_expose_folder(${target} PRIVATE)
     pertoken_compile_as_guest(${target})

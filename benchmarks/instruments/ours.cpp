@@ -6,10 +6,10 @@
 #include <pertoken/pertoken.hpp>
 #include <string>
 
-#include "core/layout.hpp"
-#include "core/metric_reader.hpp"
-#include "core/platform.hpp"
-#include "core/prometheus.hpp"
+#include "core/metrics/metric_reader.hpp"
+#include "core/metrics/prometheus.hpp"
+#include "core/platform/platform.hpp"
+#include "core/segment/layout.hpp"
 #include "harness.hpp"
 
 namespace {

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/reads.hpp"
+#include "core/metrics/reads.hpp"
 #include "harness.hpp"
 
 namespace {

@@ -8,10 +8,10 @@
 #include <iostream>
 #include <pertoken/pertoken.hpp>
 
-#include "core/platform.hpp"
-#include "core/prometheus.hpp"
-#include "trace/live/engine_metrics.hpp"
-#include "trace/live/segment_folder.hpp"
+#include "core/metrics/prometheus.hpp"
+#include "core/platform/platform.hpp"
+#include "trace/live/watching/engine_metrics.hpp"
+#include "trace/live/watching/segment_folder.hpp"
 
 int main() {
     constexpr int series = 10'000;

@@ -41,9 +41,11 @@ fn run(command: &mut Command) -> Result<(), String> {
 /// Relative to `root`, so that ccache serves one checkout from another.
 fn sources(root: &Path) -> std::io::Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    for folder in FOLDERS {
-        for entry in fs::read_dir(root.join(folder))? {
-            found.push(Path::new(folder).join(entry?.file_name()));
+    let mut folders = Vec::from(FOLDERS.map(PathBuf::from));
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(root.join(&folder))? {
+            let path = folder.join(entry?.file_name());
+            if root.join(&path).is_dir() { &mut folders } else { &mut found }.push(path);
         }
     }
     found.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));

@@ -6,7 +6,7 @@ target_link_libraries(pertoken_command PRIVATE pertoken_network_headers Threads:
 add_dependencies(pertoken_command pertoken_network)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(attach.cpp PROPERTIES COMPILE_DEFINITIONS PERTOKEN_BIN_TO_LIB="${bin_to_lib}")
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS PERTOKEN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(attach/attach.cpp PROPERTIES COMPILE_DEFINITIONS PERTOKEN_BIN_TO_LIB="${bin_to_lib}")
+set_source_files_properties(options/arguments.cpp PROPERTIES COMPILE_DEFINITIONS PERTOKEN_VERSION="${PROJECT_VERSION}")
 set_target_properties(pertoken_command PROPERTIES OUTPUT_NAME pertoken UNITY_BUILD ${PERTOKEN_UNITY})
 install(TARGETS pertoken_command)

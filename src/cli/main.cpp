@@ -4,8 +4,8 @@
 #include <exception>
 #include <new>
 
-#include "cli/all_verbs.hpp"
-#include "cli/printing.hpp"
+#include "cli/io/printing.hpp"
+#include "cli/verbs/all.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(pertoken_core_objects OBJECT ${sources})
 pertoken_expose_folder(pertoken_core_objects PUBLIC)
 pertoken_compile_as_guest(pertoken_core_objects)

@@ -6,13 +6,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace ptk {
+#include "core/lines.hpp"
 
-/// The ledger's lines, in order of precedence.
-enum class Line : uint8_t { op, comm, read, transfer, gap, alloc, encode, sample, sync, host };
-inline constexpr std::array<std::string_view, 10> line_names{"op",    "comm",   "read",   "transfer", "gap",
-                                                             "alloc", "encode", "sample", "sync",     "host"};
-inline constexpr size_t line_count = line_names.size();
+namespace ptk {
 
 enum class Phase : uint8_t { prefill, decode, mixed, other };
 inline constexpr std::array<std::string_view, 4> phase_names{"prefill", "decode", "mixed", "other"};
@@ -33,13 +29,13 @@ inline constexpr std::array<std::string_view, 3> metric_kind_names{"counter", "g
 /// The kinds of instant, each with the meaning of its values. A reader passes over kinds that it does not know.
 enum class MarkKind : uint8_t {
     none,
-    /// values: the item; 1 for a hit, 0 for a miss or -1 if unknown; the tokens that chose it, where 0 means one.
-    /// Its site is a read tracker's, or has the same fields (reads.hpp)
     // The first value of these four is the request's id.
     request_joined,       ///< it is in a step that works for the request
     request_first_token,  ///< values: -, how many came, the nanoseconds since its arrival
     request_token,        ///< values: -, how many came, how many it had before
     request_ended,        ///< values: -, all its tokens, the nanoseconds for each after the first
+    /// values: the item; 1 for a hit, 0 for a miss or -1 if unknown; the tokens that chose it, where 0 means one.
+    /// Its site is a read tracker's, or has the same fields (metrics/reads.hpp)
     item_used,
     /// What the system says of a step so far; its latest one counts. values: the nanoseconds that its thread was off
     /// the CPU; that thread's preemptions, with its sleeps in the high 32 bits; the bytes that the process read
@@ -88,14 +84,10 @@ constexpr uint64_t bit_of(Enum value) {
     return uint64_t{1} << index_of(value);
 }
 
-constexpr std::string_view name_of(Line line) { return line_names[index_of(line)]; }
 constexpr std::string_view name_of(Phase phase) { return phase_names[index_of(phase)]; }
 constexpr std::string_view name_of(Role role) { return role_names[index_of(role)]; }
 constexpr std::string_view name_of(MetricKind kind) { return metric_kind_names[index_of(kind)]; }
 constexpr std::string_view name_of(Loss loss) { return loss_names[index_of(loss)]; }
-
-/// Ops, collectives and copies belong whole to the step that launched them, and keep its window open.
-constexpr bool is_work(Line line) { return line == Line::op || line == Line::comm || line == Line::transfer; }
 
 /// What one execution of an op handled. Zero means unknown.
 struct Shape {

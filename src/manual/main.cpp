@@ -6,7 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "cli/all_verbs.hpp"
+#include "cli/verbs/all.hpp"
 #include "manual/manual.hpp"
 
 namespace ptk::manual {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "analysis/site_table.hpp"
+#include "analysis/ledger/site_table.hpp"
 
 namespace ptk {
 

@@ -2,7 +2,7 @@ add_library(pertoken_runtime_headers INTERFACE)
 pertoken_expose_folder(pertoken_runtime_headers INTERFACE)
 target_compile_definitions(pertoken_runtime_headers INTERFACE PERTOKEN_VERSION="${PROJECT_VERSION}")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(pertoken SHARED ${sources} $<TARGET_OBJECTS:pertoken_core_objects>)
 add_library(pertoken_static STATIC ${sources} $<TARGET_OBJECTS:pertoken_core_objects>)
 

@@ -50,9 +50,9 @@ inline constexpr InputLimit read_cells{1 << 21, "cells of read trackers"};
 inline constexpr InputLimit value_bytes{32 << 20, "bytes in one JSON value"};
 inline constexpr InputLimit nesting{1000, "levels of nesting"};
 inline constexpr InputLimit marked_lanes{1024, "lanes of steps"};
-inline constexpr InputLimit gzip_expansion{200, "bytes of text for each byte of gzip data"};
+inline constexpr InputLimit expansion{200, "unpacked bytes for each compressed byte"};
 /// A short text may be as repetitive as it likes.
-inline constexpr uint64_t gzip_free_bytes = 64 << 20;
+inline constexpr uint64_t always_unpacked_bytes = 64 << 20;
 
 }  // namespace limits
 

@@ -2,8 +2,8 @@
 
 #include <new>
 
-#include "core/metric_json.hpp"
-#include "core/metric_set.hpp"
+#include "core/metrics/metric_json.hpp"
+#include "core/metrics/metric_set.hpp"
 
 namespace ptk {
 

@@ -7,7 +7,7 @@ namespace ptk {
 
 class MetricSet;
 
-/// A value that is cheap to copy. core/metric_set.hpp says what is in it.
+/// A value that is cheap to copy. core/metrics/metric_set.hpp says what is in it.
 class Metrics {
 public:
     /// Adds one more process's, or one more segment's.

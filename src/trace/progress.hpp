@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "trace/file.hpp"
+#include "trace/input_stream.hpp"
 
 namespace ptk {
 
@@ -13,10 +13,8 @@ namespace ptk {
 using OnProgress = std::function<void(std::string_view stage, std::optional<double> share)>;
 
 /// Tells how much of `file` has been read, if anyone is listening.
-inline void tell_position(const OnProgress& on_progress, const File& file) {
-    if (!on_progress) return;
-    const auto size = static_cast<double>(file.size().value_or(0));
-    on_progress("Reading", size > 0 ? std::optional{static_cast<double>(file.position()) / size} : std::nullopt);
+inline void tell_position(const OnProgress& on_progress, const InputStream& file) {
+    if (on_progress) on_progress("Reading", file.share_read());
 }
 
 }  // namespace ptk

@@ -1,4 +1,4 @@
-#include "analysis/analyzer.hpp"
+#include "analysis/report/analyzer.hpp"
 
 #include <gtest/gtest.h>
 

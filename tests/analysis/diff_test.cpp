@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "analysis/analyzer.hpp"
 #include "analysis/diff/gate.hpp"
+#include "analysis/report/analyzer.hpp"
 #include "trace/error.hpp"
 
 namespace ptk {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "analysis/limit.hpp"
+#include "analysis/findings/limit.hpp"
 #include "support/made_up_runs.hpp"
 
 namespace ptk {
@@ -23,7 +23,7 @@ TEST(Findings, AHealthyRunHasNoneAndNoDoubt) {
     });
     EXPECT_EQ(verdict.bound, Line::op);
     EXPECT_TRUE(verdict.findings.empty());
-    EXPECT_EQ(verdict.doubt, std::nullopt);
+    EXPECT_EQ(verdict.inconclusive, std::nullopt);
 }
 
 TEST(Findings, EachLineNamesItsFaultAndTheRateWithoutIt) {
@@ -141,17 +141,17 @@ TEST(Findings, AShortOrLossyRunCannotTell) {
         run.spend(Line::sample, 60);
     };
     run.repeat(7, fill);
-    EXPECT_EQ(run.decode().verdict.doubt, Doubt::short_run);
+    EXPECT_EQ(run.decode().verdict.inconclusive, Inconclusive::short_run);
     EXPECT_EQ(run.decode().verdict.bound, Line::sample);
     run.repeat(13, fill);
     run.summary.losses["text_cut"] = 1000;
     EXPECT_EQ(run.decode().verdict.findings.size(), 1U);
     run.summary.losses["late_event"] = 5;
-    EXPECT_EQ(run.decode().verdict.doubt, Doubt::lossy);
+    EXPECT_EQ(run.decode().verdict.inconclusive, Inconclusive::lossy);
     EXPECT_TRUE(run.decode().verdict.findings.empty());
     run.summary = {};
     for (size_t i = 0; i < 5; ++i) run.steps[i].incomplete = true;
-    EXPECT_EQ(run.decode().verdict.doubt, Doubt::lossy);
+    EXPECT_EQ(run.decode().verdict.inconclusive, Inconclusive::lossy);
 }
 
 TEST(Findings, WithoutOpsHostAndSyncTimeAreNotBlamed) {
@@ -160,7 +160,7 @@ TEST(Findings, WithoutOpsHostAndSyncTimeAreNotBlamed) {
         run.spend(Line::host, 30);
         run.spend(Line::sample, 20);
     });
-    EXPECT_EQ(verdict.doubt, Doubt::no_ops);
+    EXPECT_EQ(verdict.inconclusive, Inconclusive::no_ops);
     ASSERT_EQ(verdict.findings.size(), 1U);
     EXPECT_EQ(verdict.findings[0].kind, FindingKind::sampling);
 }

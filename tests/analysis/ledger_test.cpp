@@ -1,4 +1,4 @@
-#include "analysis/ledger.hpp"
+#include "analysis/ledger/ledger.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,4 +1,4 @@
-#include "analysis/requests.hpp"
+#include "analysis/report/requests.hpp"
 
 #include <gtest/gtest.h>
 

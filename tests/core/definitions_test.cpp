@@ -1,4 +1,4 @@
-#include "core/definitions.hpp"
+#include "core/segment/definitions.hpp"
 
 #include <gtest/gtest.h>
 

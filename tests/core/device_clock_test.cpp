@@ -1,10 +1,10 @@
-#include "core/device_clock.hpp"
+#include "core/devices/device_clock.hpp"
 
 #include <gtest/gtest.h>
 
 #include <array>
 
-#include "core/buffer_timeline.hpp"
+#include "core/devices/buffer_timeline.hpp"
 
 namespace ptk {
 namespace {

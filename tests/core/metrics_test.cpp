@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/layout.hpp"
-#include "core/metric_json.hpp"
-#include "core/metric_reader.hpp"
-#include "core/prometheus.hpp"
+#include "core/metrics/metric_json.hpp"
+#include "core/metrics/metric_reader.hpp"
+#include "core/metrics/prometheus.hpp"
+#include "core/segment/layout.hpp"
 
 namespace ptk {
 namespace {

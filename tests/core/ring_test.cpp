@@ -1,4 +1,4 @@
-#include "core/ring.hpp"
+#include "core/segment/ring.hpp"
 
 #include <gtest/gtest.h>
 

@@ -9,9 +9,9 @@ add_subdirectory(${PERTOKEN_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL SYSTE
 include(GoogleTest)
 
 set(trace ${PROJECT_SOURCE_DIR}/src/trace)
-file(GLOB reader_sources CONFIGURE_DEPENDS ${trace}/*.cpp ${trace}/live/*.cpp)
-# This one opens files of every kind, and so needs the compression libraries.
-list(REMOVE_ITEM reader_sources ${trace}/input.cpp)
+file(GLOB reader_sources CONFIGURE_DEPENDS ${trace}/*.cpp ${trace}/live/*/*.cpp)
+# These open files of every kind, and so need the compression libraries.
+list(REMOVE_ITEM reader_sources ${trace}/input.cpp ${trace}/input_stream.cpp)
 add_library(segment_reader STATIC ${reader_sources})
 set_target_properties(segment_reader PROPERTIES UNITY_BUILD ${PERTOKEN_UNITY})
 target_include_directories(segment_reader PUBLIC ${PROJECT_SOURCE_DIR}/src)

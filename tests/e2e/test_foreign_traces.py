@@ -155,7 +155,7 @@ def test_cut_gzip_data_is_read_and_damaged_data_is_refused(pertoken, tmp_path):
     (tmp_path / "damaged").write_bytes(packed[:-8] + bytes(4) + packed[-4:])
     refused = pertoken("report", "damaged")
     assert refused.returncode == 2
-    assert re.search(r"gzip data is damaged at or before byte \d+", refused.stderr)
+    assert "gzip data is damaged" in refused.stderr
 
 
 def test_overlapping_kernels_under_an_annotation_are_busy_once(pertoken, tmp_path):

@@ -29,7 +29,7 @@ TRACES = {
     "1,048,576 bytes in one name": lambda: trace(1, name="n" * (MIB + 1)),
     "33,554,432 bytes in one JSON value": lambda: gzip.compress(b'[{"ph":"X","x":"' + b"x" * (33 * MIB), 1),
     # 16 GiB of text.
-    "200 bytes of text for each byte of gzip data": lambda: gzip.compress(b"[") + gzip.compress(b" " * 4 * MIB) * 4096,
+    "200 unpacked bytes for each compressed byte": lambda: gzip.compress(b"[") + gzip.compress(b" " * 4 * MIB) * 4096,
     "67,108,864 bytes of names": lambda: trace(68, name="#" + "n" * 1_000_000),
     "500,000 different names": lambda: trace(500_001, name="n#"),
     "500,000 threads and queues": lambda: trace(500_001, tid="#"),
@@ -114,7 +114,7 @@ def test_a_pipe_costs_only_the_memory_of_what_came_through_it(pertoken):
     assert losses(json.loads(run(command, input=stream, text=False, check=True).stdout)) == {"cut_off": 1}
 
 
-# Offsets in the SegmentHeader of src/core/layout.hpp.
+# Offsets in the SegmentHeader of src/core/segment/layout.hpp.
 THREAD_COUNT_AT, THREADS_AT, THREAD_BYTES = 200, 504, 24
 
 

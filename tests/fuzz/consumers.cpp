@@ -3,15 +3,15 @@
 #include <numeric>
 
 #include "analysis/diff/gate.hpp"
-#include "core/prometheus.hpp"
+#include "core/metrics/prometheus.hpp"
 #include "fuzz/well_formed.hpp"
 #include "output/diff/forms.hpp"
 #include "output/export/csv.hpp"
 #include "output/export/perfetto.hpp"
 #include "output/html/page.hpp"
-#include "output/json_report.hpp"
+#include "output/json/report.hpp"
 #include "output/monitoring/otlp.hpp"
-#include "output/text_report.hpp"
+#include "output/text/report.hpp"
 #include "support/made_up_events.hpp"
 #include "trace/error.hpp"
 #include "trace/input.hpp"

@@ -5,7 +5,7 @@
 // One that begins as a .ptk file does is taken as it is.
 #include <utility>
 
-#include "core/metric_set.hpp"
+#include "core/metrics/metric_set.hpp"
 #include "fuzz/consumers.hpp"
 #include "support/made_up_runs.hpp"
 #include "support/recording_parts.hpp"

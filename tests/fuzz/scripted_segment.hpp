@@ -9,9 +9,9 @@
 #include <cstdio>
 #include <string>
 
-#include "core/definitions.hpp"
-#include "core/layout.hpp"
-#include "core/records.hpp"
+#include "core/segment/definitions.hpp"
+#include "core/segment/layout.hpp"
+#include "core/segment/records.hpp"
 #include "fuzz/harness.hpp"
 
 namespace ptk::fuzz {

@@ -5,8 +5,8 @@
 #include "fuzz/consumers.hpp"
 #include "fuzz/scripted_segment.hpp"
 #include "fuzz/segment_script.hpp"
-#include "trace/live/engine_metrics.hpp"
-#include "trace/live/process_reader.hpp"
+#include "trace/live/watching/engine_metrics.hpp"
+#include "trace/live/watching/process_reader.hpp"
 #include "trace/recording/coding.hpp"
 
 namespace ptk::fuzz {
@@ -34,7 +34,7 @@ public:
 
 private:
     static LiveOptions options_for(Choices choices) {
-        if (choices.in_full()) return {.step_making = StepMaking{choices.step_on(), 32}};
+        if (choices.in_full()) return {.step_inference = StepInference{choices.step_on(), 32}};
         return {.assembly = {.end_paused_after_ns = 1}, .joined_late = true};
     }
 

@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
-#include "core/definitions.hpp"
-#include "core/records.hpp"
+#include "core/segment/definitions.hpp"
+#include "core/segment/records.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/segment_script.hpp"
 #include "support/recording_parts.hpp"

@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "core/ticks.hpp"
+#include "core/platform/ticks.hpp"
 #include "metal/messages.hpp"
 
 namespace ptk::test {

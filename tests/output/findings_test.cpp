@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "output/text_report.hpp"
+#include "output/text/report.hpp"
 #include "support/made_up_runs.hpp"
 
 namespace ptk {

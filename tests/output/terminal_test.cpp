@@ -1,8 +1,8 @@
-#include "output/terminal.hpp"
+#include "output/text/terminal.hpp"
 
 #include <gtest/gtest.h>
 
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace {

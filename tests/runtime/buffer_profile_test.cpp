@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/device_api.hpp"
+#include "runtime/devices/device_api.hpp"
 #include "runtime/support.hpp"
 
 namespace ptk::test {

@@ -2,7 +2,7 @@
 
 #include <latch>
 
-#include "runtime/probe_api.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 #include "runtime/support.hpp"
 
 namespace ptk::test {

@@ -14,11 +14,11 @@
 #include <thread>
 #include <vector>
 
-#include "core/layout.hpp"
-#include "core/metric_reader.hpp"
-#include "core/prometheus.hpp"
-#include "core/records.hpp"
-#include "core/ticks.hpp"
+#include "core/metrics/metric_reader.hpp"
+#include "core/metrics/prometheus.hpp"
+#include "core/platform/ticks.hpp"
+#include "core/segment/layout.hpp"
+#include "core/segment/records.hpp"
 
 namespace ptk::test {
 

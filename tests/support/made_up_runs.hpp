@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "analysis/analyzer.hpp"
+#include "analysis/report/analyzer.hpp"
 #include "support/made_up_events.hpp"
 
 namespace ptk::made_up {

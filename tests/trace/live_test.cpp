@@ -11,11 +11,11 @@
 #include <pertoken/pertoken.hpp>
 #include <thread>
 
-#include "runtime/probe_api.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 #include "support/made_up_events.hpp"
 #include "support/scratch_folder.hpp"
-#include "trace/live/run_reader.hpp"
-#include "trace/live/segment_folder.hpp"
+#include "trace/live/watching/run_reader.hpp"
+#include "trace/live/watching/segment_folder.hpp"
 
 namespace ptk {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "core/metric_json.hpp"
+#include "core/metrics/metric_json.hpp"
 
 namespace ptk {
 namespace {

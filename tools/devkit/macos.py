@@ -17,7 +17,7 @@ FLAGS = ("-target", "aarch64-macos", "-std=c++20", "-O0", "-g0", "-fno-sanitize=
 # The headers of the command's libraries serve any system. The rest of /usr/include would hide what is Linux-only.
 PORTABLE_HEADERS = (
     *("CLI", "fmt", "nlohmann", "protozero", "simdjson.h", "httplib.h", "*/curl", "zlib.h", "zconf.h", "zstd*.h"),
-    *("curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
+    *("archive*.h", "curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
 )
 FOLDERS = ("core", "runtime", "probes/metal", "trace", "analysis", "output", "network", "cli")
 

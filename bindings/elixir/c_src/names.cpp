@@ -7,7 +7,7 @@
 #include <new>
 #include <string_view>
 
-#include "core/hash.hpp"
+#include "core/base/hash.hpp"
 
 namespace ptk::nif {
 namespace {

@@ -2,8 +2,8 @@
 // last of those that the read itself needs.
 #pragma once
 
-#include "core/lock.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/platform/lock.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 #include "steps.hpp"
 
 namespace ptk::nif {

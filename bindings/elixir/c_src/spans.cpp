@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "runtime/clock.hpp"
-#include "runtime/device_api.hpp"
-#include "runtime/process.hpp"
+#include "runtime/devices/device_api.hpp"
+#include "runtime/process/clock.hpp"
+#include "runtime/process/process.hpp"
 
 namespace ptk::nif {
 namespace {

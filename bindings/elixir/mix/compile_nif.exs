@@ -63,7 +63,7 @@ defmodule Mix.Tasks.Compile.PertokenNif do
   defp build(root, library, compiler, flags, strict?) do
     scratch = Path.join(Mix.Project.app_path(), "objects")
     Enum.each([scratch, Path.dirname(library), Mix.Project.manifest_path()], &File.mkdir_p!/1)
-    sources = files(root, @folders, "*.cpp")
+    sources = files(root, @folders, "**/*.cpp")
     object = &Path.join(scratch, String.replace(&1, "/", "-") <> ".o")
 
     compile = fn source ->

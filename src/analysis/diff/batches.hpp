@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

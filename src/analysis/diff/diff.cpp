@@ -58,8 +58,7 @@ Change change_in(const Sides& sides, Phase phase, const Measure& measure) {
 double place_in_kind(const Change& change) {
     if (change.measure.kind == Kind::op) return -std::abs(change.difference());
     if (change.measure.kind != Kind::line) return 0;
-    return static_cast<double>(std::find(line_names.begin(), line_names.end(), change.measure.name) -
-                               line_names.begin());
+    return static_cast<double>(place_of(line_named(change.measure.name).value_or(Line::host)));
 }
 
 std::optional<PhaseDiff> compare_phase(const Sides& sides, Phase phase) {

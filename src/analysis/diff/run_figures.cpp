@@ -1,6 +1,6 @@
 #include "analysis/diff/run_figures.hpp"
 
-#include "analysis/limit.hpp"
+#include "analysis/findings/limit.hpp"
 #include "trace/error.hpp"
 
 namespace ptk {

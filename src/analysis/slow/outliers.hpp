@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

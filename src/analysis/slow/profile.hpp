@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/report.hpp"
-#include "analysis/usage.hpp"
+#include "analysis/ledger/usage.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

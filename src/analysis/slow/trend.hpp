@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/streaming.hpp"
+#include "analysis/streaming/streaming.hpp"
 
 namespace ptk {
 

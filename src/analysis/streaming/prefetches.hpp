@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "analysis/streaming.hpp"
+#include "analysis/streaming/streaming.hpp"
 #include "core/vocabulary.hpp"
 
 namespace ptk {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/reads.hpp"
+#include "core/metrics/reads.hpp"
 
 namespace ptk {
 

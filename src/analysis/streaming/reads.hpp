@@ -1,4 +1,4 @@
-// Adds up the events of read trackers (core/reads.hpp) for one lane.
+// Adds up the events of read trackers (core/metrics/reads.hpp) for one lane.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "analysis/ledger.hpp"
+#include "analysis/ledger/ledger.hpp"
 #include "analysis/streaming/prefetches.hpp"
 
 namespace ptk {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/usage.hpp"
+#include "analysis/ledger/usage.hpp"
 
 namespace ptk {
 namespace {

@@ -6,7 +6,7 @@
 #include <map>
 #include <optional>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/attach.hpp"
+#include "cli/attach/attach.hpp"
 #include "cli/run/signal_relay.hpp"
 
 namespace ptk {

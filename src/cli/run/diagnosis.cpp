@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/attach.hpp"
+#include "cli/attach/attach.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/analyzer.hpp"
+#include "analysis/report/analyzer.hpp"
 #include "trace/recording/writer.hpp"
 
 namespace ptk {

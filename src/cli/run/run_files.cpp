@@ -9,10 +9,10 @@
 #include <filesystem>
 #include <random>
 
-#include "core/layout.hpp"
-#include "core/platform.hpp"
+#include "core/platform/platform.hpp"
+#include "core/segment/layout.hpp"
 #include "trace/error.hpp"
-#include "trace/live/segment_folder.hpp"
+#include "trace/live/watching/segment_folder.hpp"
 
 namespace ptk {
 

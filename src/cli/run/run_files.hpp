@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/attach.hpp"
+#include "cli/attach/attach.hpp"
 
 namespace ptk {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/run/descriptors.hpp"
-#include "core/platform.hpp"
+#include "core/platform/platform.hpp"
 
 namespace ptk {
 namespace {

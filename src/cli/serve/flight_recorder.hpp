@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/window.hpp"
+#include "analysis/ledger/window.hpp"
 #include "trace/model.hpp"
 
 namespace ptk {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/printing.hpp"
+#include "cli/io/printing.hpp"
 #include "output/monitoring/gzip.hpp"
 
 namespace ptk {

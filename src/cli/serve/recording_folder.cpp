@@ -9,7 +9,7 @@
 #include <cstring>
 #include <map>
 
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 #include "trace/recording/writer.hpp"
 
 namespace ptk {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/serve/flight_recorder.hpp"
-#include "trace/live/engine_name.hpp"
+#include "trace/live/watching/engine_name.hpp"
 
 namespace ptk {
 

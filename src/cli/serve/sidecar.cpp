@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/printing.hpp"
-#include "core/platform.hpp"
-#include "output/units.hpp"
+#include "cli/io/printing.hpp"
+#include "core/platform/platform.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace {

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "cli/serve/recording_folder.hpp"
-#include "core/prometheus.hpp"
+#include "core/metrics/prometheus.hpp"
 #include "output/monitoring/otlp.hpp"
 #include "output/monitoring/series.hpp"
-#include "trace/live/watcher.hpp"
+#include "trace/live/watching/watcher.hpp"
 
 namespace ptk {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
-#include "analysis/analyzer.hpp"
+#include "analysis/report/analyzer.hpp"
 #include "output/monitoring/top_view.hpp"
-#include "trace/live/watcher.hpp"
+#include "trace/live/watching/watcher.hpp"
 
 namespace ptk {
 

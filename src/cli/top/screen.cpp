@@ -10,9 +10,9 @@
 #include <csignal>
 #include <vector>
 
-#include "cli/printing.hpp"
-#include "cli/stop_signals.hpp"
-#include "output/terminal.hpp"
+#include "cli/io/printing.hpp"
+#include "cli/io/stop_signals.hpp"
+#include "output/text/terminal.hpp"
 
 namespace ptk {
 namespace {

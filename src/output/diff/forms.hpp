@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/diff/diff.hpp"
-#include "output/terminal.hpp"
+#include "output/text/terminal.hpp"
 
 namespace ptk {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace {

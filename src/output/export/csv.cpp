@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace {

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/analyzer.hpp"
-#include "analysis/ledger.hpp"
-#include "analysis/window.hpp"
-#include "core/text.hpp"
+#include "analysis/ledger/ledger.hpp"
+#include "analysis/ledger/window.hpp"
+#include "analysis/report/analyzer.hpp"
+#include "core/base/text.hpp"
 #include "trace/model.hpp"
 
 namespace ptk {

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "output/export/perfetto_tracks.hpp"
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace perfetto {

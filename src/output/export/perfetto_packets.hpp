@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace ptk::perfetto {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "output/html/kept_steps.hpp"
-#include "output/json.hpp"
-#include "output/terminal.hpp"
+#include "output/json/json.hpp"
+#include "output/text/terminal.hpp"
 
 namespace ptk::html {
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/report.hpp"
+#include "analysis/report/report.hpp"
 
 namespace ptk {
 

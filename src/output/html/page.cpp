@@ -7,7 +7,7 @@
 #include "output/diff/wording.hpp"
 #include "output/html/assets.hpp"
 #include "output/html/json.hpp"
-#include "output/text_report.hpp"
+#include "output/text/report.hpp"
 
 namespace ptk {
 
@@ -171,8 +171,8 @@ Json diff_json(const Diff& diff) {
 
 std::string page(std::string_view runs, const Json& diff) {
     Json lines;
-    for (size_t i = 0; i < line_count; ++i) {
-        lines.push_back({{"name", line_names[i]}, {"colour", fmt::format("#{:06x}", rgb_of(static_cast<Line>(i)))}});
+    for (const Line line : lines_by_rank) {
+        lines.push_back({{"name", name_of(line)}, {"colour", fmt::format("#{:06x}", rgb_of(line))}});
     }
     return fmt::format(R"({}{{"lines":{},"diff":{},"runs":[{}]}}{})", html::before_data, embeddable(lines),
                        embeddable(diff), runs, html::after_data);

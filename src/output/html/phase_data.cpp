@@ -4,10 +4,10 @@
 #include <numeric>
 #include <set>
 
-#include "output/finding_words.hpp"
 #include "output/html/columns.hpp"
 #include "output/html/json.hpp"
-#include "output/units.hpp"
+#include "output/words/findings.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk::html {
 namespace {
@@ -26,7 +26,7 @@ Json rows_json(std::vector<Row> rows, size_t most_rows) {
     }
     Json list = Json::array();
     for (const Row& row : rows) {
-        list.push_back({shown(row.name), shown(row.device), index_of(row.line), row.count, row.total_ns, row.run_ns,
+        list.push_back({shown(row.name), shown(row.device), place_of(row.line), row.count, row.total_ns, row.run_ns,
                         row.bytes, row.flops});
     }
     return list;
@@ -113,7 +113,7 @@ void add_verdict(Json& json, const Catalog& catalog, const PhaseReport& report) 
     json["outlook"] = conclusion_of(report);
     for (const char* key : {"findings", "slow", "remarks"}) json[key] = Json::array();
     for (const Finding& finding : report.verdict.findings) {
-        json["findings"].push_back({{"line", index_of(finding.line)},
+        json["findings"].push_back({{"line", place_of(finding.line)},
                                     {"title", title_of(finding)},
                                     {"gain", "without it, " + gain_of(finding)},
                                     {"evidence", shown(evidence_of(finding, report))},
@@ -142,8 +142,8 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["backlog_ns"] = report.backlog_ns;
     json["timed_steps"] = report.timed_steps;
     json["timed_wall_ns"] = report.timed_wall_ns;
-    for (size_t line = 0; line < line_count; ++line) {
-        json["lines"].push_back(report.measured(static_cast<Line>(line)) ? Json(report.lines[line]) : Json());
+    for (const Line line : lines_by_rank) {
+        json["lines"].push_back(report.measured(line) ? Json(report.lines[line]) : Json());
         json["hidden"].push_back(report.hidden[line]);
     }
     json["counts"] = Json::array();

@@ -4,7 +4,7 @@
 
 #include "output/html/columns.hpp"
 #include "output/html/json.hpp"
-#include "output/units.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk::html {
 namespace {
@@ -29,7 +29,7 @@ Json steps_json(const std::vector<const StepRecord*>& steps) {
     json["output"] = column(steps, [](const StepRecord& step) { return step.output_tokens; });
     json["untimed"] =
         column(steps, [](const StepRecord& step) { return step.timed() ? 0 : rounded_code(step.window.wall_ns()); });
-    for (size_t line = 0; line < line_count; ++line) {
+    for (const Line line : lines_by_rank) {
         json["lines"].push_back(
             column(steps, [line](const StepRecord& step) { return rounded_code(step.lines[line]); }));
     }
@@ -49,7 +49,7 @@ int64_t Timelines::site(uint32_t index) {
     const auto [entry, is_new] = site_places_.try_emplace(index, sites_.size());
     if (is_new) {
         const Site& described = catalog_.sites[index];
-        sites_.push_back({index_of(described.line), described.layer, text(described.name), text(described.tensor),
+        sites_.push_back({place_of(described.line), described.layer, text(described.name), text(described.tensor),
                           text(described.weight), text(described.type)});
         bytes_ += embeddable(sites_.back()).size() + 1;
     }

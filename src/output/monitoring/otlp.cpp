@@ -5,7 +5,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <vector>
 
-#include "core/prometheus.hpp"
+#include "core/metrics/prometheus.hpp"
 
 namespace ptk {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/metric_set.hpp"
+#include "core/metrics/metric_set.hpp"
 
 namespace ptk {
 

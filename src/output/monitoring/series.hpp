@@ -6,8 +6,8 @@
 #include <map>
 #include <string_view>
 
-#include "analysis/running_totals.hpp"
-#include "core/metric_set.hpp"
+#include "analysis/ledger/running_totals.hpp"
+#include "core/metrics/metric_set.hpp"
 
 namespace ptk {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "analysis/diff/diff.hpp"
-#include "output/text_phase.hpp"
-#include "output/units.hpp"
+#include "output/text/phase.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 namespace {
@@ -51,13 +51,14 @@ std::string ledger_bar(const PhaseReport& report, size_t width, const Terminal& 
     std::string out;
     int64_t sum_ns = 0;
     long drawn = 0;
-    for (size_t i = 0; i < line_count && report.timed_wall_ns > 0; ++i) {
-        sum_ns += report.lines[i];
+    if (report.timed_wall_ns <= 0) return out;
+    for (const Line line : lines_by_rank) {
+        sum_ns += report.lines[line];
         const long end = std::lround(static_cast<double>(sum_ns) / static_cast<double>(report.timed_wall_ns) *
                                      static_cast<double>(width));
         std::string part;
-        for (; drawn < end; ++drawn) part += terminal.colour ? "█" : line_names[i].substr(0, 1);
-        if (!part.empty()) out += terminal.coloured(static_cast<Line>(i), part);
+        for (; drawn < end; ++drawn) part += terminal.colour ? "█" : name_of(line).substr(0, 1);
+        if (!part.empty()) out += terminal.coloured(line, part);
     }
     return out;
 }
@@ -157,10 +158,10 @@ std::string top_line(const EngineView& engine) {
     const PhaseReport& report = *focus.report;
     out += fmt::format(" phase={} p50_ms={:.3f} p99_ms={:.3f}", name_of(focus.phase),
                        static_cast<double>(report.step_ns.p50) / 1e6, static_cast<double>(report.step_ns.p99) / 1e6);
-    for (size_t i = 0; i < line_count; ++i) {
-        if (report.lines[i] == 0) continue;
-        out += fmt::format(" {}={:.1f}%", line_names[i],
-                           100 * static_cast<double>(report.lines[i]) / static_cast<double>(report.timed_wall_ns));
+    for (const Line line : lines_by_rank) {
+        if (report.lines[line] == 0) continue;
+        out += fmt::format(" {}={:.1f}%", name_of(line),
+                           100 * static_cast<double>(report.lines[line]) / static_cast<double>(report.timed_wall_ns));
     }
     const std::vector<Row> ops = group_ops(engine.report->catalog, report.sites, Grouping::op);
     if (!ops.empty()) out += " top_op=" + quoted_text(ops.front().name);

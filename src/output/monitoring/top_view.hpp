@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/report.hpp"
-#include "core/metric_set.hpp"
-#include "output/terminal.hpp"
-#include "trace/live/engine_name.hpp"
+#include "analysis/report/report.hpp"
+#include "core/metrics/metric_set.hpp"
+#include "output/text/terminal.hpp"
+#include "trace/live/watching/engine_name.hpp"
 
 namespace ptk {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/cuda_names.hpp"
-#include "core/name_table.hpp"
-#include "core/text.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/base/name_table.hpp"
+#include "core/base/text.hpp"
+#include "core/devices/cuda_names.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::cuda {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <pertoken/pertoken.h>
 
-#include "core/device_clock.hpp"
+#include "core/devices/device_clock.hpp"
 #include "core/vocabulary.hpp"
 #include "cuda/cupti_abi.hpp"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/atomics.hpp"
-#include "core/cuda_names.hpp"
-#include "core/host_state.hpp"
+#include "core/base/atomics.hpp"
+#include "core/devices/cuda_names.hpp"
+#include "core/platform/host_state.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/inbox.hpp"
 #include "cuda/reporter.hpp"

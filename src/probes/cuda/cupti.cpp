@@ -5,9 +5,9 @@
 
 #include <array>
 
-#include "core/platform.hpp"
-#include "core/text.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/base/text.hpp"
+#include "core/platform/platform.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::cuda {
 

@@ -1,7 +1,7 @@
 // Joins the records of device work to the calls that launched it, and records the result.
 #pragma once
 
-#include "core/device_clock.hpp"
+#include "core/devices/device_clock.hpp"
 #include "cuda/inbox.hpp"
 
 namespace ptk::cuda {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/lock.hpp"
+#include "core/platform/lock.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/streams.hpp"
 

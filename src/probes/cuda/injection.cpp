@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "core/host_state.hpp"
-#include "core/platform.hpp"
+#include "core/platform/host_state.hpp"
+#include "core/platform/platform.hpp"
 #include "cuda/calls.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/reporter.hpp"

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "core/vec.hpp"
-#include "runtime/device_api.hpp"
+#include "core/base/vec.hpp"
+#include "runtime/devices/device_api.hpp"
 
 namespace ptk::cuda {
 

@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "core/atomics.hpp"
-#include "core/lock.hpp"
+#include "core/base/atomics.hpp"
+#include "core/platform/lock.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/delivery.hpp"
 

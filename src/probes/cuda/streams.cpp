@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdio>
 
-#include "core/name_table.hpp"
+#include "core/base/name_table.hpp"
 
 namespace ptk::cuda {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/activity.hpp"
-#include "runtime/device_api.hpp"
+#include "runtime/devices/device_api.hpp"
 
 namespace ptk::cuda {
 

@@ -6,10 +6,10 @@
 #include <climits>
 #include <cstdio>
 
-#include "core/hash.hpp"
-#include "core/host_state.hpp"
-#include "core/layout.hpp"
-#include "core/platform.hpp"
+#include "core/base/hash.hpp"
+#include "core/platform/host_state.hpp"
+#include "core/platform/platform.hpp"
+#include "core/segment/layout.hpp"
 #include "ggml/symbols.hpp"
 #include "ggml/thread_state.hpp"
 

@@ -6,8 +6,8 @@
 #include <climits>
 #include <cstdio>
 
-#include "core/host_state.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/platform/host_state.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::ggml {
 namespace {

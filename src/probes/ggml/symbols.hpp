@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/atomics.hpp"
+#include "core/base/atomics.hpp"
 
 /// Defines an interposed function. Its C++ name is ours, and `symbol` is the engine's.
 #define PERTOKEN_HOOK(result, name, symbol, ...)                                     \

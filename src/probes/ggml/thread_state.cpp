@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "ggml/llama_lanes.hpp"
+#include "ggml/llama/lanes.hpp"
 #include "ggml/symbols.hpp"
 
 namespace ptk::ggml {

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 
-#include "core/atomics.hpp"
-#include "core/vec.hpp"
-#include "ggml/graph_plan.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/base/atomics.hpp"
+#include "core/base/vec.hpp"
+#include "ggml/graph/graph_plan.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::ggml {
 

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/buffer_timeline.hpp"
-#include "core/vec.hpp"
+#include "core/base/vec.hpp"
+#include "core/devices/buffer_timeline.hpp"
 #include "metal/sampler.hpp"
-#include "runtime/probe_api.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 using namespace ptk;
 using namespace ptk::metal;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/ticks.hpp"
+#include "core/platform/ticks.hpp"
 
 namespace ptk::metal {
 namespace {

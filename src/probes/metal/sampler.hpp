@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "core/device_clock.hpp"
-#include "core/lock.hpp"
+#include "core/devices/device_clock.hpp"
+#include "core/platform/lock.hpp"
 #include "metal/messages.hpp"
 
 namespace ptk::metal {

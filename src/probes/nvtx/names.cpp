@@ -3,9 +3,9 @@
 #include <bit>
 #include <string_view>
 
-#include "core/name_table.hpp"
-#include "core/text.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/base/name_table.hpp"
+#include "core/base/text.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::nvtx {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/atomics.hpp"
-#include "runtime/probe_api.hpp"
+#include "core/base/atomics.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::nvtx {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/atomics.hpp"
+#include "core/base/atomics.hpp"
 
 namespace ptk::opencl {
 namespace {

@@ -3,9 +3,9 @@
 #include <tuple>
 #include <type_traits>
 
-#include "core/atomics.hpp"
-#include "core/name_table.hpp"
-#include "core/text.hpp"
+#include "core/base/atomics.hpp"
+#include "core/base/name_table.hpp"
+#include "core/base/text.hpp"
 #include "opencl/collection.hpp"
 
 namespace ptk::opencl {

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/probe_api.hpp"
+#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::opencl {
 namespace {

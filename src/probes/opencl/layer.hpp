@@ -3,8 +3,8 @@
 
 #include <CL/cl_icd.h>
 
-#include "runtime/device_api.hpp"
-#include "runtime/spin.hpp"
+#include "runtime/devices/device_api.hpp"
+#include "runtime/devices/spin.hpp"
 
 namespace ptk::opencl {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "core/atomics.hpp"
+#include "core/base/atomics.hpp"
 #include "opencl/collection.hpp"
 
 namespace ptk::opencl {

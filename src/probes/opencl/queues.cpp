@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/atomics.hpp"
-#include "core/text.hpp"
+#include "core/base/atomics.hpp"
+#include "core/base/text.hpp"
 
 namespace ptk::opencl {
 namespace {

@@ -1,11 +1,11 @@
 // What the layer knows of the program's command queues and their devices.
 #pragma once
 
-#include "core/device_clock.hpp"
-#include "core/lock.hpp"
-#include "core/vec.hpp"
+#include "core/base/vec.hpp"
+#include "core/devices/device_clock.hpp"
+#include "core/platform/lock.hpp"
 #include "opencl/layer.hpp"
-#include "runtime/device_api.hpp"
+#include "runtime/devices/device_api.hpp"
 
 namespace ptk::opencl {
 

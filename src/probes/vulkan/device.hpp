@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "runtime/device_api.hpp"
-#include "runtime/graph_bridge.hpp"
+#include "runtime/devices/device_api.hpp"
+#include "runtime/probe_api/graph_bridge.hpp"
 #include "vulkan/calls.hpp"
 #include "vulkan/handle_map.hpp"
 #include "vulkan/queries.hpp"

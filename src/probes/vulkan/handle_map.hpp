@@ -6,10 +6,10 @@
 #include <new>
 #include <type_traits>
 
-#include "core/atomics.hpp"
-#include "core/hash.hpp"
-#include "core/lock.hpp"
-#include "core/vec.hpp"
+#include "core/base/atomics.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/vec.hpp"
+#include "core/platform/lock.hpp"
 
 namespace ptk::vulkan {
 

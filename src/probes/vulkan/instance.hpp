@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/vec.hpp"
+#include "core/base/vec.hpp"
 #include "vulkan/calls.hpp"
 
 namespace ptk::vulkan {

@@ -1,7 +1,7 @@
 // A device's timestamp queries, lent to command buffers in blocks.
 #pragma once
 
-#include "core/vec.hpp"
+#include "core/base/vec.hpp"
 #include "vulkan/calls.hpp"
 
 namespace ptk::vulkan {

@@ -1,6 +1,6 @@
 #include "vulkan/reasons.hpp"
 
-#include "core/atomics.hpp"
+#include "core/base/atomics.hpp"
 
 namespace ptk::vulkan {
 namespace {

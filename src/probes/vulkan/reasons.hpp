@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/device_api.hpp"
+#include "runtime/devices/device_api.hpp"
 
 namespace ptk::vulkan {
 

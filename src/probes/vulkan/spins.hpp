@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/spin.hpp"
+#include "runtime/devices/spin.hpp"
 
 namespace ptk::vulkan {
 

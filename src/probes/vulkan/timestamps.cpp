@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/buffer_timeline.hpp"
+#include "core/devices/buffer_timeline.hpp"
 
 namespace ptk::vulkan {
 namespace {

@@ -5,21 +5,21 @@
 #include <algorithm>
 
 #include "trace/error.hpp"
-#include "trace/foreign/chrome_json.hpp"
-#include "trace/foreign/collector.hpp"
-#include "trace/foreign/delivery.hpp"
+#include "trace/foreign/json/chrome_json.hpp"
+#include "trace/foreign/steps/delivery.hpp"
+#include "trace/foreign/timeline/collector.hpp"
 #include "trace/limits.hpp"
 
 namespace ptk {
 
-bool looks_foreign(File& file) {
-    constexpr std::array<std::string_view, 10> starts{
-        "{", "[", " ", "\t", "\r", "\n", "\x1f\x8b", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"};
+bool looks_foreign(InputStream& file) {
+    constexpr std::array<std::string_view, 9> starts{"{",        "[",       " ", "\t", "\r", "\n", "\xef\xbb\xbf",
+                                                     "\xff\xfe", "\xfe\xff"};
     const std::string_view head = file.peek(3);
     return std::ranges::any_of(starts, [&](std::string_view start) { return head.starts_with(start); });
 }
 
-void read_foreign(File& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) try {
+void read_foreign(InputStream& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) try {
     foreign::Collector collector{step_on};
     const auto chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
         for (const foreign::JsonEvent& event : events) collector.add(event);

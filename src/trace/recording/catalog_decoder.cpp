@@ -57,8 +57,7 @@ bool CatalogDecoder::read(Message kind, Decoder& in) {
 
 void CatalogDecoder::read_line(Decoder& in) {
     const auto name = read_next<std::string>(in, lines_.size(), most_lines);
-    const auto index = static_cast<size_t>(std::ranges::find(line_names, name) - line_names.begin());
-    lines_.push_back(index < line_count ? std::optional{static_cast<Line>(index)} : std::nullopt);
+    lines_.push_back(line_named(name));
 }
 
 void CatalogDecoder::read_count(Decoder& in) {

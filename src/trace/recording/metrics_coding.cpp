@@ -5,7 +5,7 @@
 #include <new>
 #include <numeric>
 
-#include "core/metric_set.hpp"
+#include "core/metrics/metric_set.hpp"
 
 namespace ptk {
 namespace {

@@ -23,7 +23,7 @@ uint32_t little_endian(const char* bytes) {
     return value;
 }
 
-void read_header(File& file) {
+void read_header(InputStream& file) {
     std::array<char, header_bytes> header{};
     if (file.read(header) < header.size()) {
         throw Error(fmt::format("{} is a recording that was cut off within its first {} bytes, and holds nothing",
@@ -38,7 +38,7 @@ void read_header(File& file) {
 
 class ChunkReader {
 public:
-    explicit ChunkReader(File& file) : file_(file) {
+    explicit ChunkReader(InputStream& file) : file_(file) {
         if (context_ == nullptr) throw std::bad_alloc{};
     }
 
@@ -48,10 +48,7 @@ public:
         if (file_.read(prefix) < prefix.size()) return std::nullopt;
         const size_t size = little_endian(prefix.data());
         if (size > max_chunk_bytes) malformed("a chunk is larger than any that pertoken writes");
-        if (const auto total = file_.size(); total && size > *total - std::min(*total, file_.position())) {
-            return std::nullopt;
-        }
-        // A pipe's size is unknown, so memory is taken only as its bytes arrive.
+        // The file may be cut off, so memory is taken only as its bytes arrive.
         for (size_t held = 0; held < size; held = frame_.size()) {
             frame_.resize(std::min(size, std::max(2 * held, first_read_bytes)));
             if (file_.read(std::span{frame_}.subspan(held)) < frame_.size() - held) return std::nullopt;
@@ -71,7 +68,7 @@ public:
     }
 
 private:
-    File& file_;
+    InputStream& file_;
     std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
     std::string frame_;
     std::string chunk_;
@@ -97,12 +94,12 @@ std::optional<Fault> fault_of(Read&& read) {
 
 }  // namespace
 
-bool is_recording(File& file) {
+bool is_recording(InputStream& file) {
     const std::string_view start = file.peek(magic.size());
     return !start.empty() && magic.starts_with(start);
 }
 
-void read_recording(File& file, Sink& sink, const OnProgress& on_progress) {
+void read_recording(InputStream& file, Sink& sink, const OnProgress& on_progress) {
     read_header(file);
     ChunkReader chunks{file};
     TimeGuard guard{sink};

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/reads.hpp"
+#include "core/metrics/reads.hpp"
 #include "trace/recording/writer.hpp"
 
 namespace {

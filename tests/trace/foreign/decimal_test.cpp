@@ -1,4 +1,4 @@
-#include "trace/foreign/decimal.hpp"
+#include "trace/foreign/json/decimal.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

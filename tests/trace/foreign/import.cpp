@@ -41,7 +41,8 @@ std::string Imported::notes() const { return fmt::to_string(fmt::join(summary.no
 Imported import(const std::string& bytes, const std::string& step_on) {
     const std::string path = fmt::format("{}pertoken-import-{}.json", testing::TempDir(), getpid());
     File::replace(path).write(bytes);
-    File file = File::open_to_read(path);
+    InputStream file{path};
+    file.next_file();
     unlink(path.c_str());
     Imported result;
     read_foreign(file, step_on, result);

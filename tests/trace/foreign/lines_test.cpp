@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "import.hpp"
-#include "trace/foreign/counts.hpp"
-#include "trace/foreign/labels.hpp"
+#include "trace/foreign/dialects/counts.hpp"
+#include "trace/foreign/dialects/labels.hpp"
 
 namespace ptk::test {
 namespace {

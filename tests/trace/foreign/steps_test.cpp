@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "import.hpp"
-#include "trace/foreign/step_marks.hpp"
+#include "trace/foreign/dialects/step_marks.hpp"
 
 namespace ptk::test {
 namespace {

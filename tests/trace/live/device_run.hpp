@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/device_api.hpp"
-#include "trace/live/run_reader.hpp"
+#include "runtime/devices/device_api.hpp"
+#include "trace/live/watching/run_reader.hpp"
 
 namespace ptk::test {
 

@@ -1,0 +1,157 @@
+// What to fix in a phase, why its slowest steps were slow, and how near it came to the memory's limit.
+// docs/findings.md has the rules, and output/words/findings.hpp puts the results into sentences.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/ledger/ledger.hpp"
+
+namespace ptk {
+
+enum class FindingKind : uint8_t {
+    encode,
+    syncs,
+    commits,
+    gaps,
+    allocations,
+    transfers,
+    weights,
+    sampling,
+    host,
+    comm,
+    dominant_op,
+    stalls,
+};
+inline constexpr auto finding_names =
+    std::to_array<std::string_view>({"encode", "syncs", "commits", "gaps", "allocations", "transfers", "weights",
+                                     "sampling", "host", "comm", "dominant_op", "stalls"});
+constexpr std::string_view name_of(FindingKind kind) { return finding_names[index_of(kind)]; }
+
+struct Finding {
+    FindingKind kind{};
+    /// Where most of the time is in the ledger.
+    Line line = Line::host;
+    /// What fixing it would take off the timed steps, in all. No two findings claim the same time.
+    int64_t recoverable_ns = 0;
+    double speedup = 1;
+    /// Without it. Nothing for a phase with no tokens.
+    std::optional<double> tokens_per_second;
+    /// The op or span that has most of the time, if one has a name, and its time in the timed steps.
+    std::string subject;
+    int64_t subject_ns = 0;
+    /// How often a step does what the finding is about: waits, commits, allocates, copies, stalls.
+    std::optional<double> per_step;
+    /// The time is inferred, and not a line of the ledger.
+    bool estimated = false;
+};
+
+/// Why the lack of a finding proves nothing.
+enum class Inconclusive : uint8_t { short_run, lossy, no_ops };
+inline constexpr std::array<std::string_view, 3> inconclusive_names{"short_run", "lossy", "no_ops"};
+constexpr std::string_view name_of(Inconclusive reason) { return inconclusive_names[index_of(reason)]; }
+
+struct Verdict {
+    /// The line that bounds the phase. Nothing where that cannot be told.
+    std::optional<Line> bound;
+    /// Largest first. With none, and unless it is inconclusive, there is nothing to fix but the ops.
+    std::vector<Finding> findings;
+    std::optional<Inconclusive> inconclusive;
+};
+
+enum class SlowCause : uint8_t {
+    line,         ///< more time on `line`
+    descheduled,  ///< its thread was ready to run, and had no core
+    blocked,      ///< its thread slept, outside any wait that it declared
+    storage,      ///< the process read from storage, as when mapped weights are paged in
+    untimed,      ///< its ops were not timed, so nothing can be said
+};
+inline constexpr std::array<std::string_view, 5> slow_cause_names{"line", "descheduled", "blocked", "storage",
+                                                                  "untimed"};
+constexpr std::string_view name_of(SlowCause cause) { return slow_cause_names[index_of(cause)]; }
+
+/// A step that took much longer than its neighbours with as many tokens. "Extra" is over what is typical of those.
+struct SlowStep {
+    uint64_t index = 0;
+    int64_t wall_ns = 0;
+    int64_t typical_ns = 0;
+    SlowCause cause = SlowCause::line;
+    /// The line that grew most.
+    Line line = Line::host;
+    int64_t line_extra_ns = 0;
+    /// The op or span that has at least half of that, if one has.
+    std::string subject;
+    int64_t subject_extra_ns = 0;
+    /// Likewise the layer, or -1.
+    int32_t layer = -1;
+    /// For a read, the kind and the item of the longest wait.
+    std::string read_kind;
+    int64_t item = -1;
+    int64_t off_cpu_extra_ns = 0;
+    uint64_t storage_bytes = 0;
+
+    int64_t extra_ns() const { return wall_ns - typical_ns; }
+};
+
+/// Slow steps that share a cause in the program.
+struct RecurringStall {
+    Line line = Line::host;
+    std::string subject;
+    uint64_t steps = 0;
+    int64_t extra_ns = 0;
+};
+
+/// Steps that lengthen steadily with the context.
+struct Trend {
+    uint64_t first_context = 0;
+    uint64_t last_context = 0;
+    /// The fitted step time at those two.
+    int64_t first_ns = 0;
+    int64_t last_ns = 0;
+    /// The op or span that has at least half of the growth, if one has.
+    std::string subject;
+
+    double ns_per_token() const {
+        return static_cast<double>(last_ns - first_ns) / static_cast<double>(last_context - first_context);
+    }
+};
+
+/// What slow steps added to one site.
+struct SiteExtra {
+    int64_t ns = 0;
+    /// The part of it in steps whose cause is storage.
+    int64_t paged_ns = 0;
+};
+
+struct SlowSteps {
+    /// All that were found, and their extra time. Of the timed ones, that time by line.
+    uint64_t count = 0;
+    int64_t extra_ns = 0;
+    LineTimes extra_lines{};
+    /// That time by site, as far as it has one. Steps that were not explained are taken to be like those that were.
+    std::map<uint32_t, SiteExtra> extra_sites;
+    /// The part of the op line's that has another cause, though its steps read enough to be taken for paging.
+    int64_t not_paging_ns = 0;
+    /// The slowest few dozen, by extra time, largest first.
+    std::vector<SlowStep> slowest;
+    std::vector<RecurringStall> recurring;
+    std::optional<Trend> trend;
+};
+
+/// The timed ops whose bytes are known, against the bandwidth of their devices' memory.
+struct Limit {
+    uint64_t bytes = 0;
+    uint64_t flops = 0;
+    /// What they took, and what moving their bytes would take. A cache can make the first the smaller.
+    int64_t op_ns = 0;
+    int64_t least_ns = 0;
+    /// If a step took no more than moving those bytes. Nothing for a phase with no tokens.
+    std::optional<double> tokens_per_second;
+};
+
+}  // namespace ptk

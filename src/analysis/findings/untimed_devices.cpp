@@ -1,0 +1,37 @@
+#include "analysis/findings/untimed_devices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ptk {
+namespace {
+
+bool has_device_ops(const Catalog& catalog, const PhaseReport& phase) {
+    return std::ranges::any_of(phase.sites, [&](const SiteTotals& row) {
+        return catalog.tracks[row.track].is_device() && catalog.sites[row.site].line == Line::op;
+    });
+}
+
+}  // namespace
+
+void flag_untimed_devices(Report& report) {
+    for (LaneReport& lane : report.lanes) {
+        const Lane& described = report.catalog.lanes[lane.lane];
+        const auto device = described.settings.find("device");
+        if (device == described.settings.end() || device->second == "cpu" || device->second == "CPU") continue;
+        const auto is_timed = [&](const PhaseReport& phase) { return has_device_ops(report.catalog, phase); };
+        const auto has_ledger = [](const PhaseReport& phase) { return phase.timed_steps != 0; };
+        if (std::ranges::any_of(lane.phases, is_timed) || std::ranges::none_of(lane.phases, has_ledger)) continue;
+
+        for (PhaseReport& phase : lane.phases) phase.verdict = {.inconclusive = Inconclusive::no_ops};
+        std::string note = fmt::format(
+            "{} ran on {}, where nothing timed its ops. Their time shows as sync or host, and the op table has only "
+            "those on the CPU. docs/devices.md says how each kind of device is timed.",
+            described.model.empty() ? "The engine" : described.model, device->second);
+        std::vector<std::string>& notes = report.summary.notes;
+        if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
+    }
+}
+
+}  // namespace ptk

@@ -1,0 +1,165 @@
+#include "analysis/report/analyzer.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/findings/limit.hpp"
+#include "analysis/findings/untimed_devices.hpp"
+#include "analysis/ledger/overhead.hpp"
+
+namespace ptk {
+namespace {
+
+std::optional<size_t> busiest_main_lane(const Report& report) {
+    const auto rank = [&](const LaneReport& lane) {
+        int64_t wall_ns = 0;
+        for (const PhaseReport& phase : lane.phases) wall_ns += phase.wall_ns;
+        // Warm-up counts only between lanes that did nothing else.
+        return std::tuple{report.catalog.lanes[lane.lane].role == Role::main,
+                          wall_ns - lane.phases[index_of(Phase::other)].wall_ns, wall_ns};
+    };
+    if (report.lanes.empty()) return std::nullopt;
+    return std::max_element(report.lanes.begin(), report.lanes.end(),
+                            [&](const LaneReport& a, const LaneReport& b) { return rank(a) < rank(b); }) -
+           report.lanes.begin();
+}
+
+}  // namespace
+
+void Analyzer::on_step(const Catalog& catalog, const Step& step) {
+    StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
+    record.context = explainer_.next_context(step);
+    devices_.add(catalog, step);
+    requests_.add(catalog, step, record.window, options_.range.contains(record.index));
+    if (!options_.range.contains(record.index)) {
+        explainer_.skip(catalog, step, record);
+        return;
+    }
+
+    const Ledger& ledger = ledgers_.build(catalog, step, record.window);
+    if (record.timed()) record.lines = ledger.lines;
+    LaneState& lane = lanes_[step.lane];
+    add_to_phase(lane, step, record, ledger);
+    note_draft_time(catalog, lane, record);
+    explainer_.add(catalog, step, record, ledger);
+    if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
+    if (options_.observe) options_.observe(catalog, step, record, ledger);
+    report_.steps.push_back(record);
+    if (report_.steps.size() > options_.most_records) report_.steps.pop_front();
+}
+
+void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord& record, const Ledger& ledger) {
+    PhaseReport& phase = lane.report.phases[index_of(step.phase)];
+    ++phase.steps;
+    phase.input_tokens += step.input_tokens;
+    phase.output_tokens += step.output_tokens;
+    phase.wall_ns += record.window.wall_ns();
+    phase.backlog_ns += record.window.backlog_ns;
+    phase.step_ns.max = std::max(phase.step_ns.max, record.window.wall_ns());
+    for (const CountValue& count : step.counts) {
+        if (count.count >= phase.counts.size()) phase.counts.resize(count.count + 1);
+        if (count.count >= lane.seen_counts.size()) lane.seen_counts.resize(count.count + 1);
+        phase.counts[count.count] = phase.counts[count.count].value_or(0) + count.value;
+        lane.seen_counts[count.count] = true;
+    }
+    phase.incomplete_steps += step.incomplete && !step.sampled_out;
+    if (!step.timed()) return;
+    ++phase.timed_steps;
+    phase.timed_tokens += step.phase == Phase::prefill ? step.input_tokens : step.output_tokens;
+    phase.timed_wall_ns += record.window.wall_ns();
+    phase.lines += ledger.lines;
+    phase.hidden += ledger.hidden;
+    lane.seen_lines |= ledger.seen_lines;
+    lane.sites[index_of(step.phase)].add(step, ledger);
+}
+
+/// A lane may be found to be a draft only after its first steps, so every lane keeps this account.
+void Analyzer::note_draft_time(const Catalog& catalog, LaneState& lane, const StepRecord& record) {
+    const Lane& described = catalog.lanes[record.lane];
+    MainStep& main = main_steps_[described.process];
+    if (main.lane != record.lane && record.phase != Phase::other) {
+        // A pass that an engine runs inside its main step is in that step's time already.
+        const int64_t inside_ns =
+            std::min(main.window.end_ns, record.window.end_ns) - std::max(main.window.begin_ns, record.window.begin_ns);
+        const Phase served =
+            record.phase == Phase::prefill && main.phase != Phase::decode ? Phase::prefill : Phase::decode;
+        lane.served_ns[{main.lane, served}] += record.window.wall_ns() - std::max<int64_t>(inside_ns, 0);
+    }
+    if (described.role == Role::main && record.phase != Phase::other) main = {record.lane, record.phase, record.window};
+}
+
+void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
+    windows_.add_unattributed(catalog, events);
+    requests_.add_unattributed(events);
+    devices_.add(catalog, events);
+    explainer_.add_unattributed(catalog, events);
+    for (const Event& event : events.events) {
+        ++report_.unattributed.events;
+        if (catalog.sites[event.site].line != Line::op) continue;
+        ++report_.unattributed.ops;
+        report_.unattributed.op_ns += event.end_ns - event.begin_ns;
+    }
+}
+
+void Analyzer::on_summary(const Catalog& catalog, const Summary& summary) {
+    report_.catalog = catalog;
+    report_.summary = summary;
+    for (const auto& [name, value] : options_.facts) report_.summary.facts[name] = value;
+}
+
+void Analyzer::complete_phases(LaneState& lane,
+                               const std::array<std::vector<const StepRecord*>, phase_count>& records) {
+    const Catalog& catalog = report_.catalog;
+    const Process& process = catalog.processes[catalog.lanes[lane.report.lane].process];
+    lane.seen_counts.resize(catalog.counts.size());
+    for (size_t i = 0; i < phase_count; ++i) {
+        PhaseReport& phase = lane.report.phases[i];
+        if (phase.steps == 0) continue;
+        phase.counts.resize(catalog.counts.size());
+        for (size_t count = 1; count < phase.counts.size(); ++count) {
+            const bool watched = count < max_counts && (process.measured_counts & bit_of(count)) != 0;
+            if (watched || lane.seen_counts[count]) phase.counts[count] = phase.counts[count].value_or(0);
+        }
+        if (phase.timed_steps != 0) phase.measured_lines = lane.seen_lines | process.measured_lines;
+        phase.sites = lane.sites[i].rows();
+
+        std::vector<int64_t> walls;
+        walls.reserve(records[i].size());
+        for (const StepRecord* record : records[i]) walls.push_back(record->window.wall_ns());
+        const int64_t longest_ns = phase.step_ns.max;
+        phase.step_ns = quantiles_of(std::move(walls));
+        phase.step_ns.max = longest_ns;
+        phase.overhead = paired_overhead(records[i]);
+        explainer_.complete(report_, lane.report.lane, static_cast<Phase>(i), records[i], phase);
+    }
+}
+
+Report Analyzer::finish() {
+    const Catalog& catalog = report_.catalog;
+    for (const auto& [index, lane] : lanes_) {
+        if (catalog.lanes[index].role != Role::draft) continue;
+        for (const auto& [served, ns] : lane.served_ns) {
+            const auto main = lanes_.find(served.first);
+            if (main != lanes_.end()) main->second.report.phases[index_of(served.second)].draft_ns += ns;
+        }
+    }
+    for (const auto& [index, requests] : requests_.finish()) {
+        const auto lane = lanes_.find(index);
+        if (lane != lanes_.end() && catalog.lanes[index].role == Role::main) lane->second.report.requests = requests;
+    }
+    std::map<uint32_t, std::array<std::vector<const StepRecord*>, phase_count>> records;
+    for (const StepRecord& record : report_.steps) records[record.lane][index_of(record.phase)].push_back(&record);
+    for (auto& [index, lane] : lanes_) {
+        lane.report.lane = index;
+        complete_phases(lane, records[index]);
+        report_.lanes.push_back(std::move(lane.report));
+    }
+    flag_untimed_devices(report_);
+    report_.main_lane = busiest_main_lane(report_);
+    report_.devices = devices_.report();
+    report_.origin_ns = windows_.origin_ns();
+    note_unused_bandwidths(report_);
+    return std::move(report_);
+}
+
+}  // namespace ptk

@@ -1,0 +1,134 @@
+// The result of analysing one input: what every output shows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "analysis/findings/findings.hpp"
+#include "analysis/ledger/devices.hpp"
+#include "analysis/ledger/ledger.hpp"
+#include "analysis/ledger/site_table.hpp"
+#include "analysis/report/requests.hpp"
+#include "analysis/statistics.hpp"
+#include "analysis/streaming/streaming.hpp"
+#include "trace/model.hpp"
+
+namespace ptk {
+
+/// All that is kept of each step.
+struct StepRecord {
+    uint64_t index = 0;  ///< its place in the input, from 0
+    uint32_t lane = 0;
+    Phase phase = Phase::other;
+    bool sampled_out = false;
+    bool incomplete = false;
+    uint32_t input_tokens = 0;
+    uint32_t output_tokens = 0;
+    Window window;
+    LineTimes lines{};  ///< all zero unless it is timed
+    /// The tokens that its lane has taken in since its latest prompt began, which stand for the context's length.
+    uint64_t context = 0;
+
+    bool timed() const { return !sampled_out && !incomplete; }
+};
+
+/// Its lines are left for the ledger to fill.
+inline StepRecord record_of(uint64_t index, const Step& step, const Window& window) {
+    return {.index = index,
+            .lane = step.lane,
+            .phase = step.phase,
+            .sampled_out = step.sampled_out,
+            .incomplete = step.incomplete,
+            .input_tokens = step.input_tokens,
+            .output_tokens = step.output_tokens,
+            .window = window};
+}
+
+/// One step with all its events.
+struct StepDetail {
+    StepRecord record;
+    Step step;
+    Ledger ledger;
+};
+
+/// By begin, and the outer of two spans first.
+std::vector<const Event*> in_time_order(const EventSet& events);
+
+/// What timing the ops added to a step, as a share of an untimed one, from the pairs of a run with --every.
+struct Overhead {
+    size_t pairs = 0;
+    Estimate share;
+};
+
+struct PhaseReport {
+    // Over all steps.
+    uint64_t steps = 0;
+    uint64_t input_tokens = 0;
+    uint64_t output_tokens = 0;
+    int64_t wall_ns = 0;
+    int64_t backlog_ns = 0;
+    uint64_t incomplete_steps = 0;
+    /// The time of the draft passes that served these steps. It is in none of their windows.
+    int64_t draft_ns = 0;
+    Quantiles step_ns;
+    /// By index in Catalog::counts. Nothing for a count that was not measured.
+    std::vector<std::optional<uint64_t>> counts;
+
+    // Over the fully timed steps.
+    uint64_t timed_steps = 0;
+    uint64_t timed_tokens = 0;  ///< as tokens_of() counts them
+    int64_t timed_wall_ns = 0;
+    LineTimes lines{};
+    LineTimes hidden{};
+    uint64_t measured_lines = 0;
+    std::vector<SiteTotals> sites;
+
+    Verdict verdict;
+    SlowSteps slow;
+    Streaming streaming;
+    std::optional<Limit> limit;
+    std::optional<Overhead> overhead;
+
+    bool measured(Line line) const { return (measured_lines & bit_of(line)) != 0; }
+};
+
+/// The tokens that a phase's rate and per-token figures count: those processed in a prefill, else those emitted.
+uint64_t tokens_of(Phase phase, const PhaseReport& report);
+
+/// Tokens over elapsed time, draft passes included. Nothing if there were no tokens.
+std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report);
+
+struct LaneReport {
+    uint32_t lane = 0;
+    /// One with no steps did not occur.
+    std::array<PhaseReport, phase_count> phases;
+    std::optional<RequestReport> requests;
+};
+
+/// The events that belong to no step.
+struct Unattributed {
+    uint64_t events = 0;
+    uint64_t ops = 0;
+    int64_t op_ns = 0;
+};
+
+struct Report {
+    Catalog catalog;
+    Summary summary;
+    /// Those with steps in the chosen range.
+    std::vector<LaneReport> lanes;
+    /// In `lanes`: the busiest whose role is main.
+    std::optional<size_t> main_lane;
+    std::vector<DeviceReport> devices;
+    Unattributed unattributed;
+    /// In the whole input, whatever range was chosen.
+    uint64_t total_steps = 0;
+    int64_t origin_ns = 0;
+    std::deque<StepRecord> steps;
+    std::optional<StepDetail> detail;
+};
+
+}  // namespace ptk

@@ -1,0 +1,88 @@
+// pertoken report: explains a recording.
+#include <memory>
+
+#include "analysis/report/analyzer.hpp"
+#include "cli/io/input.hpp"
+#include "cli/io/output_file.hpp"
+#include "cli/io/printing.hpp"
+#include "cli/options/shared_options.hpp"
+#include "cli/verbs/verb.hpp"
+#include "output/html/page.hpp"
+
+namespace ptk {
+namespace {
+
+struct ReportArguments {
+    std::string path;
+    bool json = false;
+    std::optional<std::string> html;
+    InputOptions input;
+    AnalysisOptions analysis;
+    ReportOptions report;
+};
+
+int report(const ReportArguments& arguments) {
+    KeptSteps kept;
+    AnalysisOptions analysis = arguments.analysis;
+    if (arguments.html) {
+        check_not_input(*arguments.html, arguments.path, "--html");
+        analysis.observe = [&kept](const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger&) {
+            kept.add(catalog, step, record);
+        };
+    }
+    Analyzer analyzer{std::move(analysis)};
+    read_with_progress(arguments.path, arguments.input, analyzer);
+    const Report report = analyzer.finish();
+    check_range(arguments.analysis.range, report.total_steps, arguments.path);
+    if (arguments.html) {
+        const PageSource source{arguments.path, report_command(arguments.path, arguments.input)};
+        OutputFile{*arguments.html}.write(report_page(source, report, kept));
+    }
+    if (arguments.html != "-") print_report(stdout, report, arguments.report, arguments.json);
+    return 0;
+}
+
+}  // namespace
+
+Verb report_verb() {
+    const auto arguments = std::make_shared<ReportArguments>();
+    const auto take_step = [arguments](const std::string& text) {
+        const uint64_t index = parse_number("--step", text);
+        arguments->analysis.range = {index, index};
+        arguments->analysis.keep_detail = true;
+    };
+    return {
+        .name = "report",
+        .summary = "Explain a recording, or a trace of another tool",
+        .examples =
+            "  pertoken report pertoken.ptk --by weight\n"
+            "  pertoken report pertoken.ptk --step 10\n"
+            "  pertoken report pertoken.ptk --html run.html\n"
+            "  pertoken report pertoken.ptk --json --steps\n"
+            "  pertoken report rank0.pt.trace.json.gz\n",
+        .options =
+            {
+                required_text("file", "FILE", arguments->path,
+                              "A .ptk recording, or a JSON trace of torch.profiler, ONNX Runtime or another tool"),
+                flag("--json", arguments->json, "Print JSON"),
+                html_option(arguments->html),
+                flag("--steps", arguments->report.steps, "List every step too"),
+                grouping_option(arguments->report),
+                top_option(arguments->report),
+                slow_option(arguments->report),
+                reads_option(arguments->report),
+                flag("--experts", arguments->report.experts, "Show each layer's experts and cache hit rates"),
+                bandwidth_option(arguments->analysis.facts),
+                range_option(arguments->analysis.range),
+                step_on_option(arguments->input),
+                {.names = "--step",
+                 .value_name = "N",
+                 .help = "Show one step, with every op and span in it",
+                 .take = take_step,
+                 .excludes = {"--range"}},
+            },
+        .run = [arguments] { return report(*arguments); },
+    };
+}
+
+}  // namespace ptk

@@ -1,0 +1,69 @@
+#include "core/devices/cuda_names.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace ptk {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool same_letter(char any_case, char lower) {
+    return (any_case >= 'A' && any_case <= 'Z' ? any_case - 'A' + 'a' : any_case) == lower;
+}
+
+bool has_any(std::string_view text, Words parts) {
+    return std::ranges::any_of(
+        parts, [&](std::string_view part) { return !std::ranges::search(text, part, same_letter).empty(); });
+}
+
+bool starts_with_any(std::string_view text, Words starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) {
+        return text.size() >= start.size() &&
+               std::equal(text.begin(), text.begin() + start.size(), start.begin(), same_letter);
+    });
+}
+
+}  // namespace
+
+CallMeaning meaning_of_call(std::string_view name) {
+    if (has_any(name, {"synchronize", "queuefinish", "ureventwait"})) return {Line::sync};
+    // These only describe a node of a graph, or ask a question.
+    if (has_any(name, {"node", "getflags", "getpropert", "getattribute"})) return {};
+    if (has_any(name, {"memcpy"})) {
+        return {.line = has_any(name, {"async", "enqueue"}) ? Line::encode : Line::sync, .copies = true};
+    }
+    if (has_any(name, {"malloc", "hostalloc", "memcreate", "hostregister"})) {
+        return {.line = Line::alloc, .allocates = true};
+    }
+    if (has_any(name, {"free", "memmap", "memunmap", "memrelease", "memsetaccess", "hostunregister"})) {
+        return {Line::alloc};
+    }
+    if (has_any(name, {"memset"})) return {.line = Line::encode, .copies = true};
+    if (!has_any(name, {"launch"})) return {};
+    return {.line = Line::encode,
+            .launches = has_any(name, {"launchkernel", "launchcooperativekernel", "graphlaunch"})};
+}
+
+Line line_of_copy(std::string_view name) {
+    if (has_any(name, {"ptop", "peer"})) return Line::comm;
+    return has_any(name, {"dtod", "dtoa", "atod", "atoa", "devicetodevice"}) ? Line::op : Line::transfer;
+}
+
+bool copy_blocks_caller(std::string_view name) { return has_any(name, {"-> pageable"}); }
+
+Line line_of_kernel(std::string_view name) {
+    // ONNX Runtime, and Kineto on older ROCm, list copies among the kernels.
+    if (starts_with_any(name, {"memcpy ", "memcpyhostto", "memcpydeviceto", "copyhostto", "copydeviceto"})) {
+        return line_of_copy(name);
+    }
+    // Inductor names a kernel after the nodes around it, collectives among them.
+    if (starts_with_any(name, {"triton_"})) return Line::op;
+    const bool collective =
+        has_any({name.begin(), std::ranges::find(name, '<')},
+                {"nccl", "rccl", "msccl", "deep_ep::", "cross_device_reduce", "allreduce", "all_reduce", "allgather",
+                 "all_gather", "reducescatter", "reduce_scatter", "alltoall", "all_to_all"});
+    return collective ? Line::comm : Line::op;
+}
+
+}  // namespace ptk

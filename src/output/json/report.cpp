@@ -1,0 +1,192 @@
+#include "output/json/report.hpp"
+
+#include "core/metrics/metric_json.hpp"
+#include "output/json/findings.hpp"
+#include "output/json/json.hpp"
+
+namespace ptk {
+namespace {
+
+Json lines_json(const LineTimes& times, uint64_t lines) {
+    Json json = Json::object();
+    for (size_t i = 0; i < line_count; ++i) {
+        if ((lines & bit_of(i)) != 0) json[line_names[i]] = times[i];
+    }
+    return json;
+}
+
+Json quantiles_json(const Quantiles& values) {
+    return {{"p50", values.p50}, {"p90", values.p90}, {"p99", values.p99}, {"max", values.max}};
+}
+
+Json rows_json(const std::vector<Row>& rows) {
+    Json list = Json::array();
+    for (const Row& row : rows) {
+        Json& json = list.emplace_back();
+        json["name"] = row.name;
+        if (row.line != Line::op) json["line"] = name_of(row.line);
+        json["device"] = row.device;
+        json["count"] = row.count;
+        json["total_ns"] = row.total_ns;
+        json["run_ns"] = row.run_ns;
+        if (row.bytes != 0) json["bytes"] = row.bytes;
+        if (row.flops != 0) json["flops"] = row.flops;
+    }
+    return list;
+}
+
+Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, Grouping grouping) {
+    Json json;
+    json["steps"] = report.steps;
+    json["input_tokens"] = report.input_tokens;
+    json["output_tokens"] = report.output_tokens;
+    json["wall_ns"] = report.wall_ns;
+    json["backlog_ns"] = report.backlog_ns;
+    if (report.draft_ns != 0) json["draft_ns"] = report.draft_ns;
+    if (const auto rate = tokens_per_second(phase, report)) json["tokens_per_second"] = *rate;
+    json["step_ns"] = quantiles_json(report.step_ns);
+    json["timed_steps"] = report.timed_steps;
+    json["timed_wall_ns"] = report.timed_wall_ns;
+    json["ledger_ns"] = lines_json(report.lines, report.measured_lines);
+    json["hidden_ns"] = lines_json(report.hidden, report.measured_lines & ~bit_of(Line::op) & ~bit_of(Line::gap));
+    json["counts"] = Json::object();
+    for (size_t i = 0; i < report.counts.size(); ++i) {
+        if (report.counts[i]) json["counts"][catalog.counts[i]] = *report.counts[i];
+    }
+    json["unmeasured"] = Json::array();
+    for (size_t i = 0; i < line_count; ++i) {
+        if (!report.measured(static_cast<Line>(i))) json["unmeasured"].push_back(line_names[i]);
+    }
+    json["ops"] = rows_json(group_ops(catalog, report.sites, Grouping::op));
+    if (grouping != Grouping::op) json["grouped_ops"] = rows_json(group_ops(catalog, report.sites, grouping));
+    json["spans"] = rows_json(group_spans(catalog, report.sites));
+    if (const auto& overhead = report.overhead) {
+        json["overhead"] = {{"pairs", overhead->pairs},
+                            {"share", overhead->share.value},
+                            {"low", overhead->share.low},
+                            {"high", overhead->share.high}};
+    }
+    json["verdict"]["bound"] = report.verdict.bound ? Json(name_of(*report.verdict.bound)) : Json();
+    add_findings_json(json, report);
+    return json;
+}
+
+Json requests_json(const RequestReport& report) {
+    Json json{{"count", report.requests}, {"finished", report.finished}, {"output_tokens", report.output_tokens}};
+    if (report.first_token_ns) json["first_token_ns"] = quantiles_json(*report.first_token_ns);
+    if (report.per_output_token_ns) json["per_output_token_ns"] = quantiles_json(*report.per_output_token_ns);
+    if (report.inter_token_ns) json["inter_token_ns"] = quantiles_json(*report.inter_token_ns);
+    json["inter_token_count"] = report.gaps;
+    for (size_t i = 0; i < wait_names.size(); ++i) {
+        json["inter_token_causes_ns"][wait_names[i]] = report.waits[i];
+        json["longest_inter_token_ns"][wait_names[i]] = report.longest[i];
+    }
+    return json;
+}
+
+Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping) {
+    const Lane& described = catalog.lanes[lane.lane];
+    const Process& process = catalog.processes[described.process];
+    Json json{{"id", lane.lane}, {"model", described.model}, {"role", name_of(described.role)}};
+    if (!described.group.empty()) {
+        json["group"] = described.group;
+        json["rank"] = described.rank;
+    }
+    json["program"] = process.program;
+    json["pid"] = process.pid;
+    json["settings"] = described.settings;
+    if (lane.requests) json["requests"] = requests_json(*lane.requests);
+    json["phases"] = Json::object();
+    for (size_t i = 0; i < phase_count; ++i) {
+        if (lane.phases[i].steps == 0) continue;
+        json["phases"][phase_names[i]] = phase_json(catalog, static_cast<Phase>(i), lane.phases[i], grouping);
+    }
+    return json;
+}
+
+Json events_json(const Catalog& catalog, const StepDetail& detail) {
+    Json list = Json::array();
+    for (const Event* event : in_time_order(detail.step)) {
+        const Site& site = catalog.sites[event->site];
+        const Track& track = catalog.tracks[event->track];
+        Json& json = list.emplace_back();
+        json["name"] = site.name;
+        json["line"] = name_of(site.line);
+        json["device"] = device_of(track);
+        json["track"] = track.name;
+        json["begin_ns"] = event->begin_ns - detail.record.window.begin_ns;
+        json["run_ns"] = event->end_ns - event->begin_ns;
+        if ((event->flags & Event::in_flight) != 0) json["in_flight"] = true;
+        if (site.layer >= 0) json["layer"] = site.layer;
+        if (!site.tensor.empty()) json["tensor"] = site.tensor;
+        if (!site.weight.empty()) json["weight"] = site.weight;
+        if (!site.type.empty()) json["type"] = site.type;
+        if (event->shape == no_index) continue;
+        const Shape& shape = detail.step.shapes[event->shape];
+        if (shape.extent[0] != 0) json["shape"] = shape.extent;
+        if (shape.bytes != 0) json["bytes"] = shape.bytes;
+        if (shape.flops != 0) json["flops"] = shape.flops;
+    }
+    return list;
+}
+
+Json step_json(const Report& report, const StepRecord& step, uint64_t measured_lines) {
+    Json json;
+    json["index"] = step.index;
+    json["lane"] = step.lane;
+    json["phase"] = name_of(step.phase);
+    json["input_tokens"] = step.input_tokens;
+    json["output_tokens"] = step.output_tokens;
+    json["begin_ns"] = step.window.begin_ns - report.origin_ns;
+    json["wall_ns"] = step.window.wall_ns();
+    json["backlog_ns"] = step.window.backlog_ns;
+    json["timed"] = step.timed();
+    json["ledger_ns"] = lines_json(step.lines, step.timed() ? measured_lines : 0);
+    if (report.detail) json["events"] = events_json(report.catalog, *report.detail);
+    return json;
+}
+
+Json report_json(const Report& report, Grouping grouping) {
+    Json json{{"schema", json_schema}};
+    for (const std::string_view name : loss_names) json["losses"][name] = 0;
+    for (const auto& [name, count] : report.summary.losses) json["losses"][name] = count;
+    json["notes"] = report.summary.notes;
+    json["facts"] = report.summary.facts;
+    json["lanes"] = Json::array();
+    for (const LaneReport& lane : report.lanes) json["lanes"].push_back(lane_json(report.catalog, lane, grouping));
+    Json phases = report.main_lane ? json["lanes"][*report.main_lane]["phases"] : Json::object();
+    json["phases"] = std::move(phases);
+    json["devices"] = Json::array();
+    for (const DeviceReport& device : report.devices) {
+        json["devices"].push_back(
+            {{"name", device.name}, {"ops", device.ops}, {"busy_ns", device.busy_ns}, {"span_ns", device.span_ns}});
+    }
+    const Unattributed& rest = report.unattributed;
+    json["unattributed"] = {{"events", rest.events}, {"ops", rest.ops}, {"op_ns", rest.op_ns}};
+    Text metrics;
+    write_json(metrics, report.summary.metrics.set());
+    json.update(Json::parse(metrics.view()));
+    return json;
+}
+
+}  // namespace
+
+void write_json_report(const Report& report, const ReportOptions& options,
+                       const std::function<void(std::string_view)>& write) {
+    const std::string head = dump(report_json(report, options.grouping), 1);
+    if (!options.steps && !report.detail) return write(head + '\n');
+
+    std::vector<const LaneReport*> lanes(report.catalog.lanes.size());
+    for (const LaneReport& lane : report.lanes) lanes[lane.lane] = &lane;
+    // The list goes in place of the object's closing line.
+    write(head.substr(0, head.rfind('\n')) + ",\n \"steps\": [");
+    const char* separator = "\n  ";
+    for (const StepRecord& step : report.steps) {
+        const uint64_t measured_lines = lanes[step.lane]->phases[index_of(step.phase)].measured_lines;
+        write(separator + dump(step_json(report, step, measured_lines), -1));
+        separator = ",\n  ";
+    }
+    write("\n ]\n}\n");
+}
+
+}  // namespace ptk

@@ -1,0 +1,116 @@
+#include "runtime/metrics/histograms.hpp"
+
+#include <pertoken/pertoken.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "core/metrics/histogram.hpp"
+#include "runtime/process/clock.hpp"
+#include "runtime/segment/threads.hpp"
+
+namespace ptk::runtime {
+namespace {
+
+static_assert(max_slots <= 1U << histogram_slot_bits);
+
+/// Histograms with the same bounds share one.
+struct Bounds {
+    size_t count;
+    std::array<uint64_t, max_bounds + 1> values;  ///< then UINT64_MAX, which ends every search
+    std::array<uint8_t, bucket_count> below;      ///< how many are below each bucket
+
+    std::span<const uint64_t> span() const { return {values.data(), count}; }
+    size_t count_below(uint64_t value) const {
+        size_t index = below[bucket_of(value)];
+        while (values[index] < value) ++index;
+        return index;
+    }
+};
+
+constinit std::array<const Bounds*, max_histograms + 1> all_bounds{};
+constinit uint32_t bounds_count = 0;
+constinit uint32_t histogram_count = 0;
+
+/// Their index in all_bounds, or 0 if memory ran out.
+uint32_t intern_bounds(std::span<const uint64_t> values) {
+    for (uint32_t index = 1; index <= bounds_count; ++index) {
+        if (std::ranges::equal(all_bounds[index]->span(), values)) return index;
+    }
+    auto* bounds = static_cast<Bounds*>(std::malloc(sizeof(Bounds)));
+    if (bounds == nullptr) return 0;
+    bounds->count = values.size();
+    *std::ranges::copy(values, bounds->values.begin()).out = UINT64_MAX;
+    for (uint32_t bucket = 0, below = 0; bucket < bucket_count; ++bucket) {
+        while (bounds->values[below] < bucket_lowest(bucket)) ++below;
+        bounds->below[bucket] = static_cast<uint8_t>(below);
+    }
+    all_bounds[++bounds_count] = bounds;
+    return bounds_count;
+}
+
+inline void add_value(HistogramBlock& block, uint64_t value) {
+    const uint64_t sum = load_relaxed(block.sum_low) + value;
+    store_relaxed(block.sum_low, sum);
+    if (sum < value) [[unlikely]] {
+        add_owned(block.sum_high, 1);
+    }
+    if (~value > block.inverted_min) [[unlikely]] {
+        store_relaxed(block.inverted_min, ~value);
+    }
+    if (value > block.max) [[unlikely]] {
+        store_relaxed(block.max, value);
+    }
+    uint64_t& bucket = block.buckets[bucket_of(value)];
+    store_release(bucket, bucket + 1);
+}
+
+[[gnu::noinline]] void record_any(uint32_t handle, uint64_t value) {
+    auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
+    if (block == nullptr) return;
+    if (const Bounds* bounds = all_bounds[handle >> histogram_slot_bits]) {
+        add_owned(block->between_bounds[bounds->count_below(value)], 1);
+    }
+    add_value(*block, value);
+}
+
+}  // namespace
+
+uint32_t allocate_histogram(const RegistryLock& lock, std::span<const uint64_t> bounds) {
+    const bool fits = histogram_count < max_histograms && bounds_count < max_histograms;
+    const uint32_t index = fits && !bounds.empty() ? intern_bounds(bounds) : 0;
+    if (!fits || (index == 0 && !bounds.empty())) {
+        lose(Loss::table_full);
+        return 0;
+    }
+    const uint32_t slot = allocate_slots(lock, 1);
+    if (slot == 0) return 0;
+    ++histogram_count;
+    return index << histogram_slot_bits | slot;
+}
+
+std::span<const uint64_t> histogram_bounds(uint32_t handle) {
+    const Bounds* bounds = all_bounds[handle >> histogram_slot_bits];
+    return bounds != nullptr ? bounds->span() : std::span<const uint64_t>{};
+}
+
+}  // namespace ptk::runtime
+
+using namespace ptk;
+using namespace ptk::runtime;
+
+void pertoken_histogram_record(pertoken_histogram histogram, uint64_t value) {
+    // One comparison rules out both the zeroed handle and declared bounds.
+    auto* block = histogram.id - 1 < max_slots ? block_if_made<HistogramBlock>(histogram.id) : nullptr;
+    if (block == nullptr) [[unlikely]] {
+        return record_any(histogram.id, value);
+    }
+    add_value(*block, value);
+}
+
+uint64_t pertoken_histogram_record_since(pertoken_histogram histogram, pertoken_ticks start) {
+    const uint64_t ns = elapsed_ns_since(start);
+    if (start.value != 0) pertoken_histogram_record(histogram, ns);
+    return ns;
+}

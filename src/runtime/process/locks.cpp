@@ -1,0 +1,91 @@
+#include "runtime/process/locks.hpp"
+
+#include "core/base/atomics.hpp"
+#include "core/platform/platform.hpp"
+#include "runtime/process/process.hpp"
+
+namespace ptk::runtime {
+
+__thread uint32_t lock_depth = 0;
+
+namespace {
+
+/// A fork that takes longer is probably in one of the host's handlers, waiting for a lock that our caller holds.
+constexpr int64_t longest_fork_ns = 1'000'000'000;
+
+/// And a holder that takes longer is probably waiting for the host's allocator, whose fork handler ran before ours.
+constexpr int64_t longest_hold_ns = 500'000'000;
+constexpr uint64_t nap_ns = 100'000;
+
+constinit Mutex registry_mutex;
+constinit uint32_t forks_under_way = 0;
+constinit int64_t latest_fork_ns = 0;
+/// A child sees it set only if the fork and the registry's holder would not wait for each other any longer.
+constinit bool registry_in_use = false;
+
+bool take_registry() {
+    ensure_started();
+    for (;;) {
+        registry_mutex.lock();
+        if (stood_down) {
+            registry_mutex.unlock();
+            return refuse_lock();
+        }
+        const uint32_t forks = load_acquire(forks_under_way);
+        const int64_t patience_ns = forks == 0 ? 0 : load_relaxed(latest_fork_ns) + longest_fork_ns - monotonic_ns();
+        if (patience_ns <= 0) {
+            __atomic_store_n(&registry_in_use, true, __ATOMIC_SEQ_CST);
+            return true;
+        }
+        registry_mutex.unlock();
+        platform::wait_on_word(forks_under_way, forks, static_cast<uint64_t>(patience_ns));
+    }
+}
+
+}  // namespace
+
+RegistryLock::RegistryLock() : is_held_(go_inside() ? take_registry() : refuse_lock()) {}
+
+RegistryLock::~RegistryLock() {
+    if (is_held_) {
+        store_release(registry_in_use, false);
+        registry_mutex.unlock();
+    }
+    go_outside();
+}
+
+bool refuse_lock() {
+    lose(Loss::nested_call);
+    return false;
+}
+
+// Steps go on during a fork, since the child forgets them all.
+void close_registry_for_fork() {
+    if (!go_inside()) return;
+    const int64_t start_ns = monotonic_ns();
+    store_relaxed(latest_fork_ns, start_ns);
+    const uint32_t forks = __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_RELEASE);
+    while (!registry_mutex.try_lock()) {
+        if (monotonic_ns() - start_ns > longest_hold_ns) return;
+        platform::wait_on_word(forks_under_way, forks, nap_ns);
+    }
+    registry_mutex.unlock();
+}
+
+void reopen_registry_in_parent() {
+    if (lock_depth == 1) {
+        __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
+        platform::wake_word(forks_under_way);
+    }
+    go_outside();
+}
+
+bool reset_locks_in_child() {
+    registry_mutex.reset_in_child();
+    StepLock::mutex.reset_in_child();
+    forks_under_way = 0;
+    stood_down = stood_down || lock_depth != 1 || registry_in_use;
+    return !stood_down;
+}
+
+}  // namespace ptk::runtime

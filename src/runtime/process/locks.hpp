@@ -1,0 +1,93 @@
+// The runtime's two locks. No reader ever takes either.
+//
+// A thread can come back into the runtime while it holds one: from a signal handler, from the host's allocator, or from
+// a fork handler. Waiting would hang it, so the lock is then refused, which is counted, and the call does nothing.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "core/platform/host_state.hpp"
+#include "core/platform/lock.hpp"
+
+namespace ptk::runtime {
+
+/// How many times over the calling thread holds a lock, waits for one or is forking.
+extern __thread uint32_t lock_depth __attribute__((tls_model("initial-exec")));
+
+/// See reset_locks_in_child().
+inline constinit bool stood_down = false;
+
+/// Counts the loss, and returns false.
+[[gnu::cold]] bool refuse_lock();
+
+/// Returns whether the thread was outside.
+inline bool go_inside() {
+    const bool was_outside = lock_depth++ == 0;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return was_outside;
+}
+
+inline void go_outside() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    --lock_depth;
+}
+
+/// Guards the table, the segment and the list of threads. Test it before use.
+class RegistryLock {
+public:
+    RegistryLock();
+    RegistryLock(const RegistryLock&) = delete;
+    RegistryLock& operator=(const RegistryLock&) = delete;
+    ~RegistryLock();
+
+    explicit operator bool() const { return is_held_; }
+
+private:
+    Undisturbed undisturbed_;
+    bool is_held_;
+};
+
+/// Guards the tables of steps and requests. It is never held across a system call or an allocation. Test it before use.
+class StepLock {
+public:
+    StepLock() : is_held_(take(go_inside())) {}
+    /// The one order in which both may be held.
+    explicit StepLock(const RegistryLock& /*held*/) : is_held_((go_inside(), take(true))) {}
+    StepLock(const StepLock&) = delete;
+    StepLock& operator=(const StepLock&) = delete;
+    ~StepLock() {
+        if (is_held_) mutex.unlock();
+        go_outside();
+    }
+
+    explicit operator bool() const { return is_held_; }
+
+private:
+    friend bool reset_locks_in_child();
+
+    static bool take(bool may_wait) {
+        if (may_wait) [[likely]] {
+            mutex.lock();
+            if (!stood_down) [[likely]] {
+                return true;
+            }
+            mutex.unlock();
+        }
+        return refuse_lock();
+    }
+
+    static inline constinit Mutex mutex;
+
+    bool is_held_;
+};
+
+/// Keeps other threads out of the registry while the calling one forks, for a second at most. It waits for one that
+/// is inside, for half a second at most.
+void close_registry_for_fork();
+void reopen_registry_in_parent();
+/// False if the fork came from within the runtime, or with another thread in the registry. Its state may then be half
+/// changed, so in that child both locks are refused for ever. Call go_outside() once the child is ready.
+bool reset_locks_in_child();
+
+}  // namespace ptk::runtime

@@ -1,0 +1,20 @@
+// What the categories and names in foreign traces mean: which ledger line each event is on.
+#pragma once
+
+#include <string_view>
+
+#include "trace/foreign/json/json_fields.hpp"
+#include "trace/foreign/timeline/timeline.hpp"
+
+namespace ptk::foreign {
+
+/// Knows the categories of every generation of Kineto, and those of ONNX Runtime.
+Kind kind_of(std::string_view category);
+
+/// Whether it is Kineto's record of itself. The category alone cannot tell, as anyone may use `Trace` or `overhead`.
+bool is_about_profiler(const JsonEvent& event);
+
+/// The label depends only on the event's category, name, `op_name`, `provider` and result type.
+Label label_of(Kind kind, const JsonEvent& event);
+
+}  // namespace ptk::foreign

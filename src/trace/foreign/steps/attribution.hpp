@@ -1,0 +1,38 @@
+// Decides which step each span of a timeline belongs to.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "trace/foreign/steps/step_index.hpp"
+#include "trace/foreign/timeline/launches.hpp"
+#include "trace/foreign/timeline/timeline.hpp"
+
+namespace ptk::foreign {
+
+/// The indices of a list's spans, grouped by step and in order of time within each.
+class Groups {
+public:
+    /// `owners` has a step, or no_index, for each span.
+    Groups(const std::vector<uint32_t>& owners, size_t step_count);
+
+    /// Those of no step, for no_index.
+    std::span<const uint32_t> of(uint32_t step) const;
+
+private:
+    std::vector<uint32_t> starts_;
+    std::vector<uint32_t> members_;
+};
+
+struct Attribution {
+    Groups work;
+    Groups calls;
+    Groups spans;
+    /// By step: until when work that was cut from the file held up its queues, or no_time.
+    std::vector<int64_t> ready_ns;
+};
+
+Attribution attribute(const Timeline& timeline, const StepIndex& index, const Launches& launches);
+
+}  // namespace ptk::foreign

@@ -1,0 +1,120 @@
+#include "trace/foreign/steps/catalog_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "trace/foreign/dialects/counts.hpp"
+#include "trace/foreign/json/decimal.hpp"
+
+namespace ptk::foreign {
+namespace {
+
+/// Older Kineto counts from 1970. Other clocks have not run for 20 years.
+constexpr int64_t min_epoch_ns = int64_t{20} * 365 * 24 * 3600 * 1'000'000'000;
+
+uint64_t number_in(const std::string& id) { return std::max<int64_t>(0, parse_decimal(id).value_or(0)); }
+
+template <class Key>
+std::string name_in(const std::map<Key, std::string>& names, const Key& key) {
+    const auto found = names.find(key);
+    return found == names.end() ? "" : found->second;
+}
+
+}  // namespace
+
+CatalogBuilder::CatalogBuilder(const Timeline& timeline, const TraceHeader& header)
+    : timeline_(timeline), header_(header), tracks_(timeline.rows.size(), no_index) {
+    const Spans& some = timeline.spans.empty() ? timeline.work : timeline.spans;
+    if (!some.empty() && some.front().begin_ns - timeline.shift_ns > min_epoch_ns) {
+        catalog_.unix_offset_ns = -timeline.shift_ns;
+    } else if (const auto base_ns = parse_decimal(header.base_time_ns)) {
+        catalog_.unix_offset_ns = *base_ns - timeline.shift_ns;
+    }
+
+    std::vector<bool> seen(timeline.rows.size());
+    for (const Span& work : timeline.work) {
+        if (seen[work.row]) continue;
+        seen[work.row] = true;
+        const Row& row = timeline.rows[work.row];
+        pids_of_device_[row.device.value_or("")].insert(row.pid);
+    }
+
+    if (!timeline.work.empty()) {
+        blank_process_.measured_lines |= bit_of(Line::op) | bit_of(Line::comm) | bit_of(Line::transfer);
+        blank_process_.measured_counts |= bit_of(dispatches);
+    }
+    if (std::ranges::any_of(timeline.labels, [](const Label& label) { return label.kind == Kind::call; })) {
+        blank_process_.measured_lines |= bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync);
+        blank_process_.measured_counts |= bit_of(cold_allocs) | bit_of(sync_waits) | bit_of(sync_wait_ns);
+        if (!timeline.work.empty()) blank_process_.measured_lines |= bit_of(Line::gap);
+    }
+}
+
+uint32_t CatalogBuilder::process(uint32_t row) {
+    const std::string& pid = timeline_.rows[row].pid;
+    const auto [entry, added] = processes_.try_emplace(pid, catalog_.processes.size());
+    if (added) {
+        Process& process = catalog_.processes.emplace_back(blank_process_);
+        process.pid = number_in(pid);
+        process.program = name_in(timeline_.process_names, pid);
+        if (process.program.empty())
+            process.program = pid.empty() ? "process" : parse_decimal(pid) ? "process " + pid : pid;
+    }
+    return entry->second;
+}
+
+void CatalogBuilder::add_lane(uint32_t lane, uint32_t row) {
+    if (lane < catalog_.lanes.size()) return;
+    Lane added{.process = process(row)};
+    if (number_in(header_.world_size) > 1) {
+        added.settings["rank"] = fmt::format("{} of {}", number_in(header_.rank), number_in(header_.world_size));
+    }
+    catalog_.lanes.push_back(std::move(added));
+}
+
+std::string CatalogBuilder::device_name(const Row& row) const {
+    const std::string& id = *row.device;
+    // ONNX Runtime gives its kernels no device, and -1 for a process.
+    std::string name = id.empty() || id == "-1" ? "GPU" : parse_decimal(id) ? "GPU " + id : id;
+    // In files merged from several machines, the process tells apart devices of one number.
+    if (pids_of_device_.at(id).size() > 1) name += " of " + row.pid;
+    const std::string model = name_in(header_.device_names, id);
+    return model.empty() ? name : fmt::format("{} ({})", name, model);
+}
+
+uint32_t CatalogBuilder::track(uint32_t row, uint32_t owner_row) {
+    if (tracks_[row] != no_index) return tracks_[row];
+    const Row& source = timeline_.rows[row];
+    Track track;
+    if (source.device) {
+        track = {.process = process(owner_row), .device = device_name(source), .name = "stream " + source.tid};
+    } else {
+        track = {
+            .process = process(row), .name = name_in(timeline_.thread_names, source), .tid = number_in(source.tid)};
+        if (track.name.empty()) track.name = parse_decimal(source.tid) ? "thread " + source.tid : source.tid;
+    }
+    names_.add(track.device);
+    catalog_.tracks.push_back(std::move(track));
+    return tracks_[row] = catalog_.tracks.size() - 1;
+}
+
+uint32_t CatalogBuilder::site(uint32_t label, Line line, uint32_t op_label) {
+    const auto [entry, added] =
+        sites_[index_of(line)].try_emplace(uint64_t{op_label} << 32 | label, catalog_.sites.size());
+    if (added) {
+        Site& site = catalog_.sites.emplace_back(timeline_.labels[label].site);
+        site.line = line;
+        if (op_label != no_index) {
+            const Site& op = timeline_.labels[op_label].site;
+            site.tensor = op.tensor.empty() ? op.name : op.tensor;
+            site.layer = op.layer;
+        }
+        // Kernels and ops multiply.
+        limits::names.check(catalog_.sites.size());
+        names_.add(site);
+    }
+    return entry->second;
+}
+
+}  // namespace ptk::foreign

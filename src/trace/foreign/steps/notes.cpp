@@ -1,0 +1,129 @@
+#include "trace/foreign/steps/notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace ptk::foreign {
+namespace {
+
+bool has_kind(const Timeline& timeline, Kind kind) {
+    return std::ranges::any_of(timeline.labels, [&](const Label& label) { return label.kind == kind; });
+}
+
+/// Some device events, for a sentence.
+struct Tally {
+    uint64_t count = 0;
+    double ms = 0;
+
+    void add(const Span& span) {
+        ++count;
+        ms += static_cast<double>(span.end_ns - span.begin_ns) / 1e6;
+    }
+};
+
+void note_work(const Timeline& timeline, const Launches& launches, const Attribution& owners, Summary& summary) {
+    if (!launches.any_linked()) {
+        summary.notes.emplace_back(
+            "The trace has no launch records, so device events belong to the step in which they ran, and waits for "
+            "the device cannot be told from host time. Record CPU activity too.");
+        return;
+    }
+    Tally unlinked, between;
+    for (size_t i = 0; i < timeline.work.size(); ++i) {
+        if (launches.call_of_work[i] == no_index) unlinked.add(timeline.work[i]);
+    }
+    for (const uint32_t i : owners.work.of(no_index)) {
+        if (launches.call_of_work[i] != no_index) between.add(timeline.work[i]);
+    }
+    if (unlinked.count > 0) {
+        summary.losses["unlinked_op"] = unlinked.count;
+        summary.notes.push_back(fmt::format(
+            "Unlinked: {} of {} device events ({:.3f} ms) have no launch record, as when they were launched before "
+            "profiling began. They count toward their device; ahead of a step's first op they are backlog.",
+            unlinked.count, timeline.work.size(), unlinked.ms));
+    }
+    if (launches.doubtful > 0) {
+        summary.notes.push_back(fmt::format(
+            "{} of {} device events match launches in several processes, and may be in the wrong step. If the file was "
+            "merged from several, report those one by one.",
+            launches.doubtful, timeline.work.size()));
+    }
+    if (between.count > 0) {
+        summary.notes.push_back(fmt::format(
+            "{} of {} device events ({:.3f} ms) were launched outside every step mark, and are in no ledger.",
+            between.count, timeline.work.size(), between.ms));
+    }
+    if (std::ranges::any_of(owners.ready_ns, [](int64_t at_ns) { return at_ns != no_time; })) {
+        summary.notes.emplace_back(
+            "A queue's first op started over 1 ms after its launch. That wait is taken as backlog, behind work that "
+            "the trace does not hold.");
+    }
+}
+
+std::string note_without_device(const Timeline& timeline) {
+    if (timeline.losses.contains("unsupported_event")) {
+        return "The trace's device events are of a kind that pertoken cannot read, so its ops are those of the CPU.";
+    }
+    const auto queues_work = [](const Label& label) {
+        return label.launches || (label.kind == Kind::node && label.site.line == Line::encode);
+    };
+    if (std::ranges::any_of(timeline.labels, queues_work)) {
+        return "The trace has no device events, though it launches work on a device: all its times are the host's. "
+               "Record device activity too.";
+    }
+    if (has_kind(timeline, Kind::plain)) {
+        return "The trace has no device events. Spans of no known category are taken as ops on the CPU.";
+    }
+    return "The trace has no device events, so its ops are those of the CPU.";
+}
+
+}  // namespace
+
+Summary summarize(const Timeline& timeline, const ChromeFile& file, const StepIndex& index, const Launches& launches,
+                  const Attribution& owners, size_t incomplete_steps) {
+    Summary summary{.losses = timeline.losses};
+    const bool from_pytorch = has_kind(timeline, Kind::framework_op) || !file.header.device_names.empty();
+    summary.facts["source"] = has_kind(timeline, Kind::node) ? "ONNX Runtime profile"
+                              : from_pytorch                 ? "torch.profiler trace"
+                                                             : "Chrome trace";
+    if (file.cut_at) {
+        summary.losses["cut_off"] = 1;
+        summary.notes.push_back(fmt::format(
+            "The file is cut off. The whole events up to byte {} of its text were read; steps may lack later ones.",
+            *file.cut_at));
+    }
+    if (timeline.async_spans > 0) {
+        summary.notes.push_back(
+            fmt::format("Asynchronous spans are on no thread or queue, and so in no ledger. The trace has {}.",
+                        timeline.async_spans));
+    }
+    if (index.steps().empty()) {
+        summary.notes.emplace_back(
+            timeline.losses.contains(std::string{name_of(Loss::invalid_timestamp)})
+                ? "No span of the trace has usable times. Its \"ts\" and \"dur\" must be microseconds."
+                : "The trace has no events with a duration on a thread or a device.");
+        return summary;
+    }
+    if (!index.has_marks()) {
+        summary.notes.emplace_back(
+            "The trace has no step marks, so all of it is one step. Name a mark with --step-on.");
+    }
+    if (timeline.work.empty()) {
+        summary.notes.push_back(note_without_device(timeline));
+    } else {
+        note_work(timeline, launches, owners, summary);
+    }
+    if (incomplete_steps > 0) {
+        summary.notes.push_back(fmt::format("Incomplete, and in no ledger: {} of {} steps, whose work the trace lacks.",
+                                            incomplete_steps, index.steps().size()));
+    }
+    constexpr size_t onnx_runtime_limit = 1'000'000;
+    if (has_kind(timeline, Kind::node) &&
+        timeline.calls.size() + timeline.spans.size() + timeline.marks.size() >= onnx_runtime_limit) {
+        summary.notes.emplace_back("ONNX Runtime stops recording at a million events, so later runs may be missing.");
+    }
+    return summary;
+}
+
+}  // namespace ptk::foreign

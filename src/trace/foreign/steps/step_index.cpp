@@ -1,0 +1,174 @@
+#include "trace/foreign/steps/step_index.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "trace/error.hpp"
+#include "trace/limits.hpp"
+
+namespace ptk::foreign {
+namespace {
+
+constexpr size_t max_suggestions = 8;
+
+/// The commonest names among those that people or engines gave to spans.
+std::vector<std::string> suggestions(const Timeline& timeline) {
+    std::map<std::string_view, int64_t> counts;
+    for (const Spans* list : {&timeline.marks, &timeline.spans}) {
+        for (const Span& span : *list) {
+            const Label& label = timeline.labels[span.label];
+            if (label.kind == Kind::annotation || label.kind == Kind::plain) ++counts[label.site.name];
+        }
+    }
+    std::vector<std::pair<std::string_view, int64_t>> ranked{counts.begin(), counts.end()};
+    std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.second; });
+    ranked.resize(std::min(ranked.size(), max_suggestions));
+    std::vector<std::string> names;
+    names.reserve(ranked.size());
+    for (const auto& [name, count] : ranked) names.push_back(fmt::format("{:?} ({})", name, count));
+    return names;
+}
+
+/// Leaves out the chosen labels that are not `preferred`, if some are.
+template <class Preferred>
+void prefer(const Timeline& timeline, std::vector<bool>& chosen, Preferred preferred) {
+    std::vector<bool> fewer(chosen.size());
+    for (size_t i = 0; i < chosen.size(); ++i) fewer[i] = chosen[i] && preferred(timeline.labels[i]);
+    if (std::ranges::count(fewer, true) > 0) chosen = std::move(fewer);
+}
+
+}  // namespace
+
+StepIndex::StepIndex(const Timeline& timeline, const std::string& step_on) : timeline_(timeline) {
+    choose_labels(step_on);
+    for (const Span& mark : timeline.marks) {
+        if (is_step_[mark.label]) add_step(mark);
+    }
+    has_marks_ = !steps_.empty();
+    if (!has_marks_ && !step_on.empty()) {
+        const auto names = suggestions(timeline);
+        throw Error(fmt::format("--step-on: no span on a thread has {:?} in its name{}{}", step_on,
+                                names.empty() ? "" : ". The trace has ", fmt::join(names, ", ")));
+    }
+    if (!has_marks_) add_whole_trace();
+
+    all_lanes_.resize(lanes_.size());
+    std::iota(all_lanes_.begin(), all_lanes_.end(), 0);
+    for (const Row& row : timeline.rows) {
+        const auto own = row.device ? lanes_of_pid_.end() : lanes_of_pid_.find(row.pid);
+        lanes_of_row_.push_back(own != lanes_of_pid_.end() ? &own->second : &all_lanes_);
+    }
+    read_phases();
+}
+
+void StepIndex::choose_labels(const std::string& step_on) {
+    is_step_.resize(timeline_.labels.size());
+    for (const Span& mark : timeline_.marks) {
+        const Label& label = timeline_.labels[mark.label];
+        is_step_[mark.label] = step_on.empty() || label.may_be_step;
+    }
+    prefer(timeline_, is_step_, [&](const Label& label) { return label.site.name == step_on; });
+    // The device's copy of a mark holds no launches. It serves only where threads were not recorded.
+    if (!timeline_.calls.empty()) {
+        for (size_t i = 0; i < is_step_.size(); ++i) {
+            if (timeline_.labels[i].kind == Kind::device_annotation) is_step_[i] = false;
+        }
+    }
+    prefer(timeline_, is_step_, [](const Label& label) { return label.kind != Kind::device_annotation; });
+}
+
+StepIndex::LaneSteps& StepIndex::add_lane(const std::string& pid) {
+    limits::marked_lanes.check(lanes_.size() + 1);
+    lanes_of_pid_[pid].push_back(static_cast<uint32_t>(lanes_.size()));
+    return lanes_.emplace_back();
+}
+
+void StepIndex::add_step(const Span& mark) {
+    const Label& label = timeline_.labels[mark.label];
+    const std::string& pid = timeline_.rows[mark.row].pid;
+    LaneSteps* free_lane = nullptr;
+    for (const uint32_t index : lanes_of_pid_[pid]) {
+        LaneSteps& lane = lanes_[index];
+        const Span& last = steps_[lane.steps.back()].span;
+        if (last.end_ns <= mark.begin_ns) {
+            if (free_lane == nullptr) free_lane = &lane;
+        } else if (mark.end_ns <= last.end_ns) {
+            // Marks of one sort on two threads are passes that run side by side. Any other is part of the outer one.
+            const auto& outer = timeline_.labels[last.label].mark;
+            const bool same_sort = label.mark && outer ? label.mark->family == outer->family : true;
+            if (last.row == mark.row || !same_sort || label.kind == Kind::device_annotation) return;
+        } else if (last.row == mark.row) {
+            // Rounding can make a thread's marks overlap.
+            free_lane = &lane;
+            break;
+        }
+    }
+    if (free_lane == nullptr) free_lane = &add_lane(pid);
+    free_lane->steps.push_back(steps_.size());
+    steps_.push_back({.span = mark, .lane = static_cast<uint32_t>(free_lane - lanes_.data())});
+}
+
+/// A step takes its phase and tokens from the outermost marks within it that tell them, its own among them.
+void StepIndex::read_phases() {
+    std::vector<int64_t> told_until(steps_.size(), INT64_MIN);
+    for (const Span& span : timeline_.marks) {
+        const Label& label = timeline_.labels[span.label];
+        if (!label.mark || label.mark->phase == Phase::other) continue;
+        if (label.kind == Kind::device_annotation && !is_step_[span.label]) continue;
+        const uint32_t index = step_of(span);
+        if (index == no_index || span.end_ns <= told_until[index]) continue;
+        told_until[index] = span.end_ns;
+        MarkedStep& step = steps_[index];
+        step.phase = step.phase == Phase::other || step.phase == label.mark->phase ? label.mark->phase : Phase::mixed;
+        step.input_tokens += label.mark->input_tokens;
+        step.output_tokens += label.mark->output_tokens;
+    }
+}
+
+void StepIndex::add_whole_trace() {
+    Span whole{.begin_ns = INT64_MAX, .end_ns = INT64_MIN, .row = no_index};
+    for (const Spans* list : {&timeline_.calls, &timeline_.spans, &timeline_.work}) {
+        for (const Span& span : *list) {
+            whole.begin_ns = std::min(whole.begin_ns, span.begin_ns);
+            whole.end_ns = std::max(whole.end_ns, span.end_ns);
+            if (whole.row == no_index) whole.row = span.row;
+        }
+    }
+    if (whole.row == no_index) return;
+    steps_.push_back({.span = whole});
+    add_lane(timeline_.rows[whole.row].pid).steps = {0};
+}
+
+uint32_t StepIndex::open_step(const LaneSteps& lane, int64_t at_ns) const {
+    const auto next =
+        std::ranges::upper_bound(lane.steps, at_ns, {}, [&](uint32_t i) { return steps_[i].span.begin_ns; });
+    if (next == lane.steps.begin()) return no_index;
+    return at_ns <= steps_[next[-1]].span.end_ns ? next[-1] : no_index;
+}
+
+uint32_t StepIndex::step_of(const Span& span) const {
+    if (!has_marks_) return steps_.empty() ? no_index : 0;
+    uint32_t chosen = no_index;
+    for (const uint32_t lane : *lanes_of_row_[span.row]) {
+        const uint32_t step = open_step(lanes_[lane], span.begin_ns);
+        // Times in whole microseconds put a step's last brief event on its very end.
+        if (step == no_index || (span.begin_ns == steps_[step].span.end_ns && span.end_ns > span.begin_ns)) continue;
+        if (steps_[step].span.row == span.row) return step;
+        if (chosen == no_index) chosen = step;
+    }
+    return chosen;
+}
+
+bool StepIndex::surrounds(const Span& span, uint32_t step) const {
+    const Span& mark = steps_[step].span;
+    if (span.end_ns <= mark.end_ns) return false;
+    if (span.row == mark.row && span.begin_ns == mark.begin_ns) return true;
+    const auto& lane = lanes_[steps_[step].lane].steps;
+    const auto next = std::ranges::upper_bound(lane, step);
+    return next != lane.end() && span.end_ns >= steps_[*next].span.end_ns;
+}
+
+}  // namespace ptk::foreign

@@ -1,0 +1,62 @@
+// Chooses the steps among a timeline's marks, and finds the step that an instant belongs to.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "trace/foreign/timeline/timeline.hpp"
+
+namespace ptk::foreign {
+
+struct MarkedStep {
+    Span span;
+    uint32_t lane = 0;
+    Phase phase = Phase::other;
+    uint32_t input_tokens = 0;
+    uint32_t output_tokens = 0;
+};
+
+class StepIndex {
+public:
+    /// With no marks, all of the timeline is one step. Throws an Error if `step_on` names no event.
+    StepIndex(const Timeline& timeline, const std::string& step_on);
+    StepIndex(const StepIndex&) = delete;
+    StepIndex& operator=(const StepIndex&) = delete;
+
+    /// By start.
+    const std::vector<MarkedStep>& steps() const { return steps_; }
+    bool has_marks() const { return has_marks_; }
+    /// Whether events of this label are the steps themselves.
+    bool is_step(uint32_t label) const { return is_step_[label]; }
+
+    /// The step that was open when `span` began: its own thread's, else its process's, else any. Or no_index.
+    uint32_t step_of(const Span& span) const;
+    /// Whether `span`, which began in `step`, is a loop around steps: it holds that one, or all of the lane's next.
+    bool surrounds(const Span& span, uint32_t step) const;
+
+private:
+    /// Steps of one process that never overlap.
+    struct LaneSteps {
+        std::vector<uint32_t> steps;
+    };
+
+    void choose_labels(const std::string& step_on);
+    LaneSteps& add_lane(const std::string& pid);
+    void add_step(const Span& mark);
+    void read_phases();
+    void add_whole_trace();
+    uint32_t open_step(const LaneSteps& lane, int64_t at_ns) const;
+
+    const Timeline& timeline_;
+    std::vector<bool> is_step_;
+    std::vector<MarkedStep> steps_;
+    std::vector<LaneSteps> lanes_;
+    std::vector<uint32_t> all_lanes_;
+    std::map<std::string, std::vector<uint32_t>> lanes_of_pid_;
+    std::vector<const std::vector<uint32_t>*> lanes_of_row_;  ///< those that a row's events may belong to
+    bool has_marks_ = false;
+};
+
+}  // namespace ptk::foreign

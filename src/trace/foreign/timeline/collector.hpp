@@ -1,0 +1,58 @@
+// Turns the events of a file into a Timeline. An impossible event is skipped and counted. Throws PastLimit.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "trace/foreign/json/json_fields.hpp"
+#include "trace/foreign/timeline/edge_fields.hpp"
+#include "trace/foreign/timeline/interner.hpp"
+#include "trace/foreign/timeline/pairing.hpp"
+#include "trace/foreign/timeline/timeline.hpp"
+
+namespace ptk::foreign {
+
+class Collector {
+public:
+    /// Events whose name contains `step_on` are kept as marks too, unless it is empty.
+    explicit Collector(std::string step_on) : step_on_(std::move(step_on)) {}
+
+    void add(const JsonEvent& event);
+    /// Whether there were entries, and not one of them was a trace event.
+    bool saw_only_strangers() const { return !saw_event_ && !timeline_.losses.empty(); }
+    Timeline finish() &&;
+
+private:
+    void add_name(const JsonEvent& event);
+    void add_complete(const JsonEvent& event);
+    void add_edge(const JsonEvent& event);
+    Kind kind_for(const JsonEvent& event);
+    Span span_for(Kind kind, const JsonEvent& event);
+    uint32_t label_for(Kind kind, const JsonEvent& event);
+    uint32_t row_for(const JsonEvent& event, bool on_device);
+    uint32_t id_for(Kind kind, const JsonEvent& event);
+    uint32_t shape_for(const Shape& shape);
+    Span joined(const Edge& begin, const Edge& end);
+    void keep(const Span& span);
+
+    std::string step_on_;
+    Timeline timeline_;
+    bool saw_event_ = false;
+    NameTally tally_;
+    Interner<1> kinds_{limits::names, tally_};
+    Interner<1> names_{limits::names, tally_};
+    Interner<5> labels_{limits::names, tally_};
+    Interner<2> threads_{limits::tracks, tally_};
+    Interner<3> queues_{limits::tracks, tally_};
+    EdgeFields edge_fields_{tally_};
+    std::set<std::pair<std::string, std::string>> devices_;
+    std::map<Row, uint32_t> rows_;
+    std::map<std::pair<std::array<uint32_t, 4>, uint64_t>, uint32_t> shapes_;
+    std::map<uint32_t, std::deque<Edge>> edges_;  ///< by row
+};
+
+}  // namespace ptk::foreign

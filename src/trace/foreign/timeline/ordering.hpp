@@ -1,0 +1,11 @@
+// Puts the spans of a timeline in order.
+#pragma once
+
+#include "trace/foreign/timeline/timeline.hpp"
+
+namespace ptk::foreign {
+
+/// Sorts each list, drops the spans whose times were never filled in, and shifts the rest so that none is negative.
+void sort_and_align(Timeline& timeline);
+
+}  // namespace ptk::foreign

@@ -1,0 +1,66 @@
+// Another process's shared segment, opened as untrusted input: every offset and size is checked here.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/platform/ticks.hpp"
+#include "core/segment/layout.hpp"
+#include "core/segment/ring.hpp"
+#include "trace/file.hpp"
+#include "trace/live/decoding/guarded_mapping.hpp"
+
+namespace ptk {
+
+struct RingView {
+    const RingHeader* header = nullptr;
+    uint64_t capacity = 0;
+};
+
+/// Whether a page among the records [from, to) was never written, as in a hole of a sparse file. It reads little.
+bool has_blank_records(const RingView& ring, uint64_t from, uint64_t to);
+
+class SegmentFile {
+public:
+    /// Throws an Error that names the file and why it cannot be read.
+    explicit SegmentFile(const std::string& path);
+
+    const std::string& path() const { return file_.path(); }
+    /// The writer may change any of it at any time: load a field once, and check it.
+    const SegmentHeader& header() const { return *reinterpret_cast<const SegmentHeader*>(bytes().data()); }
+    std::span<const std::byte> bytes() const { return mapping_->bytes(); }
+    ClockSource clock() const { return clock_; }
+    std::string program() const;
+
+    /// Whether the writer still has it mapped.
+    bool alive() const;
+    /// Whether part of it has turned out to be missing.
+    bool truncated() const {
+        // In a full folder, totals that the writer has had to keep to itself are pages that cannot be had.
+        const bool was_full = load_relaxed(header().losses[index_of(Loss::segment_full)]) != 0;
+        return (mapping_->faulted() && !was_full) || file_.size() < bytes().size();
+    }
+
+    /// The published part of the table, which must be copied before it is parsed.
+    std::span<const std::byte> table() const;
+    size_t thread_count() const;
+    /// An empty view if the thread has no ring, or a malformed one.
+    RingView ring(size_t thread) const;
+
+    /// `count` items at `offset`, or null if they are misaligned or out of bounds.
+    template <class T>
+    const T* at(uint64_t offset, uint64_t count = 1) const {
+        const size_t size = bytes().size();
+        if (offset % alignof(T) != 0 || offset > size || count > (size - offset) / sizeof(T)) return nullptr;
+        return reinterpret_cast<const T*>(bytes().data() + offset);
+    }
+
+private:
+    File file_;
+    std::unique_ptr<GuardedMapping> mapping_;
+    ClockSource clock_{};
+};
+
+}  // namespace ptk
