@@ -40,6 +40,15 @@ enum class MarkKind : uint8_t {
     /// What the system says of a step so far; its latest one counts. values: the nanoseconds that its thread was off
     /// the CPU; that thread's preemptions, with its sleeps in the high 32 bits; the bytes that the process read
     usage,
+    /// What a step's batch held. values: its sequences; the sum of their context lengths after it, or 0 if those are
+    /// not known; a set of Bound, by bit_of
+    batch,
+};
+
+/// A figure that a probe cannot know exactly from outside the engine.
+enum class Bound : uint8_t {
+    output_tokens,  ///< at most: outputs were counted as they were computed, and the engine may have discarded some
+    first_token,    ///< at least: the request may have waited in a queue before its first step
 };
 
 /// Everything that can be lost on the way from an engine to a report.

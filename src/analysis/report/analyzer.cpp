@@ -5,6 +5,7 @@
 
 #include "analysis/findings/limit.hpp"
 #include "analysis/findings/untimed_devices.hpp"
+#include "analysis/ledger/batch.hpp"
 #include "analysis/ledger/overhead.hpp"
 
 namespace ptk {
@@ -28,7 +29,10 @@ std::optional<size_t> busiest_main_lane(const Report& report) {
 
 void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
-    record.context = explainer_.next_context(step);
+    const BatchFacts batch = batch_facts_of(step);
+    const uint64_t estimated_context = explainer_.next_context(step);
+    record.context_is_known = batch.context != 0;
+    record.context = record.context_is_known ? batch.context : estimated_context;
     devices_.add(catalog, step);
     requests_.add(catalog, step, record.window, options_.range.contains(record.index));
     if (!options_.range.contains(record.index)) {
@@ -40,6 +44,8 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     if (record.timed()) record.lines = ledger.lines;
     LaneState& lane = lanes_[step.lane];
     add_to_phase(lane, step, record, ledger);
+    lane.report.phases[index_of(step.phase)].output_is_bound |= (batch.bounds & bit_of(Bound::output_tokens)) != 0;
+    lane.bounds |= batch.bounds;
     note_draft_time(catalog, lane, record);
     explainer_.add(catalog, step, record, ledger);
     if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
@@ -145,7 +151,10 @@ Report Analyzer::finish() {
     }
     for (const auto& [index, requests] : requests_.finish()) {
         const auto lane = lanes_.find(index);
-        if (lane != lanes_.end() && catalog.lanes[index].role == Role::main) lane->second.report.requests = requests;
+        if (lane == lanes_.end() || catalog.lanes[index].role != Role::main) continue;
+        RequestReport& kept = lane->second.report.requests.emplace(requests);
+        kept.output_is_bound = (lane->second.bounds & bit_of(Bound::output_tokens)) != 0;
+        kept.leaves_out_queue = (lane->second.bounds & bit_of(Bound::first_token)) != 0;
     }
     std::map<uint32_t, std::array<std::vector<const StepRecord*>, phase_count>> records;
     for (const StepRecord& record : report_.steps) records[record.lane][index_of(record.phase)].push_back(&record);

@@ -48,6 +48,7 @@ private:
         LaneReport report;
         std::array<SiteTable, phase_count> sites;
         uint64_t seen_lines = 0;
+        uint64_t bounds = 0;
         std::vector<bool> seen_counts;
         /// The time of this lane's steps, by the lane and phase that they would have served as draft passes.
         std::map<std::pair<uint32_t, Phase>, int64_t> served_ns;

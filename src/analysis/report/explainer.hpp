@@ -17,7 +17,7 @@ namespace ptk {
 
 class Explainer {
 public:
-    /// For StepRecord::context. Call it for every step, whether or not it is analysed.
+    /// The estimate for StepRecord::context. Call it for every step, whether or not it is analysed.
     uint64_t next_context(const Step& step);
     void add(const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger);
     /// In place of add(), for a step that is not analysed.

@@ -25,11 +25,13 @@ struct StepRecord {
     Phase phase = Phase::other;
     bool sampled_out = false;
     bool incomplete = false;
+    bool context_is_known = false;
     uint32_t input_tokens = 0;
     uint32_t output_tokens = 0;
     Window window;
     LineTimes lines{};  ///< all zero unless it is timed
-    /// The tokens that its lane has taken in since its latest prompt began, which stand for the context's length.
+    /// The mean length of its sequences. Where the source does not say, the tokens that its lane has taken in since its
+    /// latest prompt began stand for that.
     uint64_t context = 0;
 
     bool timed() const { return !sampled_out && !incomplete; }
@@ -71,6 +73,8 @@ struct PhaseReport {
     int64_t wall_ns = 0;
     int64_t backlog_ns = 0;
     uint64_t incomplete_steps = 0;
+    /// Whether `output_tokens` may include some that the engine discarded.
+    bool output_is_bound = false;
     /// The time of the draft passes that served these steps. It is in none of their windows.
     int64_t draft_ns = 0;
     Quantiles step_ns;

@@ -31,6 +31,10 @@ struct RequestReport {
     uint64_t requests = 0;  ///< that got a token
     uint64_t finished = 0;
     uint64_t output_tokens = 0;
+    /// Whether that may include tokens that the engine discarded.
+    bool output_is_bound = false;
+    /// Whether a request may have waited in a queue that the probe cannot see, so that its first token took longer.
+    bool leaves_out_queue = false;
     /// Each is absent if it has no values.
     std::optional<Quantiles> first_token_ns;
     std::optional<Quantiles> per_output_token_ns;

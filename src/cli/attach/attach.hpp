@@ -18,6 +18,10 @@ bool can_be_listed(const std::string& folder);
 /// What to set, given what is set already, for the probes that were built into `libraries`.
 Variables attach_variables(const std::string& libraries);
 
+/// How to start an engine so that `top`, `record` and `serve` can see it.
+inline constexpr const char* how_to_attach =
+    "Start the engine under pertoken run, or with the variables that pertoken env prints: env $(pertoken env) PROGRAM";
+
 /// A sentence for each probe that attach_variables() leaves out because another tool has its place.
 std::vector<std::string> attach_conflicts();
 

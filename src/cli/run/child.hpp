@@ -29,6 +29,9 @@ public:
     int pass_on_status() const;
 
     bool succeeded() const { return status_ == 0; }
+    /// As waitpid gives it, once the program has ended.
+    int status() const { return status_.value_or(0); }
+    pid_t pid() const { return pid_; }
 
 private:
     SignalRelay relay_;

@@ -36,7 +36,7 @@ public:
 
     /// A failure shows at the other end, as silence.
     void send(int value) const {
-        while (write(ends_[1], &value, sizeof value) < 0 && errno == EINTR) {
+        while (::write(ends_[1], &value, sizeof value) < 0 && errno == EINTR) {
         }
     }
 

@@ -54,11 +54,11 @@ Variables RunFiles::variables() const {
     return variables;
 }
 
-std::vector<std::string> RunFiles::programs() const {
+std::vector<std::string> RunFiles::programs(std::string_view suffix) const {
     std::vector<std::string> programs;
     for (const std::string& path : list_segment_folder(folder_, name_)) {
         std::error_code error;
-        if (path.ends_with(segment_program_suffix)) programs.push_back(std::filesystem::read_symlink(path, error));
+        if (path.ends_with(suffix)) programs.push_back(std::filesystem::read_symlink(path, error));
     }
     return programs;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/attach/attach.hpp"
@@ -24,8 +25,8 @@ public:
     /// What attaches the probes to a program, and makes it part of this run.
     Variables variables() const;
 
-    /// The executables that loaded the ggml probe.
-    std::vector<std::string> programs() const;
+    /// The executables that left a link with this suffix (core/segment/layout.hpp).
+    std::vector<std::string> programs(std::string_view suffix) const;
 
 private:
     std::string folder_;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "cli/attach/attach.hpp"
 #include "cli/io/printing.hpp"
 #include "cli/io/stop_signals.hpp"
 #include "cli/machine/machine.hpp"
@@ -101,11 +102,10 @@ uint64_t choose_process(const RecordArguments& arguments) {
     if (running.size() == 1) return *running.begin();
     if (all.empty() && !problems.empty()) throw Error(problems.front());
     if (all.empty()) {
-        throw Error(
-            fmt::format("no process with pid {}{} shares telemetry in {}. Start it with PERTOKEN=1 and the same "
-                        "PERTOKEN_DIR. For one in a "
-                        "container, give the pid that pertoken top shows",
-                        arguments.pid, arguments.process.empty() ? "" : " and id " + arguments.process, folder));
+        throw Error(fmt::format(
+            "no process with pid {}{} shares telemetry in {}. {}. It needs the same PERTOKEN_DIR. "
+            "For one in a container, give the pid that pertoken top shows",
+            arguments.pid, arguments.process.empty() ? "" : " and id " + arguments.process, folder, how_to_attach));
     }
     std::vector<std::string> choices;
     choices.reserve(all.size());

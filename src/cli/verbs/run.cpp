@@ -53,12 +53,18 @@ struct Provisional {
     }
 };
 
-void follow(Child& child, RunReader& reader, Recorder& recorder) {
+void follow(Child& child, RunReader& reader, Recorder& recorder, EmptyRun& so_far) {
     Summary recorded;
     const Clock::time_point started = Clock::now();
     Clock::time_point flushed = started;
     Clock::time_point summary_due = started;
+    Clock::time_point look_due = started;
     while (!child.wait_for(reader.poll())) {
+        // Ever more rarely, since a program with no engine may run for long.
+        if (reader.catalog().processes.empty() && so_far.unprobed_engine.empty() && Clock::now() >= look_due) {
+            so_far.unprobed_engine = find_unprobed_engine(child.pid());
+            look_due = Clock::now() + (Clock::now() - started) / 8;
+        }
         if (Clock::now() - flushed < flush_interval) continue;
         flushed = Clock::now();
         // Only the last summary is ever read, so a long run takes and stores them ever more rarely.
@@ -107,10 +113,12 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     auto child = std::make_unique<Child>(program, arguments.command, variables);
     provisional.path.clear();
     try {
-        follow(*child, reader, recorder);
+        EmptyRun so_far{program, arguments.command};
+        follow(*child, reader, recorder, so_far);
+        so_far.status = child->status();
         Summary summary = reader.summary();
         const bool empty = reader.catalog().processes.empty();
-        if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(program, files.programs()));
+        if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(so_far, files));
         for (std::string& conflict : attach_conflicts()) summary.notes.push_back(std::move(conflict));
         summary.facts.merge(std::map{arguments.facts});
         summary.facts.merge(machine_facts(recorder.has_cpu_bytes() && !summary.facts.contains(memory_bandwidth_fact)));

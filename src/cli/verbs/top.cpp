@@ -6,6 +6,7 @@
 #include <memory>
 #include <tuple>
 
+#include "cli/attach/attach.hpp"
 #include "cli/io/printing.hpp"
 #include "cli/io/stop_signals.hpp"
 #include "cli/options/quantities.hpp"
@@ -40,8 +41,8 @@ std::vector<EngineView> next_views(const Watcher& watcher, uint64_t pid) {
 }
 
 std::string no_engine_text(uint64_t pid) {
-    return fmt::format("No engine{} shares its telemetry in {}. Start one with PERTOKEN=1, or under pertoken run.",
-                       pid != 0 ? fmt::format(" with pid {}", pid) : "", platform::segment_folder());
+    return fmt::format("No engine{} shares its telemetry in {}. {}", pid != 0 ? fmt::format(" with pid {}", pid) : "",
+                       platform::segment_folder(), how_to_attach);
 }
 
 void draw(Screen& screen, const std::optional<std::vector<EngineView>>& views, const SkippedFiles& skipped,

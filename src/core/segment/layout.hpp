@@ -31,9 +31,12 @@ inline constexpr uint32_t segment_version = 1;
 inline constexpr std::string_view segment_prefix = "pertoken-";
 inline constexpr std::string_view segment_suffix = ".segment";
 inline constexpr std::string_view segment_failed_suffix = ".failed-";
-/// Under `pertoken run`, each program that loads the ggml probe leaves a link to its executable, named
-/// <prefix><run>-<hash><program suffix>, so that an empty report can be explained.
-inline constexpr std::string_view segment_program_suffix = ".program";
+/// Under `pertoken run`, a program leaves links to its executable, named <prefix><run>-<hash><one of these>, so that an
+/// empty report can be explained: when it loads a probe; and when it ends with an engine loaded and nothing recorded,
+/// either with none of the probe's hooks called or with some.
+inline constexpr std::string_view loaded_probe_suffix = ".program";
+inline constexpr std::string_view no_hook_called_suffix = ".unhooked";
+inline constexpr std::string_view no_model_ran_suffix = ".unused";
 
 inline constexpr size_t max_table_bytes = size_t{16} << 20;
 inline constexpr uint32_t max_sites = 1 << 17;

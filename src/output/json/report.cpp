@@ -40,6 +40,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["steps"] = report.steps;
     json["input_tokens"] = report.input_tokens;
     json["output_tokens"] = report.output_tokens;
+    if (report.output_is_bound) json["bounds"]["output_tokens"] = "upper";
     json["wall_ns"] = report.wall_ns;
     json["backlog_ns"] = report.backlog_ns;
     if (report.draft_ns != 0) json["draft_ns"] = report.draft_ns;
@@ -76,6 +77,8 @@ Json requests_json(const RequestReport& report) {
     if (report.first_token_ns) json["first_token_ns"] = quantiles_json(*report.first_token_ns);
     if (report.per_output_token_ns) json["per_output_token_ns"] = quantiles_json(*report.per_output_token_ns);
     if (report.inter_token_ns) json["inter_token_ns"] = quantiles_json(*report.inter_token_ns);
+    if (report.output_is_bound) json["bounds"]["output_tokens"] = "upper";
+    if (report.leaves_out_queue) json["bounds"]["first_token_ns"] = "lower";
     json["inter_token_count"] = report.gaps;
     for (size_t i = 0; i < wait_names.size(); ++i) {
         json["inter_token_causes_ns"][wait_names[i]] = report.waits[i];
@@ -137,6 +140,7 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     json["phase"] = name_of(step.phase);
     json["input_tokens"] = step.input_tokens;
     json["output_tokens"] = step.output_tokens;
+    if (step.context_is_known) json["context_tokens"] = step.context;
     json["begin_ns"] = step.window.begin_ns - report.origin_ns;
     json["wall_ns"] = step.window.wall_ns();
     json["backlog_ns"] = step.window.backlog_ns;

@@ -73,8 +73,8 @@ std::string overview(const std::vector<EngineView>& engines, const Terminal& ter
         const bool busy = focus.report != nullptr && !engine.stale && !engine.ended;
         rows.push_back({shortened(engine.name.shown(), wide ? 16 : 12), std::to_string(engine.name.pid),
                         wide ? shortened(focus.model, terminal.width - 86) : "",
-                        terminal.bold(rate_text(engine.rates.output_tokens)),
-                        wide ? rate_text(engine.rates.prompt_tokens) : "",
+                        terminal.bold(engine.rates.has_tokens ? rate_text(engine.rates.output_tokens) : "unknown"),
+                        wide && engine.rates.has_tokens ? rate_text(engine.rates.prompt_tokens) : "",
                         busy ? duration_text(focus.report->step_ns.p50) : "",
                         busy && wide ? duration_text(focus.report->step_ns.p99) : "",
                         busy ? ledger_bar(*focus.report, wide ? 12 : 8, terminal) : "",
@@ -120,6 +120,7 @@ Throughput Throughput::of(const MetricSet& metrics) {
         const std::string_view phase = label_of(series, "phase");
         if (name == "pertoken_output_tokens") totals.output_tokens += value;
         if (name == "pertoken_input_tokens" && (phase == "prefill" || phase == "mixed")) totals.prompt_tokens += value;
+        totals.has_tokens |= (name == "pertoken_output_tokens" || name == "pertoken_input_tokens") && value != 0;
         if (name == "pertoken_completed_reads" || name == "pertoken_failed_reads") totals.reads += value;
         if (name == "pertoken_failed_reads") totals.failed_reads += value;
         if (name == "pertoken_read_bytes") totals.read_bytes += value;
@@ -132,8 +133,13 @@ Throughput Throughput::per_second_since(const Throughput& earlier, double second
     const auto rate = [&](double Throughput::*total) {
         return seconds > 0 ? rise(earlier.*total, this->*total) / seconds : 0;
     };
-    return {rate(&Throughput::output_tokens), rate(&Throughput::prompt_tokens), has_reads,
-            rate(&Throughput::reads),         rate(&Throughput::failed_reads),  rate(&Throughput::read_bytes)};
+    return {rate(&Throughput::output_tokens),
+            rate(&Throughput::prompt_tokens),
+            has_tokens,
+            has_reads,
+            rate(&Throughput::reads),
+            rate(&Throughput::failed_reads),
+            rate(&Throughput::read_bytes)};
 }
 
 std::string top_screen(const std::vector<EngineView>& engines, const Terminal& terminal) {
@@ -145,10 +151,11 @@ std::string top_screen(const std::vector<EngineView>& engines, const Terminal& t
 std::string top_line(const EngineView& engine) {
     const Focus focus = focus_of(engine);
     const Throughput& rates = engine.rates;
+    const auto token_rate = [&](double rate) { return rates.has_tokens ? fmt::format("{:.1f}", rate) : "unknown"; };
     std::string out =
-        fmt::format("service={} pid={} process={} state={} tokens_per_second={:.1f} prompt_tokens_per_second={:.1f}",
+        fmt::format("service={} pid={} process={} state={} tokens_per_second={} prompt_tokens_per_second={}",
                     quoted_text(engine.name.shown()), engine.name.pid, engine.name.process, state_of(engine),
-                    rates.output_tokens, rates.prompt_tokens);
+                    token_rate(rates.output_tokens), token_rate(rates.prompt_tokens));
     if (!focus.model.empty()) out += " model=" + quoted_text(focus.model);
     if (rates.has_reads)
         out += fmt::format(" reads_per_second={:.1f} read_bytes_per_second={:.0f}", rates.reads, rates.read_bytes);

@@ -18,6 +18,8 @@ namespace ptk {
 struct Throughput {
     double output_tokens = 0;
     double prompt_tokens = 0;
+    /// False for an engine that has never told of a token, in or out. Its rates are unknown, not 0.
+    bool has_tokens = false;
     bool has_reads = false;
     double reads = 0;
     double failed_reads = 0;

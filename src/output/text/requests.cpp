@@ -35,12 +35,18 @@ std::string waits_table(const RequestReport& report, const Terminal& terminal) {
 }  // namespace
 
 std::string requests_text(const RequestReport& report, const Terminal& terminal) {
-    std::string out = terminal.bold("requests     ") + fmt::format("{}, {}", counted(report.requests, "request"),
-                                                                   counted(report.output_tokens, "token"));
+    std::string summary = fmt::format("{}, {}{}", counted(report.requests, "request"),
+                                      report.output_is_bound ? "at most " : "", counted(report.output_tokens, "token"));
     if (report.requests == 1 && report.first_token_ns) {
-        out += ", the first after " + duration_text(report.first_token_ns->max) + '\n';
-    } else {
-        out += '\n' + quantile_line("first token", report.first_token_ns, terminal);
+        summary += ", the first after " + duration_text(report.first_token_ns->max);
+        if (report.leaves_out_queue) summary += " and any wait in the engine's queue";
+    }
+    std::string out = terminal.wrapped(terminal.bold("requests     "), summary);
+    if (report.requests != 1 || !report.first_token_ns) {
+        out += quantile_line("first token", report.first_token_ns, terminal);
+        if (report.leaves_out_queue && report.first_token_ns) {
+            out += terminal.wrapped(std::string(18, ' '), "at least: any wait in the engine's queue is left out");
+        }
         out += quantile_line("per token", report.per_output_token_ns, terminal);
     }
     const std::string waits = waits_table(report, terminal);

@@ -1,6 +1,7 @@
 option(PERTOKEN_PROBE_GGML "Build the ggml probe" ON)
 if(PERTOKEN_PROBE_GGML AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     pertoken_add_probe(ggml)
+    target_link_libraries(pertoken_probe_ggml PRIVATE pertoken_probe_common)
 else()
     message(STATUS "pertoken: the ggml probe is out (it needs Linux and PERTOKEN_PROBE_GGML)")
 endif()

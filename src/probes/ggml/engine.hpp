@@ -1,10 +1,15 @@
 // The engine's functions that the probe calls.
 #pragma once
 
+#include <span>
+#include <string_view>
+
+#include "common/symbols.hpp"
 #include "ggml/engine_abi.hpp"
-#include "ggml/symbols.hpp"
 
 namespace ptk::ggml::engine {
+
+using probe::Imported;
 
 inline constinit Imported<const char*(int)> op_name{"ggml_op_name"};
 inline constinit Imported<const char*(const Tensor*)> op_description{"ggml_op_desc"};
@@ -18,6 +23,9 @@ inline constinit Imported<int(Buffer*)> buffer_usage{"ggml_backend_buffer_get_us
 inline constinit Imported<void*(Buffer*)> buffer_base{"ggml_backend_buffer_get_base"};
 inline constinit Imported<bool(Buffer*)> buffer_is_host{"ggml_backend_buffer_is_host"};
 inline constinit Imported<const char*(Buffer*)> buffer_name{"ggml_backend_buffer_name"};
+inline constinit Imported<int(Scheduler*)> split_count{"ggml_backend_sched_get_n_splits"};
+inline constinit Imported<Backend*(Scheduler*, const Tensor*)> backend_of{"ggml_backend_sched_get_tensor_backend"};
+inline constinit Imported<const char*(Registry*)> registry_name{"ggml_backend_reg_name"};
 inline constinit Imported<const char*()> version{"ggml_version"};
 inline constinit Imported<const char*()> commit{"ggml_commit"};
 
@@ -32,5 +40,17 @@ inline constinit Imported<int32_t(const void*)> last_token{"llama_vocab_eos"};
 inline constinit Imported<int32_t(Context*)> thread_count{"llama_n_threads"};
 inline constinit Imported<int32_t(Context*)> batch_thread_count{"llama_n_threads_batch"};
 inline constinit Imported<uint32_t(const Context*)> context_size{"llama_n_ctx"};
+inline constinit Imported<uint32_t(const Context*)> batch_size{"llama_n_batch"};
+inline constinit Imported<uint32_t(const Context*)> micro_batch_size{"llama_n_ubatch"};
+inline constinit Imported<uint32_t(const Context*)> slot_count{"llama_n_seq_max"};
+inline constinit Imported<Context*(Context*)> target_of{"llama_get_ctx_other"};
+inline constinit Imported<const char*()> llama_version{"llama_version"};
+
+inline std::span<const Tensor* const> nodes_of(Graph* graph) {
+    return {nodes(graph), static_cast<size_t>(node_count(graph))};
+}
+
+/// For the names that ggml returns, which may be null.
+inline std::string_view text(const char* name) { return name != nullptr ? name : ""; }
 
 }  // namespace ptk::ggml::engine

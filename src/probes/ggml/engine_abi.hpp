@@ -11,12 +11,14 @@
 namespace ptk::ggml {
 
 struct Backend;
+struct BatchHandle;
 struct Buffer;
 struct Graph;
 struct Scheduler;
 struct Context;
 struct Model;
 struct Memory;
+struct Registry;
 struct Sampler;
 
 struct Tensor {
@@ -45,6 +47,20 @@ inline constexpr int buffer_usage_weights = 1;
 /// The start of ggml_compute_params.
 struct ComputeParameters {
     int thread;
+};
+
+/// The start of ggml_cplan.
+struct ComputePlan {
+    size_t work_bytes;
+    void* work;
+    int threads;
+};
+
+/// llama_embd, which is passed by value.
+struct Embedding {
+    const float* data;
+    size_t rows;
+    size_t width;
 };
 
 /// llama_batch. Every array but the tokens or embeddings may be null.

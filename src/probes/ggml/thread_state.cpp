@@ -2,59 +2,65 @@
 
 #include <pthread.h>
 
-#include "ggml/llama/lanes.hpp"
-#include "ggml/symbols.hpp"
+#include "common/program.hpp"
+#include "common/threads.hpp"
+#include "core/segment/layout.hpp"
+#include "ggml/graph/model_lanes.hpp"
+#include "ggml/graph/steps.hpp"
+#include "ggml/llama/batches.hpp"
+#include "ggml/llama/steps.hpp"
 
-namespace ptk::ggml {
+namespace ptk {
 
-__thread ThreadState thread_state{};
+const char* const probe::engine_name = "ggml";
 
-namespace {
-
-constinit pthread_key_t exit_key{};
-constinit bool has_exit_key = false;
-constinit bool prepared = false;
-
-void release_thread(void* /*state*/) {
-    ThreadState& state = thread_state;
-    state.seen.release();
-    state.begins.release();
-    state.plan.release();
-    state = {};
-}
-
-void prepare_process() {
-    store_relaxed(prepared, true);
-    has_exit_key = pthread_key_create(&exit_key, release_thread) == 0;
-    pthread_atfork(nullptr, nullptr, forget_steps_of_lanes);
+void probe::prepare_process() {
+    pthread_atfork(nullptr, nullptr, [] {
+        ggml::forget_steps_of_lanes();
+        ggml::forget_steps_of_models();
+        ggml::unlock_batches_in_child();
+        ggml::thread_state.graph_step = {};
+    });
     pertoken_private_declare_measured(
         bit_of(Line::transfer) | bit_of(Line::alloc) | bit_of(Line::encode) | bit_of(Line::sync),
         bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS) |
             bit_of(PERTOKEN_COUNT_EVALS) | bit_of(PERTOKEN_COUNT_BLOB_READS));
 }
 
+void probe::release_thread() {
+    ggml::ThreadState& state = ggml::thread_state;
+    state.seen.release();
+    state.begins.release();
+    state.ends.release();
+    state.plan.release();
+    state.replay.release();
+    state = {};
+}
+
+namespace ggml {
+namespace {
+
+__attribute__((destructor)) void explain_silence() {
+    using namespace probe;
+    if (has_recorded() || !(has_library("libggml") || has_library("libllama") || has_library("libwhisper"))) return;
+    leave_link_to_program(hooks_were_called() ? no_model_ran_suffix : no_hook_called_suffix);
+}
+
 }  // namespace
 
-bool probing() { return PERTOKEN_ON() && engine_is_unique(); }
-
-bool has_recorded() { return load_relaxed(prepared); }
+__thread ThreadState thread_state{};
 
 void prepare_thread() {
     if (thread_state.registered) return;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_process);
-    if (has_exit_key) pthread_setspecific(exit_key, &thread_state);
+    probe::register_thread();
     thread_state.registered = true;
     thread_state.log.cpu_counter = pertoken_private_clock_source() == ClockSource::cpu_counter;
-    pertoken_private_prepare_thread();
 }
 
-void CallScope::forget_all_but_decode() {
-    for (size_t index = index_of(Call::count) - 1; index != index_of(Call::decode); --index) {
-        end_span(index);
-        thread_state.frames[index] = 0;
-    }
-    thread_state.log.capacity = 0;
+void pause_step() {
+    pause_graph_step();
+    pause_llama_step();
 }
 
-}  // namespace ptk::ggml
+}  // namespace ggml
+}  // namespace ptk

@@ -141,12 +141,15 @@ using namespace ptk;
 using namespace ptk::runtime;
 
 pertoken_request pertoken_request_begin(pertoken_lane lane) {
+    return PERTOKEN_ON() ? pertoken_private_request_begin_at(lane, now()) : pertoken_request{};
+}
+
+pertoken_request pertoken_private_request_begin_at(pertoken_lane lane, Ticks arrival) {
     if (!PERTOKEN_ON()) return {};
     if (lane.id > defined(DefinitionType::lane)) {
         lose(Loss::invalid_argument);
         return {};
     }
-    const Ticks arrival = now();
     prepare_histograms(lane.id);
     const StepLock lock;
     if (!lock) return {};

@@ -8,6 +8,7 @@
 
 #include <pertoken/pertoken.h>
 
+#include "core/platform/ticks.hpp"
 #include "runtime/probe_api/private_call.hpp"
 
 namespace ptk::runtime {
@@ -19,3 +20,5 @@ void forget_requests();
 
 /// For a probe that learns of an end only later. A request that had no token is dropped.
 PTK_PRIVATE_CALL(void, pertoken_private_request_end_at_last_token, pertoken_request request);
+/// For a probe that learns of an arrival only later.
+PTK_PRIVATE_CALL(pertoken_request, pertoken_private_request_begin_at, pertoken_lane lane, ptk::Ticks arrival);

@@ -1,13 +1,14 @@
-// The functions of ggml that the probe interposes.
+// The hooks on ggml's graphs, and on the waits, copies and allocations around them.
 #include <algorithm>
 #include <pertoken/pertoken.hpp>
 
 #include "ggml/engine.hpp"
-#include "ggml/graph/device_buffers.hpp"
-#include "ggml/graph/graph_run.hpp"
-#include "ggml/graph/graph_steps.hpp"
-#include "ggml/llama/lane_settings.hpp"
+#include "ggml/graph/model_file.hpp"
+#include "ggml/graph/model_lanes.hpp"
+#include "ggml/graph/steps.hpp"
 #include "ggml/llama/lanes.hpp"
+#include "ggml/nodes/device_buffers.hpp"
+#include "ggml/nodes/graph_run.hpp"
 
 namespace ptk::ggml {
 namespace {
@@ -17,28 +18,47 @@ bool in_step() { return probing() && thread_state.registered && pertoken_private
 
 bool in_evaluation() { return CallScope::inside(Call::decode) || CallScope::inside(Call::evaluation); }
 
-void mark_busy(const Backend* backend) {
-    auto& busy = thread_state.busy_backends;
+void mark_busy(const void* backend) {
+    auto& busy = thread_state.busy;
     if (std::find(busy.begin(), busy.end(), backend) != busy.end()) return;
     if (auto* free = std::find(busy.begin(), busy.end(), nullptr); free != busy.end()) *free = backend;
 }
 
 /// llama.cpp synchronises a dozen times a token. Only the first after a back end was given work can wait.
-bool take_busy(const Backend* backend) {
-    auto& busy = thread_state.busy_backends;
+bool take_busy(const void* backend) {
+    auto& busy = thread_state.busy;
     auto* found = std::find(busy.begin(), busy.end(), backend);
     if (found != busy.end()) *found = nullptr;
     return found != busy.end();
 }
 
+/// Whether a call from the scheduler to a back end has reached its hook.
+constinit bool splits_are_seen = false;
+
+/// For a build whose calls within a library go past the probe, the whole graph stands for its splits.
 template <class Compute>
-[[gnu::always_inline]] inline int evaluate(Graph* graph, Compute compute) {
+[[gnu::always_inline]] inline int run_unless_splits_show(Scheduler* scheduler, Graph* graph, Compute compute) {
+    const Ticks begin = ticks_now();
+    GraphRun run{graph, nullptr, scheduler};
+    const int status = compute();
+    // A split that was seen has taken the log over, and closed it.
+    if (thread_state.log.capacity == 0) return status;
+    mark_busy(scheduler);
+    run.finish();
+    pertoken_span_since(PERTOKEN_SITE(encode, "launch graph").handle(), {raw(begin)}, {});
+    return status;
+}
+
+template <class Compute>
+[[gnu::always_inline]] inline int evaluate(Scheduler* scheduler, Graph* graph, Compute compute) {
     const CallScope scope{Call::evaluation};
     if (!scope.outermost()) return compute();
-    const bool own_step = begin_graph_step();
+    const bool own_step = begin_graph_step(graph);
     pertoken::count(pertoken::Count::evals);
-    name_graph_settings(graph);
-    const int status = compute();
+    if (LlamaLane* lane = CallScope::inside(Call::decode) ? thread_state.lane : nullptr) {
+        lane->settings.on_graph(lane->lane, engine::nodes_of(graph));
+    }
+    const int status = load_relaxed(splits_are_seen) ? compute() : run_unless_splits_show(scheduler, graph, compute);
     if (own_step) pause_graph_step();
     return status;
 }
@@ -47,11 +67,13 @@ template <class Compute>
 [[gnu::always_inline]] inline int run_split(Backend* backend, Graph* graph, Compute compute) {
     const CallScope scope{Call::split};
     if (!scope.outermost()) return compute();
-    const bool own_step = !CallScope::inside(Call::evaluation) && begin_graph_step();
+    const bool scheduled = CallScope::inside(Call::evaluation);
+    if (scheduled && !load_relaxed(splits_are_seen)) store_relaxed(splits_are_seen, true);
+    const bool own_step = !scheduled && begin_graph_step(graph);
     if (own_step) pertoken::count(pertoken::Count::evals);
     if (backend != nullptr) mark_busy(backend);
     scope.begin_span(PERTOKEN_SITE(encode, "launch graph").handle());
-    GraphRun run{backend, graph};
+    GraphRun run{graph, backend, nullptr};
     const int status = compute();
     run.finish();
     scope.end_span();
@@ -67,9 +89,7 @@ template <class Wait>
     call();
     if (!recorded) return;
     scope.end_span();
-    if (in_evaluation()) return;
-    pause_graph_step();
-    pause_llama_step();
+    if (!in_evaluation()) pause_step();
 }
 
 /// `backend` is null for a copy that blocks. One that is only queued on a device is that device's probe's to time.
@@ -89,27 +109,10 @@ template <class Copy>
 
 }  // namespace
 
-// Every thread calls this as it starts on a node that is not fused.
-PERTOKEN_HOOK(bool, on_node, "ggml_cpu_extra_compute_forward", ComputeParameters* parameters, Tensor* node) {
-    if (parameters->thread == 0) note_node(node, nullptr);
-    return PERTOKEN_REAL(on_node)(parameters, node);
-}
-
-PERTOKEN_HOOK(void, on_fused_norm, "ggml_compute_forward_rms_norm_mul_fused", ComputeParameters* parameters,
-              Tensor* norm, Tensor* product) {
-    if (parameters->thread == 0) note_node(norm, product);
-    PERTOKEN_REAL(on_fused_norm)(parameters, norm, product);
-}
-
-// Only the calling thread's count is ever read.
-PERTOKEN_HOOK(void, on_barrier, "ggml_barrier", void* pool) {
-    ++thread_state.log.barriers;
-    PERTOKEN_REAL(on_barrier)(pool);
-}
-
-PERTOKEN_HOOK(int, on_cpu_graph, "ggml_graph_compute", Graph* graph, void* plan) {
+PERTOKEN_HOOK(int, on_cpu_graph, "ggml_graph_compute", Graph* graph, ComputePlan* plan) {
     const auto real = PERTOKEN_REAL(on_cpu_graph);
     return run_split(nullptr, graph, [&] {
+        if (plan != nullptr && !CallScope::inside(Call::decode)) note_model_threads(plan->threads);
         const int status = real(graph, plan);
         if (thread_state.log.capacity != 0) thread_state.log.end = ticks_now();
         return status;
@@ -123,12 +126,12 @@ PERTOKEN_HOOK(int, on_split, "ggml_backend_graph_compute_async", Backend* backen
 
 PERTOKEN_HOOK(int, on_evaluate, "ggml_backend_sched_graph_compute_async", Scheduler* scheduler, Graph* graph) {
     const auto real = PERTOKEN_REAL(on_evaluate);
-    return evaluate(graph, [&] { return real(scheduler, graph); });
+    return evaluate(scheduler, graph, [&] { return real(scheduler, graph); });
 }
 
 PERTOKEN_HOOK(int, on_evaluate_and_wait, "ggml_backend_sched_graph_compute", Scheduler* scheduler, Graph* graph) {
     const auto real = PERTOKEN_REAL(on_evaluate_and_wait);
-    return evaluate(graph, [&] { return real(scheduler, graph); });
+    return evaluate(scheduler, graph, [&] { return real(scheduler, graph); });
 }
 
 PERTOKEN_HOOK(bool, on_allocate_graph, "ggml_backend_sched_alloc_graph", Scheduler* scheduler, Graph* graph) {
@@ -159,6 +162,13 @@ PERTOKEN_HOOK(void, on_free_buffer, "ggml_backend_buffer_free", Buffer* buffer) 
 PERTOKEN_HOOK(void, on_synchronize, "ggml_backend_synchronize", Backend* backend) {
     const auto real = PERTOKEN_REAL(on_synchronize);
     wait(take_busy(backend), [&] { real(backend); });
+}
+
+PERTOKEN_HOOK(void, on_synchronize_all, "ggml_backend_sched_synchronize", Scheduler* scheduler) {
+    const auto real = PERTOKEN_REAL(on_synchronize_all);
+    // A scheduler is marked busy only where the calls that it makes are hidden.
+    if (!take_busy(scheduler)) return real(scheduler);
+    wait(true, [&] { real(scheduler); });
 }
 
 PERTOKEN_HOOK(void, on_synchronize_event, "ggml_backend_event_synchronize", void* event) {

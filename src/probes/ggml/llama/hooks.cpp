@@ -1,15 +1,19 @@
-// The functions of llama.cpp that the probe interposes.
+// The hooks on llama.cpp's batches, decodes and contexts. sampling.cpp has those on its outputs.
 //
-// Each event is hooked both in the C API and in the method behind it: ctypes calls the first past the probe, and some
-// compilers call the second past it. Where both are seen, the outer one counts.
+// A decode is hooked both in the C API and in the method behind it: ctypes calls the first past the probe, and some
+// compilers call the second past it. Where both are seen, the outer one counts. Where neither is, the graphs tell.
 #include <pertoken/pertoken.hpp>
 
-#include "ggml/graph/graph_run.hpp"
-#include "ggml/llama/lanes.hpp"
-#include "ggml/symbols.hpp"
+#include "common/symbols.hpp"
+#include "ggml/llama/batches.hpp"
+#include "ggml/llama/sampling.hpp"
+#include "ggml/llama/steps.hpp"
+#include "ggml/nodes/graph_run.hpp"
 
 namespace ptk::ggml {
 namespace {
+
+constexpr int process_type_encode = 0;
 
 template <class Decode>
 [[gnu::always_inline]] inline int32_t decode(Context* context, const Batch& batch, bool encoding, Decode call) {
@@ -30,31 +34,75 @@ template <class Build>
     return call();
 }
 
-/// Sampling begins once the output is there, so a wait for the device is never part of it.
-void after_fetch(const Context* context, int32_t output, bool already_sampled) {
-    LlamaLane* lane = probing() ? known_lane(context) : nullptr;
-    if (lane == nullptr) return;
-    resume_after_user(*lane);
-    // A grammar makes the engine fetch an output again for the same token.
-    if (output != lane->output) lane->output_counted = false;
-    lane->output = output;
-    // A program with no sampler picks its tokens itself.
-    if ((already_sampled || !uses_samplers()) && !lane->output_counted) {
-        note_sampled(*lane);
-        pause_llama_step();
-    }
-    thread_state.sampling = lane;
-    thread_state.sampling_since = ticks_now();
+/// A batch is filled long before it is run, so this goes on while pertoken is switched off.
+template <class Change>
+void change_copy(const BatchHandle* batch, Change change) {
+    if (BatchCopy* copy = probe::engine_is_unique() ? copy_of(batch) : nullptr) change(*copy);
 }
 
-void record_sampling() {
-    const Interval interval{
-        .site = PERTOKEN_SITE(sample, "sample").handle(), .begin = thread_state.sampling_since, .end = ticks_now()};
-    pertoken_private_record_interval(&interval);
-    thread_state.sampling_since = interval.end;
+int32_t note_added(const BatchHandle* batch, int32_t index, int32_t sequence, int32_t token = -1) {
+    change_copy(batch, [&](BatchCopy& copy) { copy.add(index, sequence, token); });
+    return index;
+}
+
+bool note_output(const BatchHandle* batch, int32_t index, bool output, bool done) {
+    if (done) change_copy(batch, [&](BatchCopy& copy) { copy.set_output(index, output); });
+    return done;
 }
 
 }  // namespace
+
+PERTOKEN_HOOK(int32_t, on_add, "llama_batch_ext_add", BatchHandle* batch, int32_t sequence) {
+    return note_added(batch, PERTOKEN_REAL(on_add)(batch, sequence), sequence);
+}
+
+PERTOKEN_HOOK(int32_t, on_add_token, "llama_batch_ext_add_token", BatchHandle* batch, int32_t sequence, int32_t token) {
+    return note_added(batch, PERTOKEN_REAL(on_add_token)(batch, sequence, token), sequence, token);
+}
+
+PERTOKEN_HOOK(int32_t, on_add_embedding, "llama_batch_ext_add_embd", BatchHandle* batch, int32_t sequence,
+              Embedding embedding) {
+    return note_added(batch, PERTOKEN_REAL(on_add_embedding)(batch, sequence, embedding), sequence);
+}
+
+PERTOKEN_HOOK(int32_t, on_add_row, "llama_batch_ext_add_embd_row", BatchHandle* batch, int32_t sequence, int32_t row) {
+    return note_added(batch, PERTOKEN_REAL(on_add_row)(batch, sequence, row), sequence);
+}
+
+PERTOKEN_HOOK(bool, on_set_position, "llama_batch_ext_set_pos", BatchHandle* batch, int32_t index,
+              const int32_t* position) {
+    const bool done = PERTOKEN_REAL(on_set_position)(batch, index, position);
+    if (done && position != nullptr) change_copy(batch, [&](BatchCopy& copy) { copy.set_position(index, *position); });
+    return done;
+}
+
+PERTOKEN_HOOK(bool, on_want_logits, "llama_batch_ext_set_output_logits", BatchHandle* batch, int32_t index, bool want) {
+    return note_output(batch, index, want, PERTOKEN_REAL(on_want_logits)(batch, index, want));
+}
+
+PERTOKEN_HOOK(bool, on_want_embedding, "llama_batch_ext_set_output_embd", BatchHandle* batch, int32_t index,
+              bool want) {
+    return note_output(batch, index, want, PERTOKEN_REAL(on_want_embedding)(batch, index, want));
+}
+
+PERTOKEN_HOOK(void, on_clear_batch, "llama_batch_ext_clear", BatchHandle* batch) {
+    change_copy(batch, [](BatchCopy& copy) { copy.clear(); });
+    PERTOKEN_REAL(on_clear_batch)(batch);
+}
+
+PERTOKEN_HOOK(void, on_free_batch, "llama_batch_ext_free", BatchHandle* batch) {
+    forget_batch(batch);
+    PERTOKEN_REAL(on_free_batch)(batch);
+}
+
+PERTOKEN_HOOK(int32_t, on_process, "llama_process", Context* context, int type, BatchHandle* handle) {
+    const auto real = PERTOKEN_REAL(on_process);
+    BatchCopy* copy = probing() ? copy_of(handle) : nullptr;
+    const Batch batch = copy != nullptr ? copy->view() : Batch{};
+    // A batch that was filled through calls that the probe does not know is left to the graph layer.
+    if (batch.size == 0) return real(context, type, handle);
+    return decode(context, batch, type == process_type_encode, [&] { return real(context, type, handle); });
+}
 
 PERTOKEN_HOOK(int32_t, on_decode, "llama_decode", Context* context, Batch batch) {
     const auto real = PERTOKEN_REAL(on_decode);
@@ -104,82 +152,19 @@ PERTOKEN_HOOK(OwningPointer, on_build_5649,
     return build([&] { return real(model, parameters, graph, type); });
 }
 
-PERTOKEN_HOOK(float*, on_logits, "llama_get_logits_ith", Context* context, int32_t output) {
-    float* logits = PERTOKEN_REAL(on_logits)(context, output);
-    if (logits != nullptr) after_fetch(context, output, false);
-    return logits;
-}
-
-PERTOKEN_HOOK(float*, on_logits_method, "_ZN13llama_context14get_logits_ithEi", Context* context, int32_t output) {
-    float* logits = PERTOKEN_REAL(on_logits_method)(context, output);
-    if (logits != nullptr) after_fetch(context, output, false);
-    return logits;
-}
-
-// These give every output, and it is the last that a program samples from.
-PERTOKEN_HOOK(float*, on_all_logits, "llama_get_logits", Context* context) {
-    float* logits = PERTOKEN_REAL(on_all_logits)(context);
-    if (logits != nullptr) after_fetch(context, -1, false);
-    return logits;
-}
-
-PERTOKEN_HOOK(float*, on_all_logits_method, "_ZN13llama_context10get_logitsEv", Context* context) {
-    float* logits = PERTOKEN_REAL(on_all_logits_method)(context);
-    if (logits != nullptr) after_fetch(context, -1, false);
-    return logits;
-}
-
-// Where the sampler runs in the graph, this is all that the host does.
-PERTOKEN_HOOK(int32_t, on_sampled_token, "llama_get_sampled_token_ith", Context* context, int32_t output) {
-    const int32_t token = PERTOKEN_REAL(on_sampled_token)(context, output);
-    if (token >= 0) after_fetch(context, output, true);
-    return token;
-}
-
-PERTOKEN_HOOK(void, on_apply, "llama_sampler_apply", Sampler* sampler, void* candidates) {
-    const CallScope scope{Call::sampler};
-    PERTOKEN_REAL(on_apply)(sampler, candidates);
-    LlamaLane* lane = scope.outermost() && sampler != nullptr ? thread_state.sampling : nullptr;
-    if (lane == nullptr) return;
-    store_relaxed(lane->sampler, sampler);
-    record_sampling();
-    if (!lane->output_counted) note_sampled(*lane);
-    pause_llama_step();
-}
-
-PERTOKEN_HOOK(void, on_accept, "llama_sampler_accept", Sampler* sampler, int32_t token) {
-    const CallScope scope{Call::sampler};
-    // Prompt tokens are accepted too, with no output fetched.
-    LlamaLane* lane = scope.outermost() && sampler != nullptr ? thread_state.sampling : nullptr;
-    if (lane != nullptr) thread_state.sampling_since = ticks_now();
-    PERTOKEN_REAL(on_accept)(sampler, token);
-    if (lane == nullptr || !lane->output_counted) return;
-    thread_state.sampling = nullptr;
-    note_accepted(*lane, token);
-    record_sampling();
-    pause_llama_step();
-}
-
-// Every kind of sampler is made through this, even where ctypes asks for it.
-PERTOKEN_HOOK(Sampler*, on_new_sampler, "llama_sampler_init", const void* interface, void* state) {
-    if (!CallScope::inside(Call::sampler_copy) && !CallScope::inside(Call::sampler)) note_new_sampler();
-    return PERTOKEN_REAL(on_new_sampler)(interface, state);
-}
-
-PERTOKEN_HOOK(Sampler*, on_copy_sampler, "llama_sampler_clone", const Sampler* sampler) {
-    const CallScope scope{Call::sampler_copy};
-    return PERTOKEN_REAL(on_copy_sampler)(sampler);
-}
-
-PERTOKEN_HOOK(void, on_reset_sampler, "llama_sampler_reset", Sampler* sampler) {
-    if (sampler != nullptr) note_sampler_reset(sampler);
-    PERTOKEN_REAL(on_reset_sampler)(sampler);
-}
-
 // llama-server calls this when it gives a slot to a request, and when it takes the slot back.
 PERTOKEN_HOOK(bool, on_set_sampler, "llama_set_sampler", Context* context, int32_t sequence, Sampler* sampler) {
-    if (LlamaLane* lane = probing() ? known_lane(context) : nullptr) lane->requests.end(sequence);
+    if (LlamaLane* lane = probing() ? lane_of(context) : nullptr) {
+        lane->requests.end(sequence);
+        lane->sequences.on_assigned(sequence);
+    }
     return PERTOKEN_REAL(on_set_sampler)(context, sequence, sampler);
+}
+
+PERTOKEN_HOOK(void, on_copy_sequence, "llama_memory_seq_cp", Memory* memory, int32_t source, int32_t copy,
+              int32_t first, int32_t last) {
+    if (LlamaLane* lane = lane_with(memory)) lane->sequences.on_copied(source, copy);
+    PERTOKEN_REAL(on_copy_sequence)(memory, source, copy, first, last);
 }
 
 PERTOKEN_HOOK(void, on_set_warm_up, "llama_set_warmup", Context* context, bool warming_up) {
@@ -195,8 +180,20 @@ PERTOKEN_HOOK(Memory*, on_get_memory, "llama_get_memory", Context* context) {
 }
 
 PERTOKEN_HOOK(void, on_clear, "llama_memory_clear", Memory* memory, bool data) {
-    if (probing()) on_memory_cleared(memory);
+    if (LlamaLane* lane = lane_with(memory)) lane->benchmark.on_clear();
     PERTOKEN_REAL(on_clear)(memory, data);
+}
+
+PERTOKEN_HOOK(void, on_set_threads, "llama_set_n_threads", Context* context, int32_t threads, int32_t batch_threads) {
+    if (LlamaLane* lane = known_lane(context)) lane->benchmark.on_threads_set();
+    PERTOKEN_REAL(on_set_threads)(context, threads, batch_threads);
+}
+
+PERTOKEN_HOOK(size_t, on_restore, "llama_state_seq_set_data", Context* context, const uint8_t* state, size_t bytes,
+              int32_t sequence) {
+    const size_t restored = PERTOKEN_REAL(on_restore)(context, state, bytes, sequence);
+    if (LlamaLane* lane = restored != 0 ? known_lane(context) : nullptr) lane->benchmark.on_restore();
+    return restored;
 }
 
 PERTOKEN_HOOK(void, on_free, "llama_free", Context* context) {

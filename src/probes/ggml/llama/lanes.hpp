@@ -1,17 +1,31 @@
-// A lane for each llama_context, and the bounds of its steps.
-//
-// A step runs from one decode's entry to the next on its thread while a generation continues. Otherwise it ends with
-// its last sampling or wait. Which of the two is known only at the next decode, so meanwhile the step is paused.
+// A lane for each llama_context.
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "ggml/engine_abi.hpp"
-#include "ggml/llama/requests.hpp"
+#include "ggml/llama/benchmark.hpp"
 #include "ggml/llama/sequences.hpp"
+#include "ggml/requests.hpp"
+#include "ggml/settings.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::ggml {
+
+/// The tokens that a server has accepted from one draft. It emits them one by one, and drops the rest if one of them
+/// ends the request, so each counts only when the server turns it into text.
+struct AcceptedDraft {
+    struct Token {
+        int32_t id;
+        int32_t output;
+    };
+    Vec<Token> tokens;
+    int32_t sequence;
+    uint32_t emitted;
+    /// The server fetches each emitted token's logits again for its probabilities, and turns other tokens into text.
+    bool with_probabilities;
+};
 
 /// llama.cpp lets one thread at a time use a context, and that thread owns its lane. The exception is a step that
 /// another thread ends, so the fields that this takes are atomic.
@@ -23,15 +37,14 @@ struct LlamaLane {
     Role role;
     bool has_draft;
     bool described;
-    bool graph_described;
-    bool device_described;
-    int32_t threads;
+    LaneSettings settings;
+    std::array<int32_t, 2> threads;
     Sequences sequences;
-    LlamaRequests requests;
+    SequenceRequests requests;
+    BenchmarkTest benchmark;
 
     bool warming_up;  ///< the engine has said so
     bool has_worked;  ///< it has had a step that was not warm-up
-    uint32_t clears;
     /// The process's count of new samplers when this context last sampled or decoded, and the sampler that it used.
     uint64_t samplers_seen;
     const Sampler* sampler;
@@ -47,34 +60,25 @@ struct LlamaLane {
     int32_t output;  ///< the one that was last fetched
     bool output_counted;
     bool may_be_guess;  ///< its token is emitted only if it is accepted
+    bool makes_text;    ///< the program has been seen to turn a sampled token into text
+    AcceptedDraft draft;
+
+    /// Whether requests come to it through a queue.
+    bool is_server() const;
 };
 
+std::span<LlamaLane> all_lanes();
 /// The lane of a context, made on first use. Null past the limit.
 LlamaLane* lane_of(Context* context);
-/// The same, but null if it has none yet.
+/// These are null if there is none yet, or if the hooks are only to pass calls on.
 LlamaLane* known_lane(const Context* context);
+LlamaLane* lane_with(const Memory* memory);
+
+/// Registers the lane at its first decode, and restates settings that have changed since.
+void name_lane(LlamaLane& lane);
+void make_draft(LlamaLane& draft, LlamaLane& main);
+
 void on_context_freed(Context* context);
-void on_memory_cleared(const Memory* memory);
-
-void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding);
-void finish_decode(LlamaLane& lane, int32_t status);
-
-/// The calling thread's step has lasted at least until now.
-void pause_llama_step();
-/// Ends the calling thread's step where it last paused.
-void end_llama_step();
-
-/// That the program has made a sampler or warmed a model up, as only those that sample their outputs do.
-void note_engine_samples();
-void note_new_sampler();
-/// Whether the program has made any of llama.cpp's samplers.
-bool uses_samplers();
-void note_sampler_reset(const Sampler* sampler);
-/// An output is being fetched. If the program waited for its user since it was computed, that takes a step of its own.
-void resume_after_user(LlamaLane& lane);
-/// A token is being drawn from the output that was last fetched.
-void note_sampled(LlamaLane& lane);
-void note_accepted(LlamaLane& lane, int32_t token);
 
 /// In a forked child.
 void forget_steps_of_lanes();

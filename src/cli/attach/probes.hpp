@@ -1,0 +1,31 @@
+// The probes that the command knows. A new engine is a folder under src/probes and a row in probes.cpp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace ptk {
+
+/// How a program comes to load a probe.
+enum class Loading : uint8_t {
+    preloaded,     ///< the loader's list, LD_PRELOAD
+    listed,        ///< a list of layers, which must name it only once
+    injected,      ///< a variable with room for one tool only
+    vulkan_layer,  ///< `file` is a folder of manifests, and `variable` lists layers by name
+};
+
+struct Probe {
+    /// In the installation's folder of probes. A probe that was not built is left out.
+    const char* file;
+    Loading loading;
+    const char* variable;
+    /// The programs that it attaches to, as the end of "programs that ...".
+    std::string_view attaches_to;
+    /// What is missing from a report without it.
+    std::string_view records;
+};
+
+std::span<const Probe> all_probes();
+
+}  // namespace ptk

@@ -1,0 +1,29 @@
+// What Linux tells any user of the machine's processes. On other systems there are none.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptk {
+
+struct ProcessState {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::string name;
+    /// Of all its threads, since it started.
+    int64_t cpu_ns = 0;
+};
+
+std::vector<ProcessState> list_processes();
+
+/// `root`, and those of `processes` that descend from it.
+std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& processes);
+
+/// A file in its folder under /proc. Empty once it has gone, or if it is another user's and private.
+std::string read_process_file(pid_t pid, std::string_view name);
+
+}  // namespace ptk

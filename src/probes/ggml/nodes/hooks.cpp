@@ -1,0 +1,79 @@
+// The hooks inside ggml's CPU back end, and the public callback that stands in for them where a build hides them.
+#include <algorithm>
+
+#include "ggml/engine.hpp"
+#include "ggml/nodes/graph_run.hpp"
+
+namespace ptk::ggml {
+namespace {
+
+using AbortCallback = bool (*)(void*);
+using SetAbortCallback = void (*)(Backend*, AbortCallback, void*);
+
+/// A callback of the host's, which ours calls in turn.
+struct HostCallback {
+    Backend* backend;
+    AbortCallback function;
+    void* data;
+};
+
+constinit std::array<HostCallback, 64> host_callbacks{};
+constinit SetAbortCallback set_on_cpu = nullptr;
+
+HostCallback* slot_for(Backend* backend) {
+    for (HostCallback& slot : host_callbacks) {
+        Backend* owner = nullptr;
+        __atomic_compare_exchange_n(&slot.backend, &owner, backend, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        if (owner == nullptr || owner == backend) return &slot;
+    }
+    return nullptr;
+}
+
+bool after_node(void* data) {
+    note_node_end();
+    const auto* host = static_cast<const HostCallback*>(data);
+    return host != nullptr && host->function(host->data);
+}
+
+void set_chained_callback(Backend* backend, AbortCallback function, void* data) {
+    const SetAbortCallback set = load_relaxed(set_on_cpu);
+    if (function == nullptr) return set(backend, after_node, nullptr);
+    HostCallback* slot = slot_for(backend);
+    if (slot == nullptr) return set(backend, function, data);
+    slot->function = function;
+    slot->data = data;
+    set(backend, after_node, slot);
+}
+
+}  // namespace
+
+// Every thread calls this as it starts on a node that is not fused.
+PERTOKEN_HOOK(bool, on_node, "ggml_cpu_extra_compute_forward", ComputeParameters* parameters, Tensor* node) {
+    if (parameters->thread == 0) note_node(node, nullptr);
+    return PERTOKEN_REAL(on_node)(parameters, node);
+}
+
+PERTOKEN_HOOK(void, on_fused_norm, "ggml_compute_forward_rms_norm_mul_fused", ComputeParameters* parameters,
+              Tensor* norm, Tensor* product) {
+    if (parameters->thread == 0) note_node(norm, product);
+    PERTOKEN_REAL(on_fused_norm)(parameters, norm, product);
+}
+
+// Only the calling thread's count is ever read.
+PERTOKEN_HOOK(void, on_barrier, "ggml_barrier", void* pool) {
+    ++thread_state.log.barriers;
+    PERTOKEN_REAL(on_barrier)(pool);
+}
+
+// llama.cpp and whisper.cpp set the callback through this for each context, even to none.
+PERTOKEN_HOOK(void*, on_find_function, "ggml_backend_reg_get_proc_address", Registry* registry, const char* name) {
+    void* function = PERTOKEN_REAL(on_find_function)(registry, name);
+    if (function == nullptr || engine::text(name) != "ggml_backend_set_abort_callback" || !probing() ||
+        engine::text(engine::registry_name(registry)) != "CPU") {
+        return function;
+    }
+    store_relaxed(set_on_cpu, reinterpret_cast<SetAbortCallback>(function));
+    return reinterpret_cast<void*>(set_chained_callback);
+}
+
+}  // namespace ptk::ggml
