@@ -1,4 +1,5 @@
-// The name of the host span around what a probe does in the engine's step, which is no fault of the engine's.
+// The name of the host span around a probe's own work inside a step, so that the engine is not blamed for that time. It
+// is a macro because PERTOKEN_SITE takes only a literal.
 #pragma once
 
 // A macro, because PERTOKEN_SITE takes only a literal.

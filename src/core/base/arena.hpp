@@ -1,4 +1,4 @@
-// Copies that keep their address until the arena goes.
+// An arena allocator: what is copied into it keeps its address until the arena is destroyed.
 #pragma once
 
 #include <algorithm>

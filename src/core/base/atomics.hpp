@@ -1,4 +1,4 @@
-// Atomic access to plain words, which is how shared memory is declared.
+// Atomic access to plain integers. Shared memory is declared with those, and not with std::atomic.
 #pragma once
 
 #include <type_traits>

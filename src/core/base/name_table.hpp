@@ -1,4 +1,4 @@
-// Remembers what was worked out for a name, so that a probe registers each of a program's names once.
+// A cache from names to values, so that a probe registers each of a program's names only once.
 #pragma once
 
 #include <array>

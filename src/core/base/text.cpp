@@ -136,7 +136,7 @@ Text& Text::real(double number) {
         std::snprintf(digits.data(), digits.size(), "%.*g", precision, number);
         if (std::strtod(digits.data(), nullptr) == number) break;
     }
-    // Whatever else is there is the locale's decimal point, which may be several bytes.
+    // Any other character that snprintf wrote is the locale's decimal point, which may be several bytes.
     bool has_point = false;
     for (const char character : std::string_view{digits.data()}) {
         if (std::strchr("0123456789e+-", character) != nullptr) {
@@ -156,7 +156,7 @@ Text& Text::utf8(std::string_view text) {
 Text& Text::csv_field(std::string_view text) {
     if (text.empty()) return *this;
     add('"');
-    // Some spreadsheets drop leading white space before they look.
+    // Some spreadsheets drop leading white space before they decide whether a cell is a formula.
     const auto* const first = std::find_if(text.begin(), text.end(), [](char c) { return c != ' '; });
     if (first != text.end() && std::strchr("=+-@\t\r\n", *first) != nullptr) add('\'');
     add_escaped(*this, text, "\\x", [&](std::string_view character) {
@@ -170,7 +170,7 @@ Text& Text::csv_field(std::string_view text) {
 Text& Text::json_string(std::string_view text) {
     add('"');
     add_escaped(*this, text, "\\\\x", [this](std::string_view character) {
-        // With no "<", the text is safe inside a page's script too.
+        // Escaping "<" makes the JSON safe inside an HTML <script> element too.
         if (is_control(character) || character == "<") {
             add_hex(*this, "\\u00", character.back());
             return true;

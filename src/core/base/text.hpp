@@ -17,7 +17,7 @@ inline constexpr size_t max_digits = 20;
 /// Writes at most max_digits characters, and returns their end.
 char* write_digits(char* out, uint64_t number);
 
-/// Once memory has run out it takes nothing more, and failed() says so.
+/// A growing string. If memory runs out, what does not fit is dropped and failed() returns true.
 class Text {
 public:
     Text() = default;
@@ -43,7 +43,7 @@ public:
     /// A finite number, in digits that read back as the same double.
     Text& real(double number);
 
-    /// These keep any bytes as data. One that is not UTF-8 becomes the four characters \xNN.
+    /// These escape `text`, which may hold any bytes. A byte that is not valid UTF-8 becomes the four characters \xNN.
     Text& utf8(std::string_view text);
     Text& json_string(std::string_view text);
     /// In quotes, and behind an apostrophe if a spreadsheet would take it for a formula.
@@ -56,7 +56,7 @@ public:
     std::string_view view() const { return {bytes_.data(), size_}; }
     bool failed() const { return failed_; }
     void fail() { failed_ = true; }
-    /// Keeps the memory.
+    /// Empties the text, and keeps its memory for reuse.
     void clear() {
         size_ = 0;
         failed_ = false;

@@ -22,7 +22,7 @@ BufferTimeline::BufferTimeline(DeviceCounter counter, std::span<const uint64_t> 
 }
 
 HostSpan BufferTimeline::offsets(size_t op) const {
-    // Only samples that are half a turn of the counter apart need the clamps.
+    // The clamps matter only for timestamps that are half the counter's range apart, whose order is ambiguous.
     const int64_t begin = std::clamp<int64_t>(counter_.between(first_, pair(op).begin), 0, span_ticks_);
     return {to_ns(begin), to_ns(std::clamp(counter_.between(first_, pair(op).end), begin, span_ticks_))};
 }

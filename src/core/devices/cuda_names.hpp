@@ -14,7 +14,7 @@ struct CallMeaning {
     bool copies = false;    ///< it copies or fills memory
 };
 
-/// None of these minds upper or lower case.
+/// These functions all ignore case.
 CallMeaning meaning_of_call(std::string_view name);
 Line line_of_kernel(std::string_view name);
 /// For a name such as "Memcpy DtoH (Device -> Pageable)".

@@ -5,7 +5,8 @@
 namespace ptk {
 namespace {
 
-/// A pair may be off by some microseconds, which is then at most a part in ten thousand of the rate.
+/// The least time between two calibration pairs. A pair may be off by some microseconds, which at this distance changes
+/// the measured rate by at most a part in ten thousand.
 constexpr int64_t closest_pairs_ns = 100'000'000;
 /// Clocks drift by parts in a million. A rate further than this from the stated one comes from a counter that stopped
 /// or was reset, as some are while the device sleeps.

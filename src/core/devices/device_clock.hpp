@@ -26,14 +26,14 @@ struct DeviceCounter {
 
     constexpr uint64_t mask() const { return valid_bits >= 64 ? UINT64_MAX : (uint64_t{1} << valid_bits) - 1; }
 
-    /// `later - earlier`, the short way round, so that it may be negative.
+    /// `later - earlier` on a counter that wraps. It takes the smaller distance, so the result may be negative.
     constexpr int64_t between(uint64_t earlier, uint64_t later) const {
         const uint64_t ahead = (later - earlier) & mask();
         return static_cast<int64_t>(ahead > mask() / 2 ? ahead | ~mask() : ahead);
     }
 
-    /// Zero was never written, all ones is an error mark, and an op cannot end before it starts. The caller counts
-    /// the others as Loss::invalid_timestamp.
+    /// A pair is invalid if a timestamp is zero (never written) or all ones (an error mark), or if it ends before it
+    /// starts. The caller counts invalid pairs as Loss::invalid_timestamp.
     constexpr bool is_valid(TickPair pair) const {
         const auto written = [this](uint64_t ticks) { return ticks != 0 && (ticks & mask()) != mask(); };
         return written(pair.begin) && written(pair.end) && between(pair.begin, pair.end) >= 0;
@@ -43,11 +43,11 @@ struct DeviceCounter {
     int64_t duration_ns(TickPair pair) const;
 };
 
-/// Rounds, and keeps garbage far from overflowing in later arithmetic.
+/// Rounds to whole nanoseconds, and clamps the result so that a corrupt value cannot overflow later arithmetic.
 int64_t whole_ns(double ns);
 
 /// Places a device's ticks on the host's clock, from pairs of readings taken as the run goes. Between two pairs it
-/// interpolates, which follows drift. It is a plain value: its owner locks it.
+/// interpolates, which follows drift. It has no lock, so its owner must serialise calls.
 class DeviceClock {
 public:
     constexpr DeviceClock() = default;
@@ -59,20 +59,20 @@ public:
     /// too closely to tell the rate is passed over.
     void calibrate(uint64_t ticks, int64_t host_ns);
 
-    /// It takes one pair, or two where the tick period is unknown.
+    /// Calibration needs one pair, or two if the tick period is unknown.
     bool is_calibrated() const { return count_ >= (counter_.ns_per_tick > 0 ? 1 : 2); }
     /// Whether a pair taken at `host_ns` would be kept.
     bool wants_pair(int64_t host_ns) const;
 
-    /// When the device read `ticks`. `near_ns`, such as the time of submission, tells which turn of a wrapping counter
-    /// is meant, and must be right to within half a turn.
+    /// The host's time at which the device read `ticks`. A counter that wraps repeats its values, so `near_ns`, such as
+    /// the time of submission, picks the repeat. It must be right to within half the time between wraps.
     int64_t to_host_ns(uint64_t ticks, int64_t near_ns) const;
     /// The same for a valid pair. The end is never before the beginning.
     HostSpan to_host(TickPair pair, int64_t near_ns) const;
 
 private:
     struct Pair {
-        uint64_t ticks;  ///< with the bits that the counter dropped
+        uint64_t ticks;  ///< unwrapped: as if the counter had all 64 bits
         int64_t host_ns;
     };
 

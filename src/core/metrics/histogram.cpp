@@ -7,7 +7,7 @@
 namespace ptk {
 
 uint64_t Distribution::quantile(double q) const {
-    // Just under the product, so that 0.07 of 100, which a double makes a hair over 7, is rank 7.
+    // The product is scaled down slightly, because in doubles 0.07 * 100 is just over 7 and its rank must be 7.
     const double position = (q > 0 ? std::min(q, 1.0) : 0) * static_cast<double>(count) * (1 - 0x1p-50);
     const uint64_t rank = q >= 1 ? count : static_cast<uint64_t>(position) + 1;
     if (has_extremes && rank == 1) return min;

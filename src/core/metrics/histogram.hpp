@@ -71,7 +71,7 @@ public:
     void subtract(const Distribution& earlier);
 
     Distribution view() const;
-    /// Keeps the memory.
+    /// Empties the total, and keeps its memory for reuse.
     void clear();
     void release();
 
@@ -84,7 +84,8 @@ private:
     Vec<uint64_t> between_bounds_;
 };
 
-/// A total can seem to fall only where readings are mixed up or corrupt.
+/// `later - earlier`, or 0 if that is negative. Totals only grow, so that happens only if the readings are in the wrong
+/// order or corrupt.
 template <class T>
 constexpr T rise(T earlier, T later) {
     return later > earlier ? later - earlier : 0;

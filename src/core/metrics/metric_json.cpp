@@ -16,7 +16,7 @@ Text& item(Text& out) {
 
 Text& key(Text& out, std::string_view name) { return item(out).json_string(name).add(':'); }
 
-/// JSON has no word for what is not finite.
+/// JSON cannot represent infinity or NaN, so they are written as null.
 void write_real(Text& out, double value) {
     if (__builtin_isfinite(value) != 0) {
         out.real(value);
@@ -73,7 +73,7 @@ void write_decision(Text& out, const Decision& decision) {
 
 void write_fields(Text& out, const ReadCell& cell) {
     for (const ReadField& field : read_fields) {
-        // A difference has no longest read.
+        // In the difference of two snapshots the longest read is unknown, so it is left out.
         if (field.is_maximum() && cell.longest_read_ns == 0 && cell.read_ns != 0) continue;
         key(out, field.name).integer(cell.*field.member);
     }

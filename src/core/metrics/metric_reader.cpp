@@ -72,7 +72,7 @@ void MetricReader::define(const Definition& definition) {
     if (!makes_sense) ++malformed_;
 }
 
-/// It is good until the next call.
+/// The returned text is valid until the next call.
 std::string_view MetricReader::lane_label(uint32_t lane) {
     char* digits = lane_digits_.data();
     return {digits, write_digits(digits, lane < lane_numbers_.size() ? lane_numbers_[lane] : lane)};

@@ -1,7 +1,8 @@
 // Turns a table of definitions and the totals beside it into a MetricSet. The runtime's snapshots and the command's
 // readers all go through here, so they agree.
 //
-// Beside what was registered, the set gets these. The totals among them appear once they are above zero or watched.
+// Besides the metrics that the engine registered, the set gets those below. A total appears once it is above zero, or
+// once the process declares that it measures it.
 //
 //   pertoken_counts{count}, pertoken_sync_wait_ns   the per-token counts
 //   pertoken_losses{loss}
@@ -27,12 +28,14 @@ constexpr bool is_gen_ai_metric(std::string_view name) { return name.starts_with
 class MetricReader {
 public:
     MetricReader() = default;
-    /// Gives lane i the label `lane_numbers[i]` in pertoken's own metrics. They must outlast the calls to define().
+    /// Gives lane i the label `lane_numbers[i]` in pertoken's own metrics. `lane_numbers` must outlast the calls to
+    /// define().
     explicit MetricReader(std::span<const uint32_t> lane_numbers) : lane_numbers_(lane_numbers) {}
     ~MetricReader();
 
-    /// Takes in the next whole definitions of the table. They must be the caller's own copy, which cannot change while
-    /// it is parsed. One that makes no sense is passed over, and counted in malformed().
+    /// Parses further definitions of the table, which must not be cut in the middle of one. The bytes must be the
+    /// caller's own copy, so that they cannot change meanwhile. An invalid definition is skipped, and counted in
+    /// malformed().
     void define(std::span<const std::byte> definitions);
     void define(const Definition& definition);
 

@@ -19,10 +19,10 @@ inline constexpr size_t max_labels = 16;
 /// The one unit that exporters convert: Prometheus gets seconds.
 inline constexpr std::string_view nanosecond_unit = "ns";
 
-/// What the runtime's own metrics are named after.
+/// The prefix of the runtime's own metrics.
 inline constexpr std::string_view own_metric_prefix = "pertoken_";
 
-/// Those of requests are named by OpenTelemetry's conventions instead.
+/// The runtime's request metrics lack that prefix, because they follow OpenTelemetry's conventions.
 inline bool is_own_metric(std::string_view name) {
     return name.starts_with(own_metric_prefix) || name.starts_with("gen_ai.server.");
 }
@@ -42,7 +42,7 @@ struct Family {
     std::string_view help;
     std::string_view unit;
     std::span<const uint64_t> bounds;
-    bool is_maximum = false;  ///< a gauge of which a sum keeps the larger
+    bool is_maximum = false;  ///< a gauge that adding two sets combines by maximum, not by sum
     uint64_t hash = 0;        ///< set by MetricSet, from the name, kind and unit
 };
 
@@ -81,9 +81,9 @@ public:
     /// An empty table of this shape. The pointer is good until the next is added.
     ReadTable* add_reads(const ReadTable& shape);
 
-    /// Adds another process's values to those of the same name and labels, and takes in the rest.
+    /// Adds another process's values to those of the same name and labels, and copies the series that are new.
     void add(const MetricSet& other);
-    /// Takes away an earlier reading of the same process. Gauges stay; minima and maxima go.
+    /// Takes away an earlier reading of the same process. Gauges keep their value, and minima and maxima are dropped.
     void subtract(const MetricSet& earlier);
     /// Brings sorted() up to date.
     void sort();

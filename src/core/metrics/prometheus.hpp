@@ -1,8 +1,8 @@
 // The Prometheus text format, version 0.0.4.
 //
-// A name's other characters become "_", its unit and a counter's "_total" are appended unless it ends so already, and
-// nanoseconds become seconds. Where two metrics would then share a name, the one that came later gets "_2", "_3" and
-// so on before those endings.
+// In a metric's name, characters other than letters and digits become "_", its unit and a counter's "_total" are
+// appended unless it ends so already, and nanoseconds become seconds. Where two metrics would then share a name, the
+// one that came later gets "_2", "_3" and so on before those endings.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@
 
 namespace ptk {
 
-/// Without declared bounds, the buckets end just below these powers of two, where they are exact. They do not depend
-/// on the values, so that those of several processes add up.
+/// Whether a histogram with no declared bounds exports a bucket that ends just below 2^`power`. Counts are exact at
+/// those edges. The edges do not depend on the values, so the buckets of several processes can be added up.
 constexpr bool ends_a_bucket(unsigned power, bool is_time) {
     return is_time ? power >= 10 && power <= 36 : power <= 16 || (power <= 40 && power % 2 == 0);
 }
@@ -77,7 +77,7 @@ private:
     Vec<Exported> families_;
     Vec<uint32_t> sorted_;
     Index by_identity_;
-    Index claimed_;  ///< by hash alone: a collision only makes a name longer
+    Index claimed_;  ///< the exported names in use, by hash alone: a collision only adds a suffix to a name
     Vec<Run> runs_;
     Text lines_;
     Text extra_text_;

@@ -26,8 +26,9 @@ inline constexpr std::string_view use_site_name = "use";
 inline constexpr std::array<std::string_view, 3> read_source_names{"prefill", "demand", "prefetch"};
 inline constexpr size_t read_source_count = read_source_names.size();
 inline constexpr size_t max_read_kinds = 64;
-inline constexpr size_t max_read_cells = 65536;          ///< of one tracker
-inline constexpr size_t max_named_read_cells = 1 << 20;  ///< of all that are exported
+inline constexpr size_t max_read_cells = 65536;  ///< of one tracker
+/// of all named trackers together, which are the exported ones
+inline constexpr size_t max_named_read_cells = 1 << 20;
 
 /// A thread's part of a tracker is an array of these, by layer, then kind, then source.
 struct ReadCell {

@@ -42,9 +42,9 @@ enum class LateKind : uint8_t {
 /// A step record carries the step's whole state, so that any one of them is enough to list it.
 enum class StepState : uint8_t {
     begun,    ///< also joins the writing thread to it
-    paused,   ///< it ends here, unless a later record says more
+    paused,   ///< the step ends at this record's time, unless a later record continues it
     ended,    ///< the record's time is the end
-    amended,  ///< only the tokens are new
+    amended,  ///< only the step's token counts have changed
 };
 
 struct StepAux {
@@ -70,7 +70,8 @@ inline constexpr uint32_t interval_in_flight = 1;
 /// them, and fills them again within every step. Slot 0 is no shape.
 inline constexpr uint32_t max_shape_slots = 4096;
 
-/// A site id is its line plus one, above its index in the table. Index 0 stands for all names past the table's limit.
+/// A site id holds its line plus one in the high 8 bits, and its index in the table in the rest. Index 0 stands for all
+/// names past the table's limit.
 inline constexpr uint32_t site_index_bits = 24;
 constexpr uint32_t make_site_id(Line line, uint32_t index) {
     return static_cast<uint32_t>(index_of(line) + 1) << site_index_bits | index;

@@ -45,7 +45,7 @@ private:
     uint64_t head_ = 0;
 };
 
-/// The oldest index that is whole while the head is `head`. The one before it may be half overwritten.
+/// The index of the oldest record that is intact while the head is `head`. The one before it may be half overwritten.
 constexpr uint64_t oldest_whole(uint64_t head, uint64_t capacity) { return head < capacity ? 0 : head - capacity + 1; }
 
 /// Copies the records [from, to) to `out`, where `to` is at most an acquire-loaded head. Returns how many of the

@@ -8,7 +8,7 @@
 namespace ptk {
 namespace {
 
-/// The words from `offset` to the segment's end, if they are at least `least`.
+/// Sets `out` to the words from `offset` to the segment's end. False if there are fewer than `least`.
 bool words_from(std::span<const std::byte> segment, uint64_t offset, uint64_t least, std::span<const uint64_t>& out) {
     if (offset % sizeof(uint64_t) != 0 || offset > segment.size()) return false;
     out = {reinterpret_cast<const uint64_t*>(segment.data() + offset), (segment.size() - offset) / sizeof(uint64_t)};

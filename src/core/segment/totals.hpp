@@ -25,8 +25,8 @@ public:
     SegmentTotals& operator=(const SegmentTotals&) = delete;
     ~SegmentTotals() { threads.release(); }
 
-    /// Fills this in from a mapped segment whose magic and version are known to be right. False if an offset or size
-    /// in it cannot be, or memory ran out.
+    /// Fills this in from a mapped segment whose magic and version are known to be right. False if an offset or size in
+    /// it is invalid, or memory ran out.
     [[nodiscard]] bool locate(std::span<const std::byte> segment);
 
     uint64_t counter(uint64_t slot) const;
@@ -34,8 +34,8 @@ public:
     /// These add to `out`.
     [[nodiscard]] bool add_histogram(uint64_t slot, size_t bound_count, HistogramTotal& out) const;
     void add_reads(uint64_t slot, std::span<ReadCell> out) const;
-    /// Whether the blocks read since locate() come to more than the segment holds. The rest have read as nothing, so
-    /// that no segment costs more work than its size.
+    /// Whether the blocks read since locate() add up to more than the segment's size, which means that they overlap.
+    /// Further blocks then read as empty, so that a corrupt segment cannot cost more work than its size.
     bool has_overlapping_blocks() const { return block_bytes_left_ < 0; }
 
     /// From each thread's slots to the end of their mapping: at least `slot_count` words.
