@@ -21,9 +21,9 @@ foreach(target pertoken pertoken_static)
 endforeach()
 
 pertoken_link_as_guest(pertoken)
-# The ABI's number is apart from the release's, and stays 1 while old programs keep working.
+# The ABI's version is separate from the release's. It stays 1 for as long as programs built earlier keep working.
 set_target_properties(pertoken PROPERTIES SOVERSION 1)
 
-# A static copy exports nothing, so that a probe's shared copy never binds to half of it.
+# A static copy exports nothing. Otherwise the shared copy that a probe loads could bind some of its symbols to it.
 target_compile_definitions(pertoken_static PRIVATE PERTOKEN_DETAIL_VISIBILITY="hidden")
 target_link_libraries(pertoken_static PUBLIC Threads::Threads)

@@ -33,7 +33,7 @@ struct Owned : Vec<T> {
     ~Owned() { this->release(); }
 };
 
-/// By index. They are good while `lock` is held.
+/// Fills `names` by site index. They are valid while `lock` is held.
 bool read_site_names(const RegistryLock& lock, Vec<std::string_view>& names) {
     if (!names.resize(defined(DefinitionType::site) + 1)) return false;
     for_each_definition(table_bytes(lock), [&](const Definition& each) {
@@ -151,7 +151,7 @@ void describe(const pertoken_profile& profile, std::span<const Row> rows, bool h
     table.add({gap_label, 0, profile.gap_ns});
 }
 
-/// One block: the profile, its rows, and then all its text.
+/// Packs the profile, its rows and all their text into one allocation, so that one free() releases it.
 pertoken_profile* pack(pertoken_profile profile, std::span<const Row> rows, const Text& text) {
     size_t bytes = sizeof(profile) + rows.size() * sizeof(pertoken_profile_row) + text.view().size() + 1;
     for (const Row& row : rows) bytes += row.name.size() + 1;

@@ -70,7 +70,8 @@ void pertoken_private_count_for(const Origin* origin, uint32_t count, uint64_t a
     Thread* thread = recording_thread();
     if (thread == nullptr) return;
     {
-        // Marked as given already, so that the step that is open now gets none of it.
+        // Raising `counted` too marks the amount as already given to a step, so the step that is open now gets none of
+        // it.
         const StepLock lock;
         if (!lock) return;
         add_owned(thread->slots[count], amount);

@@ -3,8 +3,9 @@
 // into Ticks.
 //
 // A probe need not know of --step-on: the command matches it against the names of spans and ops. A name that is
-// neither, such as a label around several ops, is matched too if it is recorded as an Interval that is in_flight.
-// Such steps get the counts of pertoken_count() and pertoken_private_count_for(); the inline C++ call has no time.
+// neither, such as a label around several ops, is matched too if it is recorded as an Interval that is in_flight. Steps
+// made by --step-on get the counts of pertoken_count() and pertoken_private_count_for(). They miss those of the inline
+// C++ call, which records no time.
 #pragma once
 
 #include <pertoken/pertoken.h>
@@ -29,7 +30,7 @@ struct DeviceOp {
     pertoken_site site{};  ///< of the line op, comm or transfer
     pertoken_queue queue{};
     Origin launch;
-    Ticks submit{};  ///< when the launch call returned, from which on a wait is `gap`; 0 if it is not known
+    Ticks submit{};  ///< when the launch call returned, or 0 if unknown. A wait after this is `gap`
     Ticks begin{};
     Ticks end{};
     Shape shape;
@@ -54,7 +55,7 @@ inline constexpr Ticks nothing_pending{};
 
 }  // namespace ptk
 
-/// About 150 ns.
+/// A call takes about 150 ns.
 PTK_PRIVATE_CALL(ptk::HostClock, pertoken_private_host_clock);
 
 /// The calling thread, its own step, and now. It makes no system call.
@@ -66,10 +67,11 @@ PTK_PRIVATE_CALL(pertoken_queue, pertoken_private_queue_register, const char* de
 /// Whether the engine has made a queue of its own, and so hands in its own timestamps.
 PTK_PRIVATE_CALL(bool, pertoken_private_engine_times_ops);
 
-/// Says that all work launched on `queue` before `launch` has been recorded, or with nothing_pending that all has.
-/// Steps that reach past it are held back, and are incomplete if it has not moved on within ten seconds or when the
-/// process ends. Say it when a launch finds the queue with nothing pending, and after recording ops; calls for one
-/// queue must not race. A source that cannot tell its queues apart, such as CUPTI, registers one just for this.
+/// Says that all work launched on `queue` before `launch` has been recorded, or with nothing_pending that all has. The
+/// reader holds back steps that end after `launch`, and marks them incomplete if `launch` has not advanced within ten
+/// seconds or when the process ends. Call this when a launch finds the queue with nothing pending, and after recording
+/// ops; calls for one queue must not race. A source that cannot tell its queues apart, such as CUPTI, registers one
+/// just for this.
 PTK_PRIVATE_CALL(void, pertoken_private_queue_pending_since, pertoken_queue queue, ptk::Ticks launch);
 
 /// Any thread may record any queue's ops, in any order. An op takes 2 ring records, 2 more with a shape, and 3 more
@@ -83,5 +85,6 @@ PTK_PRIVATE_CALL(void, pertoken_private_record_span_for, const ptk::Origin* orig
 PTK_PRIVATE_CALL(void, pertoken_private_count_for, const ptk::Origin* origin, uint32_t count, uint64_t amount);
 
 /// Says that device work launched at `origin` was not timed, though it should have been. Its step keeps its counts and
-/// stays out of the ledger. Give the reason with pertoken_detail_note(). Not for a device that times nothing at all.
+/// stays out of the ledger. Give the reason with pertoken_detail_note(). Do not call it for a device that can time
+/// nothing, or no step would have a ledger.
 PTK_PRIVATE_CALL(void, pertoken_private_record_untimed, const ptk::Origin* origin);

@@ -1,4 +1,5 @@
-// Only a static copy is built with this set. The public header gives it a default, so this comes first.
+// The build defines PERTOKEN_DETAIL_VISIBILITY only for the static library. The public header gives it a default, so
+// this test must come before any include.
 #ifdef PERTOKEN_DETAIL_VISIBILITY
 #define PTK_IS_STATIC_COPY
 #endif
@@ -79,7 +80,8 @@ Placement place(QueueState& state, const pertoken_buffer_times& times, const Hos
     const size_t index = find_pending(state, submitted);
     Placement placement{index != state.pending_count ? state.pending[index] : Origin{.at = submitted}, state.clock};
     if (times.step.id != 0) placement.launch.step = times.step;
-    // It has finished by now, even if it started before its submit call returned.
+    // The buffer has finished by now, so it must not be placed any later, even if it then starts before its submit call
+    // returned.
     const int64_t earliest_ns = std::max(host.to_ns(submitted), state.free_ns);
     placement.start_ns = std::min(earliest_ns, host.pair.ns - length_ns);
     state.free_ns = placement.start_ns + length_ns;
@@ -100,7 +102,7 @@ void record_ops(DeviceOp op, const pertoken_buffer_times& times, const BufferTim
         const HostSpan offsets = timeline.offsets(index);
         return HostSpan{placement.start_ns + offsets.begin_ns, placement.start_ns + offsets.end_ns};
     };
-    // An invalid pair is a call of no length, at a time when the buffer was running anyway.
+    // An op with invalid timestamps is recorded with no duration, at a time when the buffer was running anyway.
     size_t first_valid = 0;
     while (!timeline.is_valid(first_valid)) ++first_valid;
     const int64_t running_ns = host_span(first_valid).begin_ns;
@@ -183,7 +185,8 @@ void forget_queues() {
 using namespace ptk;
 using namespace ptk::runtime;
 
-// The probes ask the shared library, so a static copy tells that too, if the process has loaded it.
+// Probes ask the shared library whether the engine has made a queue. So a static copy of the library also tells the
+// shared one, if the process has loaded it.
 #if defined(PTK_IS_STATIC_COPY) && defined(__ELF__)
 extern "C" [[gnu::weak, gnu::visibility("default")]] void tell_shared_copy()
     PTK_PRIVATE_SYMBOL(pertoken_private_engine_made_queue);
@@ -214,7 +217,7 @@ pertoken_ticks pertoken_queue_submitted(pertoken_queue queue) {
         QueueState* state = state_of(lock, queue);
         if (state == nullptr || thread == nullptr) return {raw(origin.at)};
         if (state->pending_count == max_pending) given_up = state->take(0);
-        // The time is the buffer's name, so no two may share one.
+        // The submit time identifies the buffer when it is reported, so no two buffers may share one.
         const Ticks last = state->pending_count != 0 ? state->pending[state->pending_count - 1].at : Ticks{};
         origin.at = Ticks{std::max(raw(origin.at), raw(last) + 1)};
         state->pending[state->pending_count++] = origin;

@@ -10,7 +10,8 @@
 
 namespace ptk::runtime {
 
-/// A caller's struct, checked. Where it has no names or too few ticks, it has no ops. False if it cannot be read.
+/// Copies the caller's struct to `times` and corrects fields that are out of range. If it has no names or too few
+/// ticks, the copy has no ops. False if it cannot be read.
 bool read_buffer_times(const pertoken_buffer_times* given, pertoken_buffer_times& times);
 
 inline DeviceCounter counter_of(const pertoken_buffer_times& times) { return {times.ns_per_tick, times.valid_bits}; }
@@ -18,7 +19,7 @@ inline BufferTimeline timeline_of(const pertoken_buffer_times& times) {
     return {counter_of(times), {times.ticks, 2 * times.op_count}, times.busy_ns};
 }
 
-/// In a forked child.
+/// Called in a forked child, to drop the parent's pending buffers.
 void forget_queues();
 
 }  // namespace ptk::runtime

@@ -7,7 +7,7 @@
 
 namespace ptk {
 
-/// One for each thread.
+/// Detects one thread's polling loops. Each thread needs its own.
 class Spin {
 public:
     /// Call after each poll. With `counted_elsewhere`, a spin that is cut short is recorded but raises no count.
@@ -35,7 +35,7 @@ public:
         counted_elsewhere_ = counted_elsewhere;
     }
 
-    /// Call when the thread does anything else: a spin that it gave up ends at its last poll.
+    /// Call when the thread does anything else. A loop that stopped before the device was ready ends at its last poll.
     void end() {
         const bool spun = polls_ > 1;
         polls_ = 0;
@@ -47,8 +47,8 @@ public:
     }
 
 private:
-    // Between two polls of a spin a thread may sleep or be descheduled, but not work. Past these it was doing something
-    // else, and merely looked now and then.
+    // Between two polls of a loop a thread may sleep or be descheduled, but not work. If it used more CPU time or
+    // paused for longer than this, it was doing something else and only checking the device now and then.
     static constexpr int64_t most_work_ns = 200'000;
     static constexpr int64_t longest_pause_ns = 100'000'000;
 

@@ -1,4 +1,5 @@
-// Resets. A slot's total only rises; a reset moves the point that the process's own readings start from.
+// Resetting counters. A slot's total only rises, so a reset stores the current total, which later readings in this
+// process subtract.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@ namespace ptk::runtime {
 uint64_t total_since_reset(uint32_t slot);
 void reset_slot(uint32_t slot);
 
-/// In a forked child.
+/// Called in a forked child, whose totals start again from zero.
 void forget_resets();
 
 }  // namespace ptk::runtime

@@ -10,7 +10,8 @@
 namespace ptk::runtime {
 namespace {
 
-/// A NaN that no gauge holds. A move leaves it in each old word, which sends writers to the new one.
+/// A NaN that no gauge holds. When the segment moves to shared memory, each gauge's old word is set to this, which
+/// tells writers to look up the new word.
 constexpr uint64_t moved = UINT64_MAX;
 constexpr uint32_t no_owner = UINT32_MAX;
 
@@ -30,7 +31,7 @@ bool make_room(const RegistryLock& lock, uint32_t count) {
     return true;
 }
 
-/// Waits for a move to end, or makes the words anew after a fork.
+/// Waits until the segment has finished moving, or allocates the gauges' words again after a fork.
 [[gnu::noinline]] bool find_words() {
     const RegistryLock lock;
     if (!lock) return false;

@@ -15,7 +15,7 @@ namespace {
 
 static_assert(max_slots <= 1U << histogram_slot_bits);
 
-/// Histograms with the same bounds share one.
+/// A histogram's declared bounds. Histograms with the same bounds share one of these.
 struct Bounds {
     size_t count;
     std::array<uint64_t, max_bounds + 1> values;  ///< then UINT64_MAX, which ends every search
@@ -33,7 +33,7 @@ constinit std::array<const Bounds*, max_histograms + 1> all_bounds{};
 constinit uint32_t bounds_count = 0;
 constinit uint32_t histogram_count = 0;
 
-/// Their index in all_bounds, or 0 if memory ran out.
+/// Returns the index of these bounds in all_bounds, adding them if they are new, or 0 if memory ran out.
 uint32_t intern_bounds(std::span<const uint64_t> values) {
     for (uint32_t index = 1; index <= bounds_count; ++index) {
         if (std::ranges::equal(all_bounds[index]->span(), values)) return index;
@@ -66,7 +66,7 @@ inline void add_value(HistogramBlock& block, uint64_t value) {
     store_release(bucket, bucket + 1);
 }
 
-[[gnu::noinline]] void record_any(uint32_t handle, uint64_t value) {
+[[gnu::noinline]] void record_slow_path(uint32_t handle, uint64_t value) {
     auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
     if (block == nullptr) return;
     if (const Bounds* bounds = all_bounds[handle >> histogram_slot_bits]) {
@@ -101,10 +101,10 @@ using namespace ptk;
 using namespace ptk::runtime;
 
 void pertoken_histogram_record(pertoken_histogram histogram, uint64_t value) {
-    // One comparison rules out both the zeroed handle and declared bounds.
+    // One comparison sends both the zero handle and a histogram with declared bounds to the slow path.
     auto* block = histogram.id - 1 < max_slots ? block_if_made<HistogramBlock>(histogram.id) : nullptr;
     if (block == nullptr) [[unlikely]] {
-        return record_any(histogram.id, value);
+        return record_slow_path(histogram.id, value);
     }
     add_value(*block, value);
 }

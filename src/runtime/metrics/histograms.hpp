@@ -1,4 +1,4 @@
-// Histograms. A handle is its slot, below the number of its bounds' entry, or 0 if it declares none.
+// Histograms. A handle's low 16 bits are its slot. The high bits are the index of its declared bounds, or 0 for none.
 #pragma once
 
 #include <cstdint>

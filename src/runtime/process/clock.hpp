@@ -18,7 +18,7 @@ void start_clock();
 
 inline Ticks now() { return read_ticks(clock_source); }
 
-/// The rate as it was last measured, and the reading from which it is to be measured again.
+/// The tick rate as it was last measured, and the tick count at which to measure it again.
 struct Calibration {
     uint64_t ns_per_tick_bits;
     uint64_t refresh_at;
@@ -30,8 +30,8 @@ extern Calibration calibration;
 inline bool is_calibrated(Ticks recent) { return raw(recent) < load_acquire(calibration.refresh_at); }
 inline double last_ns_per_tick() { return std::bit_cast<double>(load_relaxed(calibration.ns_per_tick_bits)); }
 
-/// It takes no lock, and refreshes the calibration as the run goes. In the process's first 100 µs it waits for a usable
-/// one.
+/// The tick rate, measured again if that is due. It takes no lock. In the process's first 100 µs it spins until enough
+/// time has passed to measure a rate.
 inline double current_ns_per_tick(Ticks recent) {
     if (!is_calibrated(recent)) calibrate();
     return last_ns_per_tick();
@@ -45,7 +45,7 @@ inline uint64_t elapsed_ns(Ticks begin, Ticks end) {
     return ns < 0x1p63 ? static_cast<uint64_t>(static_cast<int64_t>(ns)) : INT64_MAX;
 }
 
-/// From a caller's reading until now. One that was never taken gives 0, and is counted.
+/// The time from `start` until now. A zero `start` was never read from the clock: it gives 0, and counts as a loss.
 uint64_t elapsed_ns_since(pertoken_ticks start);
 
 }  // namespace ptk::runtime

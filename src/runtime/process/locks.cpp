@@ -10,24 +10,27 @@ __thread uint32_t lock_depth = 0;
 
 namespace {
 
-/// A fork that takes longer is probably in one of the host's handlers, waiting for a lock that our caller holds.
+/// How long a thread waits for another's fork. A fork that takes longer is probably stuck in one of the host's fork
+/// handlers, waiting for a lock that the waiting thread holds.
 constexpr int64_t longest_fork_ns = 1'000'000'000;
 
-/// And a holder that takes longer is probably waiting for the host's allocator, whose fork handler ran before ours.
+/// How long a fork waits for the registry lock's holder. One that takes longer is probably waiting for the host's
+/// allocator, whose fork handler ran before ours.
 constexpr int64_t longest_hold_ns = 500'000'000;
 constexpr uint64_t nap_ns = 100'000;
 
 constinit Mutex registry_mutex;
 constinit uint32_t forks_under_way = 0;
 constinit int64_t latest_fork_ns = 0;
-/// A child sees it set only if the fork and the registry's holder would not wait for each other any longer.
+/// Set while the registry lock is held. A forked child finds it set only if one of the two waits above timed out, or if
+/// the thread that forked held the lock.
 constinit bool registry_in_use = false;
 
 bool take_registry() {
     ensure_started();
     for (;;) {
         registry_mutex.lock();
-        if (stood_down) {
+        if (locks_disabled) {
             registry_mutex.unlock();
             return refuse_lock();
         }
@@ -44,14 +47,14 @@ bool take_registry() {
 
 }  // namespace
 
-RegistryLock::RegistryLock() : is_held_(go_inside() ? take_registry() : refuse_lock()) {}
+RegistryLock::RegistryLock() : is_held_(raise_lock_depth() ? take_registry() : refuse_lock()) {}
 
 RegistryLock::~RegistryLock() {
     if (is_held_) {
         store_release(registry_in_use, false);
         registry_mutex.unlock();
     }
-    go_outside();
+    lower_lock_depth();
 }
 
 bool refuse_lock() {
@@ -59,9 +62,9 @@ bool refuse_lock() {
     return false;
 }
 
-// Steps go on during a fork, since the child forgets them all.
+// The step lock stays usable during a fork, because the child discards all steps anyway.
 void close_registry_for_fork() {
-    if (!go_inside()) return;
+    if (!raise_lock_depth()) return;
     const int64_t start_ns = monotonic_ns();
     store_relaxed(latest_fork_ns, start_ns);
     const uint32_t forks = __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_RELEASE);
@@ -77,15 +80,15 @@ void reopen_registry_in_parent() {
         __atomic_sub_fetch(&forks_under_way, 1, __ATOMIC_RELAXED);
         platform::wake_word(forks_under_way);
     }
-    go_outside();
+    lower_lock_depth();
 }
 
 bool reset_locks_in_child() {
     registry_mutex.reset_in_child();
     StepLock::mutex.reset_in_child();
     forks_under_way = 0;
-    stood_down = stood_down || lock_depth != 1 || registry_in_use;
-    return !stood_down;
+    locks_disabled = locks_disabled || lock_depth != 1 || registry_in_use;
+    return !locks_disabled;
 }
 
 }  // namespace ptk::runtime

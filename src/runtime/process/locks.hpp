@@ -12,23 +12,23 @@
 
 namespace ptk::runtime {
 
-/// How many times over the calling thread holds a lock, waits for one or is forking.
+/// The number of locks that the calling thread holds or waits for, plus one while it is forking.
 extern __thread uint32_t lock_depth __attribute__((tls_model("initial-exec")));
 
-/// See reset_locks_in_child().
-inline constinit bool stood_down = false;
+/// Set in a forked child that cannot use the runtime. See reset_locks_in_child().
+inline constinit bool locks_disabled = false;
 
 /// Counts the loss, and returns false.
 [[gnu::cold]] bool refuse_lock();
 
-/// Returns whether the thread was outside.
-inline bool go_inside() {
-    const bool was_outside = lock_depth++ == 0;
+/// Returns whether the depth was 0, in which case the thread may safely wait for a lock.
+inline bool raise_lock_depth() {
+    const bool was_zero = lock_depth++ == 0;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    return was_outside;
+    return was_zero;
 }
 
-inline void go_outside() {
+inline void lower_lock_depth() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     --lock_depth;
 }
@@ -51,14 +51,14 @@ private:
 /// Guards the tables of steps and requests. It is never held across a system call or an allocation. Test it before use.
 class StepLock {
 public:
-    StepLock() : is_held_(take(go_inside())) {}
-    /// The one order in which both may be held.
-    explicit StepLock(const RegistryLock& /*held*/) : is_held_((go_inside(), take(true))) {}
+    StepLock() : is_held_(take(raise_lock_depth())) {}
+    /// For a thread that holds the registry lock. Both locks may be held only in that order.
+    explicit StepLock(const RegistryLock& /*held*/) : is_held_((raise_lock_depth(), take(true))) {}
     StepLock(const StepLock&) = delete;
     StepLock& operator=(const StepLock&) = delete;
     ~StepLock() {
         if (is_held_) mutex.unlock();
-        go_outside();
+        lower_lock_depth();
     }
 
     explicit operator bool() const { return is_held_; }
@@ -69,7 +69,7 @@ private:
     static bool take(bool may_wait) {
         if (may_wait) [[likely]] {
             mutex.lock();
-            if (!stood_down) [[likely]] {
+            if (!locks_disabled) [[likely]] {
                 return true;
             }
             mutex.unlock();
@@ -86,8 +86,8 @@ private:
 /// is inside, for half a second at most.
 void close_registry_for_fork();
 void reopen_registry_in_parent();
-/// False if the fork came from within the runtime, or with another thread in the registry. Its state may then be half
-/// changed, so in that child both locks are refused for ever. Call go_outside() once the child is ready.
+/// False if the fork came from within the runtime, or with another thread in the registry. The runtime's state may then
+/// be half changed, so in that child both locks are refused for ever. Call lower_lock_depth() once the child is ready.
 bool reset_locks_in_child();
 
 }  // namespace ptk::runtime

@@ -57,7 +57,7 @@ void after_fork_in_child() {
         store_relaxed(pertoken_detail_enabled, 0);
         blank_segment();
     }
-    go_outside();
+    lower_lock_depth();
 }
 
 void start() {
@@ -76,7 +76,7 @@ void start() {
     store_relaxed(ever_enabled, settings.share || settings.profile);
 }
 
-// Ahead of the host's own static constructors, so that they find the switch set.
+// Runs before the host's own static constructors, so that pertoken_detail_enabled is already set when they run.
 __attribute__((constructor(101))) void start_at_load() { ensure_started(); }
 
 }  // namespace

@@ -14,7 +14,7 @@
 using namespace ptk;
 using namespace ptk::runtime;
 
-/// A cache line of its own, since a waiter may poll it while its neighbours are being written.
+/// A ticket has a cache line of its own, since a waiter may poll it while neighbouring tickets are being written.
 struct alignas(64) pertoken_ticket {
     uint64_t references;  ///< too wide to wrap, however many are leaked
     uint32_t state;       ///< a pertoken_read_state, release-stored once the totals hold the read
@@ -33,7 +33,8 @@ namespace {
 static_assert(PERTOKEN_READ_PREFETCH + 1 == read_source_count && sizeof(pertoken_ticket) == 64);
 static_assert(max_read_cells - 1 <= UINT16_MAX);
 
-// Both flags are set by read-modify-writes of one word, so either the finisher sees the waiter or the waiter sees it.
+// Both flags are set by read-modify-writes of one word, so whichever of the finishing and the waiting thread comes
+// second sees the other's flag.
 constexpr uint16_t finishing = 1;
 constexpr uint16_t awaited = 2;
 
@@ -80,8 +81,9 @@ inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t n
     if (ns > cell.longest_read_ns) store_relaxed(cell.longest_read_ns, ns);
 }
 
-/// Every case of making a ticket. `tracker` is null for one that counts nothing.
-[[gnu::noinline]] pertoken_ticket* create_any(const Tracker* tracker, uint16_t index, uint64_t bytes, int64_t item) {
+/// The slow path of making a ticket, which handles every case. `tracker` is null for a ticket that counts nothing.
+[[gnu::noinline]] pertoken_ticket* create_slow_path(const Tracker* tracker, uint16_t index, uint64_t bytes,
+                                                    int64_t item) {
     if (ReadCell* cell = tracker != nullptr ? own_cell(*tracker, index) : nullptr) count_request(*cell, bytes);
     Thread* self = thread_local_state.self;
     void* memory = self != nullptr && self->spare_tickets != nullptr ? take_spare(*self) : allocate_ticket();
@@ -96,9 +98,9 @@ inline void count_read(ReadCell& cell, bool is_whole, uint64_t bytes, uint64_t n
 [[gnu::noinline, gnu::cold]] pertoken_ticket* create_uncounted(pertoken_read_tracker tracker, uint64_t bytes,
                                                                int64_t item) {
     ensure_started();
-    // The loss of a tracker that could not be made was counted then.
+    // A zero handle comes from a registration that failed, and that loss has been counted already.
     if (tracker.id != 0) lose(Loss::invalid_argument);
-    return create_any(nullptr, 0, bytes, item);
+    return create_slow_path(nullptr, 0, bytes, item);
 }
 
 void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t bytes) {
@@ -112,8 +114,8 @@ void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t
     pertoken_private_record_interval(&interval);
 }
 
-/// Every case of finishing.
-[[gnu::noinline]] void finish_any(pertoken_ticket& ticket, int64_t read_bytes, Ticks end) {
+/// The slow path of finishing a ticket, which handles every case.
+[[gnu::noinline]] void finish_slow_path(pertoken_ticket& ticket, int64_t read_bytes, Ticks end) {
     const uint32_t flags = __atomic_fetch_or(&ticket.flags, finishing, __ATOMIC_RELAXED);
     if ((flags & finishing) != 0) return;
     const auto bytes = static_cast<uint64_t>(std::max<int64_t>(read_bytes, 0));
@@ -131,7 +133,7 @@ void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t
 }
 
 [[gnu::noinline]] void finish_now(pertoken_ticket& ticket, int64_t read_bytes) {
-    finish_any(ticket, read_bytes, now());
+    finish_slow_path(ticket, read_bytes, now());
 }
 
 pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
@@ -141,7 +143,8 @@ pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
     while ((state = pertoken_ticket_state(&ticket)) == PERTOKEN_READ_PENDING) {
         const auto waited_ns = static_cast<uint64_t>(monotonic_ns() - start_ns);
         if (waited_ns >= timeout_ns) break;
-        // A finisher that came first is a few stores from done, unless it has lost its core.
+        // If the finishing thread set its flag first, it will not wake this one. It is only a few stores from done, so
+        // spin briefly, and then take short sleeps in case it was descheduled.
         const uint64_t nap_ns = will_be_woken ? longest_sleep_ns : waited_ns > 2'000 ? 50'000 : 0;
         if (nap_ns != 0) platform::wait_on_word(ticket.state, state, std::min(nap_ns, timeout_ns - waited_ns));
     }
@@ -158,12 +161,13 @@ pertoken_ticket* pertoken_ticket_create(pertoken_read_tracker tracker, uint32_t 
         return create_uncounted(tracker, bytes, item);
     }
     const auto index = static_cast<uint16_t>(found->shape.index(layer, kind, source));
-    // In this order, so that a child which a signal handler forks in between finds no cells.
+    // `self` is read before the cells. If a signal handler forks in between, the child then finds no cells and takes
+    // the slow path.
     Thread* self = thread_local_state.self;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     auto* cells = block_if_made<ReadCell>(found->slot);
     if (cells == nullptr || self->spare_tickets == nullptr || PERTOKEN_ON()) [[unlikely]] {
-        return create_any(found, index, bytes, item);
+        return create_slow_path(found, index, bytes, item);
     }
     count_request(cells[index], bytes);
     return new (take_spare(*self)) pertoken_ticket{1, PERTOKEN_READ_PENDING, 0, index, found, bytes, item};
@@ -180,7 +184,7 @@ void pertoken_ticket_retain(pertoken_ticket* ticket) {
 
 void pertoken_ticket_release(pertoken_ticket* ticket) {
     if (ticket == nullptr) return;
-    // No other thread can reach a ticket through its last reference.
+    // If this is the last reference, no other thread can reach the ticket, so the atomic decrement is skipped.
     if (load_acquire(ticket->references) == 1 || __atomic_sub_fetch(&ticket->references, 1, __ATOMIC_ACQ_REL) == 0) {
         give_back(ticket);
     }
@@ -207,7 +211,7 @@ void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes) {
     if (ticks < 0 || !is_calibrated(end) ||
         !__atomic_compare_exchange_n(&ticket->flags, &none, finishing, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         [[unlikely]] {
-        return finish_any(*ticket, read_bytes, end);
+        return finish_slow_path(*ticket, read_bytes, end);
     }
     const auto ns = static_cast<int64_t>(static_cast<double>(ticks) * last_ns_per_tick());
     count_read(cell, true, static_cast<uint64_t>(read_bytes), static_cast<uint64_t>(ns));

@@ -1,4 +1,4 @@
-// Read trackers. They are never freed, so a ticket needs no reference to its own.
+// Read trackers. They are never freed, so a ticket can point to its tracker without counting references.
 #pragma once
 
 #include <pertoken/pertoken.h>
@@ -29,7 +29,7 @@ inline Tracker* find_tracker(pertoken_read_tracker handle) {
     return handle.id <= max_trackers ? load_acquire(trackers[handle.id]) : nullptr;
 }
 
-/// Its first use takes the registry lock.
+/// The first call for each cell and event takes the registry lock.
 pertoken_site site_of(const Tracker& tracker, size_t cell, ReadEvent event);
 
 }  // namespace ptk::runtime

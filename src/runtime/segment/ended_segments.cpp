@@ -31,7 +31,7 @@ bool is_segment_of_no_run(std::string_view name) {
     return name.starts_with(segment_prefix) && name.ends_with(segment_suffix) && name[segment_prefix.size()] == '-';
 }
 
-/// Its process holds a lock on it for life.
+/// A process holds a lock on its segment until it ends, so a segment that can be locked has no writer.
 bool has_ended(int folder, const char* name) {
     const int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0) return false;

@@ -28,7 +28,7 @@ constexpr size_t largest_bytes = size_t{1} << 30;
 constexpr size_t smallest_bytes = size_t{2} << 20;
 constexpr int create_flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC | O_NOFOLLOW;
 
-// Not on the stack, since a first use may come on a small one.
+// The paths are globals, since the runtime may first be used on a thread with a small stack.
 using Path = std::array<char, PATH_MAX>;
 constinit Path folder{};
 constinit Path path{};
@@ -70,12 +70,13 @@ void read_mapping_settings() {
     const char* given = platform::segment_folder();
     const bool is_relative = *given != '/' && getcwd(folder.data(), folder.size()) != nullptr;
     const size_t length = is_relative ? std::strlen(folder.data()) : 0;
-    // One that is cut leaves no room for a file's name, and is refused then.
+    // If the folder's path is truncated here, it leaves no room for a file's name, and map_file() then fails.
     std::snprintf(folder.data() + length, folder.size() - length, is_relative ? "/%s" : "%s", given);
 }
 
 size_t Mapping::preferred_bytes() {
-    // Where no file can be made at all, private memory need not be small.
+    // If the limit on file size is too small for any segment, only private memory will be used, so that limit is
+    // ignored.
     const size_t largest_file = limit_on(RLIMIT_FSIZE);
     const size_t allowed = std::min(limit_on(RLIMIT_AS) / 32, largest_file < smallest_bytes ? SIZE_MAX : largest_file);
     return std::clamp(allowed, smallest_bytes, largest_bytes) / smallest_bytes * smallest_bytes;
@@ -104,7 +105,7 @@ int Mapping::map_file(size_t bytes) {
     // Growing a file past this limit raises SIGXFSZ, which would kill the host.
     if (bytes > limit_on(RLIMIT_FSIZE)) return EFBIG;
 
-    // The modes are set outright, as a service's umask often shuts its group out.
+    // The modes are set with chmod, since a service's umask often denies its group access.
     if (mkdir(folder.data(), S_IRWXU) == 0 && settings.share_with_group) chmod(folder.data(), S_IRWXU | S_IRWXG);
     if (run[0] == '\0') remove_oldest_ended_segments(folder.data());
     const int fd = ::open(path.data(), create_flags, S_IRUSR | S_IWUSR);

@@ -8,11 +8,11 @@ namespace ptk::runtime {
 
 size_t round_to_pages(size_t bytes);
 
-/// Takes the folder and the run's name from the environment, which the host may later clear or be changing, and makes
-/// the folder absolute. Where the environment has none, the earlier one stands.
+/// Copies the folder and the run's name out of the environment, which the host may later clear or change, and makes the
+/// folder's path absolute. If a variable is not set, the value from an earlier call is kept.
 void read_mapping_settings();
 
-/// Only one at a time may be a file, and all calls are under the registry lock.
+/// Only one Mapping at a time may be backed by a file, and all calls are made under the registry lock.
 ///
 /// Addresses are inaccessible until open(), so that a host under mlockall or strict overcommit pays only for what is
 /// used. It has no destructor: a mapping must outlast the host's exit handlers.
@@ -29,8 +29,8 @@ public:
     /// Unmaps a file that was not published, and leaves a marker that says why.
     void abandon(int error);
     void unmap();
-    /// In a forked child: cuts the mapping down to `bytes` of private zeros, so that what still points there is
-    /// harmless.
+    /// In a forked child: cuts the mapping down to `bytes` of private zeros, so that writes through old pointers
+    /// neither crash nor reach the parent.
     void blank(size_t bytes);
 
     /// Makes a page-aligned range addressable. In a file, it must not be touched before back().

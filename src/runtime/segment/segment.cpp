@@ -24,7 +24,7 @@ struct Totals {
 };
 
 constinit Mapping mapping;
-/// What is left of the parent process's.
+/// In a forked child, the blanked addresses of the parent's mapping.
 constinit Mapping inherited;
 constinit decltype(SegmentHeader::service) service{};
 constinit SegmentHeader* current = nullptr;
@@ -95,7 +95,7 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
 }
 
 int switch_to_new(const RegistryLock& lock, bool shared) {
-    // A child that a handler forked now would go on to write the same file.
+    // Signals are blocked, because a child forked by a signal handler now would go on writing the parent's file.
     const SignalsHeld held;
     const size_t bytes = current != nullptr ? mapping.bytes() : Mapping::preferred_bytes();
     Mapping memory;
@@ -172,7 +172,7 @@ void copy_totals(const RegistryLock& /*lock*/, uint32_t owner, SegmentHeader* fr
 
 uint64_t allocate_events(const RegistryLock& lock, size_t bytes) {
     bytes = round_to_pages(bytes);
-    // Names and totals need room too, and so may the host.
+    // Rings are limited so that they leave room for names and totals in the segment, and for the host in the folder.
     if (event_bytes + bytes > mapping.bytes() / 8 * 3 || bytes > mapping.free_bytes() / 2) return 0;
     const uint64_t offset = open_next(lock, bytes);
     if (offset == 0 || !mapping.back(offset, bytes)) return 0;
@@ -204,7 +204,8 @@ int share_segment(const RegistryLock& lock) {
 void forget_segment() {
     if (current != nullptr) {
         inherited.unmap();
-        // The fork may have come from a signal handler, and the call that it interrupted goes on to write there.
+        // The old addresses stay mapped: the fork may have come from a signal handler, and the call that it interrupted
+        // will go on writing to them.
         mapping.blank(next_offset);
         inherited = std::exchange(mapping, {});
     }

@@ -27,8 +27,8 @@ T* at_offset(SegmentHeader* segment, uint64_t offset) {
     return reinterpret_cast<T*>(reinterpret_cast<std::byte*>(segment) + offset);
 }
 
-/// Zeroed words for the totals of thread `owner`, of which the first `used_bytes` may be touched. Returns their
-/// offset, or 0. Where shared memory is full they work all the same, out of readers' sight, and that is counted.
+/// Zeroed words for the totals of thread `owner`, of which the first `used_bytes` may be touched. Returns their offset,
+/// or 0. If shared memory is full, the words are private memory that readers cannot see, and a loss is counted.
 uint64_t allocate_totals(const RegistryLock& lock, uint32_t owner, size_t bytes, size_t used_bytes);
 
 /// Lets more of what allocate_totals() returned be touched.
@@ -37,13 +37,14 @@ bool use_more_totals(const RegistryLock& lock, uint64_t offset, size_t used_byte
 /// Copies the totals of thread `owner` from an earlier segment to the current one.
 void copy_totals(const RegistryLock& lock, uint32_t owner, SegmentHeader* from);
 
-/// Zeroed, backed memory that a move leaves behind. Returns its offset, or 0.
+/// Zeroed, backed memory for a ring. It is not copied when the segment moves. Returns its offset, or 0.
 uint64_t allocate_events(const RegistryLock& lock, size_t bytes);
 
 /// Shows readers the part of the process's table that they have not yet seen.
 void publish_table(const RegistryLock& lock);
 
-/// Says that these lines and counts are watched in this process, so that having none of them means zero.
+/// Declares that this process measures these lines and counts, so that a report shows 0 for one that never occurs, and
+/// not "not measured".
 void declare_measured(const RegistryLock& lock, uint64_t lines, uint64_t counts);
 
 /// Moves to shared memory, if it is not there yet. Returns 0 or an errno.
@@ -52,7 +53,7 @@ int share_segment(const RegistryLock& lock);
 /// In a forked child: drops the parent's mapping.
 void forget_segment();
 
-/// In a forked child that records nothing: keeps the addresses, but parts them from the parent's memory.
+/// In a forked child that records nothing: replaces the parent's mapping with private zeros at the same addresses.
 void blank_segment();
 
 }  // namespace ptk::runtime

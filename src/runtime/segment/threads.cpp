@@ -17,8 +17,8 @@ __thread ThreadLocal thread_local_state{};
 
 namespace {
 
-/// The first threads to record are nearly always the ones that run steps. Later ones get a quarter, and those of
-/// a crowd so little that a segment has room for all.
+/// The first threads to record are nearly always the ones that run steps, so they get full-size rings. Later ones get a
+/// quarter of that. Past 128 rings they get a 64th, so that a segment has room for every thread.
 constexpr uint32_t full_size_rings = 4;
 constexpr uint32_t quarter_size_rings = 128;
 constexpr size_t smallest_ring_bytes = 64 << 10;
@@ -60,7 +60,7 @@ Thread* make_thread(const RegistryLock& lock) {
     return thread;
 }
 
-/// Only for the calling thread's own block, or one that has no owner.
+/// Moves a Thread's totals to the current segment. `thread` must be the caller's own, or have no owner.
 void follow_segment(const RegistryLock& lock, Thread& thread) {
     SegmentHeader* header = segment(lock);
     if (thread.segment == header) return;
@@ -82,7 +82,7 @@ void release(const RegistryLock& lock, Thread& thread) {
     thread.owner_slots = nullptr;
 }
 
-/// A thread that records after the last round of its destructors ends with no call to detach().
+/// A thread that records after its last thread-specific destructor has run ends without a call to detach().
 bool was_abandoned(const Thread& thread) {
     return thread.in_use && load_relaxed(thread.owner_state) == nullptr &&
            platform::thread_is_gone(load_relaxed(thread.segment->threads[thread.index].tid));
@@ -90,7 +90,7 @@ bool was_abandoned(const Thread& thread) {
 
 Thread* take_thread(const RegistryLock& lock) {
     Thread* found = nullptr;
-    // A block that has a ring is taken first, so that short-lived threads keep to the same few.
+    // A free Thread that has a ring is preferred, so that short-lived threads reuse the same few rings.
     for (Thread* thread : all_threads()) {
         if (was_abandoned(*thread)) release(lock, *thread);
         if (!thread->in_use && (found == nullptr || (thread->ring.valid() && !found->ring.valid()))) found = thread;
@@ -235,14 +235,14 @@ void move_threads_to_segment(const RegistryLock& lock) {
         } else if (thread->owner_state != nullptr && load_relaxed(has_exit_key)) {
             store_relaxed(thread->owner_state->recording, nullptr);
             store_relaxed(*thread->owner_slots, nullptr);
-            // What it recorded during the move must not wait until it next records, which may be never.
+            // Copy what the thread counted during the move now, since it may never record again.
             copy_totals(lock, thread->index, thread->segment);
         }
     }
 }
 
 void forget_threads() {
-    // None is freed: the fork may have come from a signal handler, and the call that it interrupted goes on.
+    // No Thread is freed: the fork may have come from a signal handler, and the call that it interrupted may use one.
     thread_count = 0;
     ring_count = 0;
     thread_local_state = {};

@@ -25,7 +25,7 @@ struct ThreadLocal {
 };
 extern __thread ThreadLocal thread_local_state __attribute__((tls_model("initial-exec")));
 
-/// Never freed: when its owner ends, it passes to the next new thread.
+/// A thread's state. It is never freed: when the thread that owns it ends, the next new thread reuses it.
 struct alignas(64) Thread {
     // Only the owner uses these.
     RingWriter ring;
@@ -43,7 +43,7 @@ struct alignas(64) Thread {
     bool in_use;
     ThreadLocal* owner_state;  ///< to send the owner down the slow path; null once it is exiting
     uint64_t** owner_slots;
-    const Thread* replaced;  ///< the parent process's, kept within a leak checker's sight
+    const Thread* replaced;  ///< the parent process's Thread, kept reachable so that leak checkers ignore it
 
     // Written under the step lock.
     uint64_t step;
@@ -71,8 +71,8 @@ inline Thread* recording_thread() {
     return attach_ring();
 }
 
-/// The calling thread's block of totals that `slot` leads to (core/segment/totals.hpp), or null if the slow path is
-/// due.
+/// The calling thread's block of totals that `slot` leads to (core/segment/totals.hpp), or null if attach_block() must
+/// be called first.
 template <class T>
 T* block_if_made(uint32_t slot) {
     uint64_t* slots = load_relaxed(pertoken_detail_slots);
@@ -105,7 +105,7 @@ void start_threads();
 /// After the segment has moved: has every thread follow it when it next records.
 void move_threads_to_segment(const RegistryLock& lock);
 
-/// In a forked child.
+/// Called in a forked child, to drop the parent's threads.
 void forget_threads();
 
 }  // namespace ptk::runtime
