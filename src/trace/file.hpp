@@ -15,10 +15,10 @@ public:
     static File open_to_read(const std::string& path);
     /// For a path that someone else chose: it follows no link, and never waits for a pipe's writer.
     static File open_plain(const std::string& path);
-    /// Empties the file if it exists. These two write `start`, and where the file system allows, a kill at any instant
-    /// leaves no file that lacks it.
+    /// Creates the file, or empties it if it exists. This and create_new() write `start` first. Where the file system
+    /// allows, a process that is killed at any instant leaves no file without `start`.
     static File replace(const std::string& path, std::string_view start = {});
-    /// Nothing if the file exists.
+    /// Returns nothing if the file exists.
     static std::optional<File> create_new(const std::string& path, std::string_view start = {});
 
     File(File&& other) noexcept;

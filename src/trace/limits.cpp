@@ -52,7 +52,7 @@ int64_t TimeGuard::add(const EventSet& events) {
 
 void TimeGuard::on_step(const Catalog& catalog, const Step& step) {
     for (const int64_t at_ns : {step.begin_ns, step.end_ns, step.ready_ns}) add_time(at_ns);
-    // This holds its window and its backlog.
+    // From the step's start to its last event's end covers both its window and its backlog.
     add_duration(step.begin_ns, std::max(step.end_ns, add(step)));
     has_passed_any_ = true;
     next_.on_step(catalog, step);

@@ -1,4 +1,5 @@
-// What an input file may hold. They bound the memory and time that a small file can ask for; docs/limits.md lists them.
+// What an input file may hold. These limits bound the memory and time that a small file can ask for; docs/limits.md
+// lists them.
 #pragma once
 
 #include <cstddef>
@@ -51,7 +52,7 @@ inline constexpr InputLimit value_bytes{32 << 20, "bytes in one JSON value"};
 inline constexpr InputLimit nesting{1000, "levels of nesting"};
 inline constexpr InputLimit marked_lanes{1024, "lanes of steps"};
 inline constexpr InputLimit expansion{200, "unpacked bytes for each compressed byte"};
-/// A short text may be as repetitive as it likes.
+/// The limit on expansion applies only past this many unpacked bytes.
 inline constexpr uint64_t always_unpacked_bytes = 64 << 20;
 
 }  // namespace limits

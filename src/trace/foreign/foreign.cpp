@@ -25,7 +25,7 @@ void read_foreign(InputStream& file, const std::string& step_on, Sink& sink, con
         for (const foreign::JsonEvent& event : events) collector.add(event);
         tell_position(on_progress, file);
     });
-    if (collector.saw_only_strangers()) {
+    if (collector.saw_only_non_events()) {
         throw Error(
             fmt::format("cannot read {}: it is JSON, but not a trace: no entry of the array at byte {} has \"ph\"",
                         file.path(), chrome.events_at));

@@ -1,4 +1,4 @@
-// The fixed counts that a foreign trace can tell.
+// The ids of the fixed counts that can be derived from a foreign trace.
 #pragma once
 
 #include <algorithm>

@@ -14,7 +14,8 @@ namespace {
 
 using Category = std::pair<std::string_view, Kind>;
 
-/// Common words, which plain traces use too. They mean more only as ONNX Runtime and old Kineto spell them.
+/// These are common words that any trace may use as a category. They have a special meaning only with this exact case,
+/// which is how ONNX Runtime and old Kineto spell them.
 constexpr auto exact_categories = std::to_array<Category>({
     {"Runtime", Kind::call},
     {"Api", Kind::call},

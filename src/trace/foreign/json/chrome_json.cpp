@@ -1,5 +1,6 @@
-// simdjson takes only whole, valid documents. So the array is cut into runs at what look like borders between events,
-// and a run that parses proves its border right. What is left, or fails, goes event by event through repair_value().
+// simdjson takes only whole, valid documents. So the array of events is cut into runs, at commas that seem to lie
+// between two events. If a run parses, that guess was right. The events of a run that fails, and those after the last
+// run, go one by one through repair_value().
 #include "trace/foreign/json/chrome_json.hpp"
 
 #include <fmt/core.h>
@@ -59,11 +60,12 @@ public:
 
 private:
     std::string_view unread() const { return {buffer_.data() + at_, end_ - at_}; }
-    /// After a long value, far more is unread than a run should take.
+    /// The text for the next run. It is capped, since after one long value the buffer holds far more than a run should.
     std::string_view next_run() const { return unread().substr(0, 2 * run_size); }
     uint64_t offset() const { return text_read_ - (end_ - at_); }
 
-    /// Keeps what is unread, and doubles it as far as one value may go. Whether there was more.
+    /// Reads more text after what is unread. The amount grows with what is unread, up to the limit on one value's size.
+    /// Returns whether there was more.
     bool read_more() {
         const size_t kept = end_ - at_;
         const size_t wanted = std::max<size_t>(run_size, std::min<size_t>(kept, limits::value_bytes.most - kept));
@@ -76,7 +78,7 @@ private:
         return count > 0;
     }
 
-    /// Whether anything follows. A crash can leave zeros in place of a file's end.
+    /// Returns whether any text follows. A crash can leave zeros in place of a file's end.
     bool skip_spaces() {
         do {
             while (at_ < end_ && (is_json_space(buffer_[at_]) || buffer_[at_] == '\0')) ++at_;
@@ -155,7 +157,7 @@ private:
         has_events_ = true;
         result_.events_at = offset() - 1;
         while (!take(']')) {
-            if (offset() < careful_until_ || !read_run()) read_one_event();
+            if (offset() < one_by_one_until_ || !read_run()) read_one_event();
             if (!take(',') && peek() != ']') fail("',' or ']'");
         }
     }
@@ -168,7 +170,7 @@ private:
         on_events_(fields_.events());
     }
 
-    /// The index of a late comma in the buffer that seems to lie between two events, or 0.
+    /// The index of a comma near the end of the next run that seems to lie between two events, or 0.
     size_t guess_border() {
         const std::string_view text = next_run();
         size_t brace = text.size();
@@ -186,10 +188,11 @@ private:
 
     bool read_run() {
         if (unread().size() < run_size / 2) read_more();
-        careful_until_ = offset() + next_run().size();
+        one_by_one_until_ = offset() + next_run().size();
         const size_t border = guess_border();
         if (border == 0) return false;
-        // The run needs brackets: one replaces the comma, and the other what was last read.
+        // The run must be an array: ']' replaces the comma after it, and '[' the character before it, which has been
+        // read already.
         buffer_[at_ - 1] = '[';
         buffer_[border] = ']';
         const bool parsed = fields_.read_events({&buffer_[at_ - 1], border - at_ + 2});
@@ -197,7 +200,7 @@ private:
         if (!parsed || fields_.may_be_too_deep()) return false;
         on_events_(fields_.events());
         at_ = border;
-        careful_until_ = 0;
+        one_by_one_until_ = 0;
         return true;
     }
 
@@ -212,7 +215,7 @@ private:
     size_t at_ = 0;  ///< the unread part of the buffer
     size_t end_ = 0;
     uint64_t text_read_ = 0;
-    uint64_t careful_until_ = 0;  ///< the offset up to which runs have failed
+    uint64_t one_by_one_until_ = 0;  ///< the offset up to which runs have failed
     std::string mended_;
 };
 

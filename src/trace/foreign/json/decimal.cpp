@@ -17,7 +17,7 @@ public:
     }
     bool at_end() const { return at_ == end_; }
 
-    /// Whether there were any.
+    /// Passes each digit to `use`, and returns whether there were any.
     template <class Use>
     bool take_digits(Use use) {
         const char* const first = at_;

@@ -43,7 +43,8 @@ public:
                 return {Repair::Status::malformed, at_, expected};
             }
         } while (!closers_.empty());
-        // Only a bracket shows that a value is whole: after a word or a quote, the next character does.
+        // An object or array is complete at its closing bracket. A word or a string is known to be complete only if
+        // another character follows it.
         const bool whole = at_ < text_.size() || text_.front() == '{' || text_.front() == '[';
         return {whole ? Repair::Status::whole : Repair::Status::cut_off, at_};
     }
@@ -134,13 +135,15 @@ private:
         }
     }
 
-    /// Some writers do not escape names. A quote in one is followed by more of the name, not by punctuation.
+    /// Whether the quote at `at_` ends its string. Some profilers do not escape quotes in names, and such a quote is
+    /// followed by more of the name, not by JSON's punctuation.
     bool quote_closes() const {
         if (next_ == Next::key || !in_object()) return true;
         const auto rest = text_.substr(at_ + 1);
         const auto* const next = std::ranges::find_if_not(rest, is_json_space);
         if (next == rest.end() || *next == ',' || *next == '}' || *next == ']') return true;
-        // A comma is missing, unless this is the name's last character and the closing quote follows.
+        // Another quote follows. Either a comma is missing between two strings, or this quote is the name's last
+        // character and the next one closes it.
         return *next == '"' && (next != rest.begin() || (rest.size() > 1 && is_word_character(rest[1])));
     }
 

@@ -1,4 +1,4 @@
-// The careful way through JSON, for what simdjson will not take: text that is cut off, or as loose as profilers write.
+// A slow JSON reader for what simdjson refuses: text that is cut off, or has the mistakes that real profilers make.
 #pragma once
 
 #include <cstddef>

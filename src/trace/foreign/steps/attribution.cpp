@@ -16,7 +16,8 @@ std::vector<uint32_t> owners_by_time(const Spans& spans, const StepIndex& index)
     return owners;
 }
 
-/// As an op of the step in which it began, a loop would stretch that step's window over the later ones.
+/// A span around several steps, such as the generation loop, is given to no step. Otherwise it would stretch the window
+/// of the step in which it began over the later ones.
 std::vector<uint32_t> owners_of_spans(const Spans& spans, const StepIndex& index) {
     std::vector<uint32_t> owners = owners_by_time(spans, index);
     for (size_t i = 0; i < owners.size(); ++i) {
@@ -30,7 +31,8 @@ std::vector<uint32_t> owners_of_work(const Timeline& timeline, const StepIndex& 
     if (!launches.any_linked()) return owners_by_time(timeline.work, index);
     std::vector<uint32_t> owners;
     owners.reserve(timeline.work.size());
-    // Work with no launch record is nobody's. A trace that is one step has it too, once its own work has begun.
+    // Work with no launch record belongs to no step. The exception is a trace without step marks, whose one step gets
+    // all such work that comes after the first work with a launch record.
     uint32_t owner_of_unlinked = no_index;
     for (const uint32_t call : launches.call_of_work) {
         owners.push_back(call == no_index ? owner_of_unlinked : call_owners[call]);
@@ -39,9 +41,9 @@ std::vector<uint32_t> owners_of_work(const Timeline& timeline, const StepIndex& 
     return owners;
 }
 
-/// A queue whose first work starts long after its launch was busy with work from before the trace began. Two things
-/// speak against that: work on another queue that it may have waited for, and a wait that is a mere hiccup beside the
-/// time that the step took to launch anything.
+/// A queue whose first work starts long after its launch was busy with work from before the trace began. That is not
+/// assumed if work on another queue may explain the wait, or if the wait is tiny beside the time that the step took to
+/// reach that launch.
 std::vector<int64_t> find_backlog(const Timeline& timeline, const StepIndex& index, const Launches& launches,
                                   const std::vector<uint32_t>& owners) {
     std::vector<int64_t> ready_ns(index.steps().size(), no_time);

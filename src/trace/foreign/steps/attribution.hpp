@@ -17,7 +17,7 @@ public:
     /// `owners` has a step, or no_index, for each span.
     Groups(const std::vector<uint32_t>& owners, size_t step_count);
 
-    /// Those of no step, for no_index.
+    /// The spans of `step`, or with no_index those that belong to no step.
     std::span<const uint32_t> of(uint32_t step) const;
 
 private:
@@ -29,7 +29,7 @@ struct Attribution {
     Groups work;
     Groups calls;
     Groups spans;
-    /// By step: until when work that was cut from the file held up its queues, or no_time.
+    /// By step: when its queues finished earlier work that the trace does not hold, or no_time.
     std::vector<int64_t> ready_ns;
 };
 

@@ -10,7 +10,7 @@
 namespace ptk::foreign {
 namespace {
 
-/// Older Kineto counts from 1970. Other clocks have not run for 20 years.
+/// A time past 20 years is taken to count from 1970, as older Kineto's do. No other clock has run for that long.
 constexpr int64_t min_epoch_ns = int64_t{20} * 365 * 24 * 3600 * 1'000'000'000;
 
 uint64_t number_in(const std::string& id) { return std::max<int64_t>(0, parse_decimal(id).value_or(0)); }
@@ -110,7 +110,7 @@ uint32_t CatalogBuilder::site(uint32_t label, Line line, uint32_t op_label) {
             site.tensor = op.tensor.empty() ? op.name : op.tensor;
             site.layer = op.layer;
         }
-        // Kernels and ops multiply.
+        // Each pair of a kernel and an op is a site, so there can be far more sites than names.
         limits::names.check(catalog_.sites.size());
         names_.add(site);
     }

@@ -13,7 +13,7 @@ namespace {
 
 using Indices = std::span<const uint32_t>;
 
-/// Some of each of a timeline's lists.
+/// Indices into a timeline's three lists of spans.
 struct Members {
     Indices work, calls, spans;
 };
@@ -79,7 +79,8 @@ private:
         return !members.calls.empty() || std::ranges::any_of(members.spans, is_content);
     }
 
-    /// Profiling stops inside a last mark, which then has no work. A cut can also part launches from their kernels.
+    /// Finds the steps whose work the trace lacks. Profiling usually stops inside the last step, which then has no
+    /// work. A file that is cut off can also hold launches without their kernels.
     std::vector<bool> find_incomplete() const {
         const auto& steps = index_.steps();
         std::vector<bool> incomplete(steps.size());
@@ -115,7 +116,7 @@ private:
         owners_ = {{{}, 0}, {{}, 0}, {{}, 0}};
     }
 
-    void fill_step(const MarkedStep& marked, const Members& members) {
+    void fill_step(const IndexedStep& marked, const Members& members) {
         fill(members);
         step_.lane = marked.lane;
         step_.phase = marked.phase;
@@ -153,7 +154,7 @@ private:
         const Label& label = timeline_.labels[span.label];
         if (index_.is_step(span.label) && label.kind != Kind::framework_op) return;
         Line line = label.site.line;
-        // Beside a device, what a thread does is launching work, not the work itself.
+        // In a trace with device work, a thread's ops only launch that work, so they are not ops in the ledger.
         if (!timeline_.work.empty() && is_work(line)) {
             if (label.kind == Kind::framework_op) return;
             line = Line::host;

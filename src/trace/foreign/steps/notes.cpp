@@ -11,7 +11,7 @@ bool has_kind(const Timeline& timeline, Kind kind) {
     return std::ranges::any_of(timeline.labels, [&](const Label& label) { return label.kind == kind; });
 }
 
-/// Some device events, for a sentence.
+/// The number and total time of some device events, for a note.
 struct Tally {
     uint64_t count = 0;
     double ms = 0;
@@ -43,11 +43,11 @@ void note_work(const Timeline& timeline, const Launches& launches, const Attribu
             "profiling began. They count toward their device; ahead of a step's first op they are backlog.",
             unlinked.count, timeline.work.size(), unlinked.ms));
     }
-    if (launches.doubtful > 0) {
+    if (launches.ambiguous > 0) {
         summary.notes.push_back(fmt::format(
             "{} of {} device events match launches in several processes, and may be in the wrong step. If the file was "
             "merged from several, report those one by one.",
-            launches.doubtful, timeline.work.size()));
+            launches.ambiguous, timeline.work.size()));
     }
     if (between.count > 0) {
         summary.notes.push_back(fmt::format(

@@ -71,7 +71,8 @@ void StepIndex::choose_labels(const std::string& step_on) {
         is_step_[mark.label] = step_on.empty() || label.may_be_step;
     }
     prefer(timeline_, is_step_, [&](const Label& label) { return label.site.name == step_on; });
-    // The device's copy of a mark holds no launches. It serves only where threads were not recorded.
+    // Kineto repeats each mark on the device's track. That copy contains no launch calls, so it marks steps only if the
+    // trace has no such calls.
     if (!timeline_.calls.empty()) {
         for (size_t i = 0; i < is_step_.size(); ++i) {
             if (timeline_.labels[i].kind == Kind::device_annotation) is_step_[i] = false;
@@ -96,7 +97,8 @@ void StepIndex::add_step(const Span& mark) {
         if (last.end_ns <= mark.begin_ns) {
             if (free_lane == nullptr) free_lane = &lane;
         } else if (mark.end_ns <= last.end_ns) {
-            // Marks of one sort on two threads are passes that run side by side. Any other is part of the outer one.
+            // This mark lies inside the lane's last step. If both are of one family and on different threads, they are
+            // parallel steps and need separate lanes. Otherwise it is part of that step.
             const auto& outer = timeline_.labels[last.label].mark;
             const bool same_sort = label.mark && outer ? label.mark->family == outer->family : true;
             if (last.row == mark.row || !same_sort || label.kind == Kind::device_annotation) return;
@@ -111,7 +113,7 @@ void StepIndex::add_step(const Span& mark) {
     steps_.push_back({.span = mark, .lane = static_cast<uint32_t>(free_lane - lanes_.data())});
 }
 
-/// A step takes its phase and tokens from the outermost marks within it that tell them, its own among them.
+/// A step takes its phase and tokens from the outermost marks within it that state them, which may be its own mark.
 void StepIndex::read_phases() {
     std::vector<int64_t> told_until(steps_.size(), INT64_MIN);
     for (const Span& span : timeline_.marks) {
@@ -121,7 +123,7 @@ void StepIndex::read_phases() {
         const uint32_t index = step_of(span);
         if (index == no_index || span.end_ns <= told_until[index]) continue;
         told_until[index] = span.end_ns;
-        MarkedStep& step = steps_[index];
+        IndexedStep& step = steps_[index];
         step.phase = step.phase == Phase::other || step.phase == label.mark->phase ? label.mark->phase : Phase::mixed;
         step.input_tokens += label.mark->input_tokens;
         step.output_tokens += label.mark->output_tokens;

@@ -10,7 +10,7 @@
 
 namespace ptk::foreign {
 
-struct MarkedStep {
+struct IndexedStep {
     Span span;
     uint32_t lane = 0;
     Phase phase = Phase::other;
@@ -26,7 +26,7 @@ public:
     StepIndex& operator=(const StepIndex&) = delete;
 
     /// By start.
-    const std::vector<MarkedStep>& steps() const { return steps_; }
+    const std::vector<IndexedStep>& steps() const { return steps_; }
     bool has_marks() const { return has_marks_; }
     /// Whether events of this label are the steps themselves.
     bool is_step(uint32_t label) const { return is_step_[label]; }
@@ -51,7 +51,7 @@ private:
 
     const Timeline& timeline_;
     std::vector<bool> is_step_;
-    std::vector<MarkedStep> steps_;
+    std::vector<IndexedStep> steps_;
     std::vector<LaneSteps> lanes_;
     std::vector<uint32_t> all_lanes_;
     std::map<std::string, std::vector<uint32_t>> lanes_of_pid_;

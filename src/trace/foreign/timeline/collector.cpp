@@ -10,7 +10,7 @@ namespace ptk::foreign {
 namespace {
 
 constexpr int microseconds_shift = 3;
-/// Longer than this, and the event's start or end was never filled in.
+/// An event that lasts longer than this had its start or end never filled in.
 constexpr int64_t max_duration_ns = int64_t{30} * 24 * 3600 * 1'000'000'000;
 
 const std::string invalid_timestamp{name_of(Loss::invalid_timestamp)};

@@ -22,8 +22,8 @@ public:
     explicit Collector(std::string step_on) : step_on_(std::move(step_on)) {}
 
     void add(const JsonEvent& event);
-    /// Whether there were entries, and not one of them was a trace event.
-    bool saw_only_strangers() const { return !saw_event_ && !timeline_.losses.empty(); }
+    /// Whether the array had entries, and none of them was a trace event.
+    bool saw_only_non_events() const { return !saw_event_ && !timeline_.losses.empty(); }
     Timeline finish() &&;
 
 private:

@@ -7,7 +7,7 @@
 namespace ptk::foreign {
 namespace {
 
-/// In a key, the result's extent follows these as its bytes.
+/// The fields that make up an interned key. The key's last part is the raw bytes of `result_extent`.
 constexpr std::array members{&JsonEvent::name,     &JsonEvent::cat,        &JsonEvent::pid,   &JsonEvent::tid,
                              &JsonEvent::device,   &JsonEvent::stream,     &JsonEvent::bytes, &JsonEvent::op_name,
                              &JsonEvent::provider, &JsonEvent::result_type};

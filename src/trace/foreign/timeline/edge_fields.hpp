@@ -9,7 +9,7 @@
 
 namespace ptk::foreign {
 
-/// Whether it has any that describe device work or a node.
+/// Whether the event has any arguments that describe device work or a node.
 bool has_arguments(const JsonEvent& event);
 
 class EdgeFields {

@@ -21,7 +21,7 @@ public:
 
     Interner(const InputLimit& limit, NameTally& tally) : limit_(limit), tally_(tally) {}
 
-    /// What `make` returned when it was called, the first time that `key` was seen. Throws PastLimit.
+    /// The value for `key`, which comes from `make()` the first time that the key is seen. Throws PastLimit.
     template <class Make>
     uint32_t get(const Key& key, Make make) {
         if (last_ != nullptr && last_->first == key) return last_->second;
@@ -38,12 +38,12 @@ public:
         return found->second;
     }
 
-    /// Counts up from zero.
+    /// Numbers the distinct keys from zero, in the order in which they are first seen.
     uint32_t number(const Key& key) {
         return get(key, [&] { return known_.size(); });
     }
 
-    /// Its own copy of the key that it was last shown, which lasts as long as it does.
+    /// The interner's copy of the key that was last looked up. It lasts as long as the interner.
     const Key& last_key() const { return last_->first; }
 
 private:

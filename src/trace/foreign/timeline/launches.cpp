@@ -48,14 +48,15 @@ void link_work(const Timeline& timeline, Launches& launches) {
         const auto later = std::ranges::upper_bound(same_id.begin() + 1, same_id.end(), work.begin_ns, {},
                                                     [&](const Entry& e) { return timeline.calls[e.second].begin_ns; });
         const uint32_t call = later[-1].second;
-        if (later - 1 != same_id.begin() && pid_of(later[-2]) != pid_of(later[-1])) ++launches.doubtful;
+        if (later - 1 != same_id.begin() && pid_of(later[-2]) != pid_of(later[-1])) ++launches.ambiguous;
         launches.call_of_work.push_back(call);
         launches.calls[call].has_work = true;
         launches.calls[call].blocked |= timeline.labels[work.label].blocks_caller;
     }
 }
 
-/// Goes by time. Kineto's `External id` is missing in some versions, and a copy of the correlation in others.
+/// Finds the op around each call by comparing their times. Kineto's `External id` cannot be used: it is missing in some
+/// versions, and a copy of the correlation id in others.
 void find_callers(const Timeline& timeline, Launches& launches) {
     std::vector<std::vector<const Span*>> open_ops(timeline.rows.size());
     std::vector<int64_t> in_call_until(timeline.rows.size(), INT64_MIN);

@@ -19,7 +19,7 @@ struct Launches {
     std::vector<uint32_t> call_of_work;  ///< no_index for work that has no launch record
     std::vector<CallFacts> calls;
     uint64_t unlinked = 0;
-    uint64_t doubtful = 0;  ///< work that calls of two processes could each have launched
+    uint64_t ambiguous = 0;  ///< work that calls of two processes could each have launched
 
     bool any_linked() const { return unlinked < call_of_work.size(); }
 };

@@ -17,7 +17,7 @@ public:
     void open(const Edge& begin) { open_.push_back(begin); }
     size_t size() const { return open_.size(); }
 
-    /// Whether there was a span to close. If `strict`, an end with a name closes no span of another.
+    /// Returns whether there was a span to close. If `strict`, an end that has a name closes only a span of that name.
     bool close(const Edge& end, bool strict) {
         if (open_.empty()) return false;
         const auto last = open_.rbegin() + std::min(std::ssize(open_), end.name == no_index ? 0 : max_search_depth);

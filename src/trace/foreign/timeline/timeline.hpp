@@ -33,7 +33,7 @@ enum class Kind : uint8_t {
 struct Label {
     Kind kind{};
     Site site;
-    bool allocates = false;      ///< a call
+    bool allocates = false;      ///< a call that allocates
     bool launches = false;       ///< a call, which should have a kernel in the trace
     bool blocks_caller = false;  ///< a copy, even if the call is an asynchronous one
     bool may_be_step = false;    ///< its name has what --step-on asks for

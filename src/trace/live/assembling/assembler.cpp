@@ -46,7 +46,7 @@ void Assembler::begin_span(Thread& thread, uint64_t key, uint32_t site, int64_t 
 void Assembler::end_span(Thread& thread, uint64_t key, int64_t at_ns) {
     const auto span = std::find_if(thread.spans.rbegin(), thread.spans.rend(),
                                    [key](const OpenSpan& each) { return each.key == key; });
-    if (span == thread.spans.rend()) return;  // It began before this reader did, or in a gap.
+    if (span == thread.spans.rend()) return;  // It began before reading did, or its start was lost.
     close_span(*span, at_ns);
 
     // A coarse clock can give a span the same times as those inside it, and it must come before them.
@@ -67,7 +67,7 @@ void Assembler::close_spans(Thread& thread, int64_t at_ns) {
     thread.spans.clear();
 }
 
-void Assembler::follow_targets(int64_t at_ns) {
+void Assembler::apply_step_changes(int64_t at_ns) {
     launches_.only_open(open_.size() == 1 ? open_.front()->key : 0, at_ns);
     for (auto& [tid, thread] : threads_) {
         launches_.joined(tid, thread.joined != nullptr ? thread.joined->key : 0, at_ns);
@@ -87,7 +87,7 @@ void Assembler::follow_targets(int64_t at_ns) {
 void Assembler::join(Thread& thread, uint64_t key, int64_t at_ns) {
     PendingStep* pending = queue_.find(key);
     thread.joined = pending != nullptr && pending->open ? pending : nullptr;
-    follow_targets(at_ns);
+    apply_step_changes(at_ns);
 }
 
 void Assembler::close_step(PendingStep& pending, int64_t at_ns) {
@@ -96,10 +96,10 @@ void Assembler::close_step(PendingStep& pending, int64_t at_ns) {
     for (auto& [tid, thread] : threads_) {
         if (thread.joined == &pending) thread.joined = nullptr;
     }
-    follow_targets(at_ns);
+    apply_step_changes(at_ns);
 }
 
-/// A probe may end a step in the past. What its threads did since then was no part of it.
+/// A probe may report a step's end with an earlier time. Events since that time are moved out of the step.
 void Assembler::disown_events_after(PendingStep& pending, int64_t end_ns) {
     Step& step = pending.step;
     if (step.events.empty() || (step.events.back().end_ns <= end_ns && !pending.has_late_events)) return;
@@ -135,7 +135,7 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
     if (state == StepState::amended) return;
 
     const int64_t end_ns = std::max(update.at_ns, step.begin_ns);
-    // A step that ends where it paused had nothing to do with what was counted since.
+    // A step that ends at the time where it paused keeps the counts that it had then.
     if (!pending->has_end || end_ns != step.end_ns) step.counts = update.counts;
     step.end_ns = end_ns;
     pending->has_end = true;
@@ -147,9 +147,9 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
 }
 
 void Assembler::mark_incomplete(int64_t from_ns, int64_t to_ns) {
-    // What is missing may have told of device work that was launched long before.
+    // The missing records may include reports of device work that was launched much earlier.
     from_ns = std::min(from_ns, launches_.reported_ns());
-    stray_.losses.push_back({from_ns, std::min(to_ns, monotonic_ns())});
+    outside_steps_.losses.push_back({from_ns, std::min(to_ns, monotonic_ns())});
     queue_.for_each([&](PendingStep& pending) {
         if (pending.step.begin_ns <= to_ns && (pending.open || pending.step.end_ns >= from_ns)) {
             pending.step.incomplete = true;
@@ -195,14 +195,16 @@ void Assembler::deliver_step(PendingStep& pending, int64_t now_ns) {
         sink_.on_step(catalog_, pending.step);
     } else {
         for (const Event& event : pending.step.events) copy_event(pending.step, event, unattributed_.step);
-        // One whose end fell in a gap is part of that loss, and its end record may yet list it.
+        // An incomplete step's end may be among the lost records, so it is not counted as unfinished. Its end record
+        // may also still arrive, and must then be able to add the step again.
         if (pending.step.incomplete) closed_early_.erase(pending.key);
         unfinished_steps_ += !pending.step.incomplete;
     }
     queue_.retire(pending);
 }
 
-/// A probe pauses a step when its work is launched, and the wait for a device may then be long.
+/// Whether the step's thread is waiting for a device. A probe pauses a step once its work is launched, and that wait
+/// may be long, so such a step is not ended for having been paused too long.
 bool Assembler::is_waiting(const PendingStep& pending) const {
     const auto thread = threads_.find(pending.tid);
     return thread != threads_.end() && std::ranges::any_of(thread->second.spans, [&](const OpenSpan& span) {

@@ -24,8 +24,8 @@ using Losses = std::array<uint64_t, loss_count>;
 
 struct AssemblyOptions {
     Patience patience;
-    /// Ends a paused step after this long, for readers that show the present. Without it, a step stays open for as
-    /// long as its generation might go on, and a stall of any length is seen.
+    /// Ends a paused step after this long, for live views such as `top`. Without it, a step stays open for as long as
+    /// its generation might go on, and a stall of any length is seen.
     std::optional<int64_t> end_paused_after_ns;
 };
 
@@ -45,7 +45,7 @@ class Assembler {
 public:
     struct OpenSpan {
         Event event;
-        uint64_t key;  ///< what its end record will call it
+        uint64_t key;  ///< identifies the span in its end record
         bool is_work;
         PendingStep* step;
     };
@@ -89,17 +89,17 @@ public:
     void add_count(uint64_t key, const TimedCount& count);
     void add_untimed(uint64_t key, int64_t launch_ns);
     LaunchHistory& launches() { return launches_; }
-    /// What has belonged to no step since the last call.
-    Stray take_stray();
+    /// The counts and losses that belonged to no step, since the last call.
+    OutsideSteps take_stray();
 
     /// Records of `thread` between these times are missing.
     void gap(Thread& thread, int64_t from_ns, int64_t to_ns);
     /// Some thread could not record at all between these times.
     void mark_incomplete(int64_t from_ns, int64_t to_ns);
 
-    /// Hands the sink what is final, given that everything up to `now_ns` has been told.
+    /// Delivers the steps that are final, given that all records up to `now_ns` have been passed in.
     void deliver(int64_t now_ns);
-    /// Hands it everything. `last_ns` is the last that was heard of the process.
+    /// Delivers all remaining steps. `last_ns` is the time of the process's last record.
     void finish(int64_t last_ns);
 
     void lose(Loss loss, uint64_t amount = 1) { losses_[index_of(loss)] += amount; }
@@ -107,7 +107,7 @@ public:
     bool has_open_step() const { return !open_.empty(); }
     /// Steps that never ended. Their events are delivered as unattributed.
     uint64_t unfinished_steps() const { return unfinished_steps_; }
-    /// Steps that were delivered while a device still owed work.
+    /// Steps that were delivered before all their device work had been reported.
     uint64_t unreported_steps() const { return unreported_steps_; }
     bool has_steps() const { return has_steps_; }
 
@@ -128,7 +128,7 @@ private:
     void close_span(const OpenSpan& span, int64_t at_ns);
     void close_spans(Thread& thread, int64_t at_ns);
     void close_step(PendingStep& pending, int64_t at_ns);
-    void follow_targets(int64_t at_ns);
+    void apply_step_changes(int64_t at_ns);
     void disown_events_after(PendingStep& pending, int64_t end_ns);
     void settle_late_work(PendingStep& pending);
     bool is_waiting(const PendingStep& pending) const;
@@ -145,7 +145,7 @@ private:
     std::unordered_set<uint64_t> closed_early_;
     std::unordered_map<uint64_t, Thread> threads_;
     LaunchHistory launches_;
-    Stray stray_;
+    OutsideSteps outside_steps_;
     Losses losses_{};
     uint64_t unfinished_steps_ = 0;
     uint64_t unreported_steps_ = 0;

@@ -15,7 +15,7 @@ PendingStep& Assembler::launched_in(uint64_t key) {
 void Assembler::add_count(uint64_t key, const TimedCount& count) {
     PendingStep& pending = launched_in(key);
     if (&pending == &unattributed_) {
-        stray_.counts.push_back(count);
+        outside_steps_.counts.push_back(count);
     } else {
         raise_count(pending.late_counts, count.amount);
     }
@@ -24,7 +24,7 @@ void Assembler::add_count(uint64_t key, const TimedCount& count) {
 void Assembler::add_untimed(uint64_t key, int64_t launch_ns) {
     PendingStep& pending = launched_in(key);
     if (&pending == &unattributed_) {
-        stray_.losses.push_back({launch_ns, launch_ns});
+        outside_steps_.losses.push_back({launch_ns, launch_ns});
     } else {
         pending.step.incomplete = true;
     }
@@ -38,6 +38,6 @@ void Assembler::settle_late_work(PendingStep& pending) {
     ++unreported_steps_;
 }
 
-Stray Assembler::take_stray() { return std::exchange(stray_, {}); }
+OutsideSteps Assembler::take_stray() { return std::exchange(outside_steps_, {}); }
 
 }  // namespace ptk

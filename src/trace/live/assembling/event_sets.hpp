@@ -42,8 +42,8 @@ struct TimedCount {
     CountValue amount;
 };
 
-/// What belongs to no step, besides events.
-struct Stray {
+/// The counts and losses that belong to no step.
+struct OutsideSteps {
     struct Stretch {
         int64_t from_ns;
         int64_t to_ns;

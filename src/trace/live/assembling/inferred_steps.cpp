@@ -7,7 +7,7 @@
 namespace ptk {
 namespace {
 
-/// Each search goes through all that is held.
+/// Searches for steps are spaced out, since each goes through all held events.
 constexpr int64_t search_interval_ns = 500'000'000;
 
 }  // namespace
@@ -32,22 +32,22 @@ void InferredSteps::on_unattributed(const Catalog& catalog, const EventSet& even
     held_.marks.insert(held_.marks.end(), events.marks.begin(), events.marks.end());
 }
 
-void InferredSteps::add(const Stray& stray) {
+void InferredSteps::add(const OutsideSteps& more) {
     if (!active_) return;
-    stray_.counts.insert(stray_.counts.end(), stray.counts.begin(), stray.counts.end());
-    stray_.losses.insert(stray_.losses.end(), stray.losses.begin(), stray.losses.end());
+    outside_steps_.counts.insert(outside_steps_.counts.end(), more.counts.begin(), more.counts.end());
+    outside_steps_.losses.insert(outside_steps_.losses.end(), more.losses.begin(), more.losses.end());
 }
 
 void InferredSteps::release() {
     if (!held_.empty()) sink_.on_unattributed(catalog_, held_);
     held_ = {};
-    stray_ = {};
+    outside_steps_ = {};
 }
 
 void InferredSteps::stand_down() {
     if (!active_) return;
     active_ = false;
-    stood_down_ = true;
+    has_own_steps_ = true;
     release();
 }
 
@@ -55,7 +55,7 @@ void InferredSteps::deliver(Step& step, uint32_t thread) {
     const auto [lane, is_new] = lanes_.try_emplace(thread, static_cast<uint32_t>(catalog_.lanes.size()));
     if (is_new) catalog_.lanes.push_back({.process = process_});
     step.lane = lane->second;
-    step.incomplete = std::ranges::any_of(stray_.losses, [&](const Stray::Stretch& loss) {
+    step.incomplete = std::ranges::any_of(outside_steps_.losses, [&](const OutsideSteps::Stretch& loss) {
         return loss.from_ns <= step.end_ns && loss.to_ns >= step.begin_ns;
     });
     sink_.on_step(catalog_, step);
@@ -80,9 +80,9 @@ void InferredSteps::deliver_whole(std::vector<CountValue> counts, int64_t report
 }
 
 void InferredSteps::deliver_marked(int64_t settled_ns) {
-    const std::vector<MarkedStep> marked = finder_.find(catalog_, held_);
-    // What follows the last mark may be inside a range that has yet to end, and so to be heard of.
-    const auto is_settled = [&](const MarkedStep& each) { return finished_ || each.until.first < settled_ns; };
+    const std::vector<FoundStep> marked = finder_.find(catalog_, held_);
+    // A range is recorded only when it ends, so events after the last known mark may lie in one that is still open.
+    const auto is_settled = [&](const FoundStep& each) { return finished_ || each.until.first < settled_ns; };
     const auto ready = static_cast<size_t>(std::ranges::find_if_not(marked, is_settled) - marked.begin());
     if (ready == 0) return;
 
@@ -99,7 +99,7 @@ void InferredSteps::deliver_marked(int64_t settled_ns) {
         // Where an op marks the steps, they change in the middle of spans. Each step gets its part.
         const bool is_cut = marked[0].thread == no_index && !catalog_.tracks[event.track].is_device() &&
                             !is_work(catalog_.sites[event.site].line) && (event.flags & Event::in_flight) == 0;
-        auto next = is_cut ? std::ranges::upper_bound(marked, thread_order(event.begin_ns), {}, &MarkedStep::from)
+        auto next = is_cut ? std::ranges::upper_bound(marked, thread_order(event.begin_ns), {}, &FoundStep::from)
                            : marked.end();
         for (; step != &kept && next != marked.end() && next->from.first < event.end_ns; ++next) {
             Event part = event;
@@ -112,7 +112,7 @@ void InferredSteps::deliver_marked(int64_t settled_ns) {
         copy_event(held_, event, *step);
     }
     for (const Mark& mark : held_.marks) target(thread_order(mark.at_ns), no_index).marks.push_back(mark);
-    std::erase_if(stray_.counts, [&](const TimedCount& count) {
+    std::erase_if(outside_steps_.counts, [&](const TimedCount& count) {
         Step& step = target(thread_order(count.at_ns), count.thread);
         raise_count(step.counts, count.amount);
         return &step != &kept;
@@ -124,12 +124,13 @@ void InferredSteps::deliver_marked(int64_t settled_ns) {
         Step& step = steps[i];
         step.begin_ns = marked[i].from.first;
         step.end_ns = marked[i].end_ns;
-        if (marked[i].until == MarkedStep::unending) {
+        if (marked[i].until == FoundStep::unending) {
             for (const Event& event : step.events) step.end_ns = std::max(step.end_ns, event.end_ns);
         }
         deliver(step, marked[i].thread);
     }
-    std::erase_if(stray_.losses, [&](const Stray::Stretch& loss) { return loss.to_ns < steps.back().begin_ns; });
+    std::erase_if(outside_steps_.losses,
+                  [&](const OutsideSteps::Stretch& loss) { return loss.to_ns < steps.back().begin_ns; });
 }
 
 void InferredSteps::advance(int64_t settled_ns) {
@@ -141,24 +142,26 @@ void InferredSteps::advance(int64_t settled_ns) {
     if (finder_.text().empty()) return deliver_whole({}, INT64_MAX);
 
     // A step that these events were part of is no longer whole.
-    Stray::Stretch released{no_time, settled_ns};
+    OutsideSteps::Stretch released{no_time, settled_ns};
     for (const Event& event : held_.events) released.to_ns = std::max(released.to_ns, launched_ns(held_, event));
     overflowed_ = true;
     release();
-    stray_.losses.push_back(released);
+    outside_steps_.losses.push_back(released);
 }
 
 void InferredSteps::finish(std::vector<CountValue> totals, int64_t reported_ns) {
     finished_ = true;
     if (!active_) return;
-    owed_work_ = reported_ns != INT64_MAX;
-    stray_.losses.push_back({reported_ns, INT64_MAX});
+    had_pending_work_ = reported_ns != INT64_MAX;
+    outside_steps_.losses.push_back({reported_ns, INT64_MAX});
     deliver_marked(INT64_MAX);
     if (finder_.has_matched()) {
-        // A count that was raised with no time reached none of these steps, which does not mean that they had none.
+        // Counts that were raised without a time could not be given to these steps. So the counts are marked as not
+        // measured, and a missing one does not show as 0.
         catalog_.processes[process_].measured_counts = 0;
     } else {
-        // A program that is interrupted has work pending. Its one step ends there, and so keeps its ledger.
+        // An interrupted program has device work pending. Its one step is cut where that work was launched, so that it
+        // is complete and has a ledger.
         deliver_whole(std::move(totals), reported_ns);
     }
     release();
@@ -168,12 +171,12 @@ std::vector<std::string> InferredSteps::notes() const {
     const std::string& program = catalog_.processes[process_].program;
     const std::string& text = finder_.text();
     std::vector<std::string> notes;
-    if (stood_down_ && !text.empty()) {
+    if (has_own_steps_ && !text.empty()) {
         notes.push_back(fmt::format("{} marks its own steps, so --step-on does not apply to it.", program));
     } else if (parts_ != 0 && !text.empty()) {
         notes.push_back(fmt::format(
             "--step-on: no range, label or op of {} has '{}' in its name, so all of it is one step.", program, text));
-    } else if (parts_ != 0 && !stood_down_) {
+    } else if (parts_ != 0 && !has_own_steps_) {
         notes.push_back(
             fmt::format("{} marked no steps, so all of it is one{}. Name a range, label or op with --step-on to "
                         "divide it.",
@@ -181,7 +184,7 @@ std::vector<std::string> InferredSteps::notes() const {
     } else if (parts_ != 0) {
         notes.push_back(fmt::format("What {} did before its first step is shown on a lane of its own.", program));
     }
-    if (owed_work_) {
+    if (had_pending_work_) {
         notes.push_back(
             fmt::format("{} ended with device work pending, so the ledger stops where that began.", program));
     }

@@ -30,10 +30,10 @@ public:
     void on_unattributed(const Catalog& catalog, const EventSet& events) override;
     void on_summary(const Catalog& catalog, const Summary& summary) override { sink_.on_summary(catalog, summary); }
 
-    /// The process has steps of its own.
+    /// Call when the process turns out to mark its own steps. It stops inferring any, and passes on the held events.
     void stand_down();
-    void add(const Stray& stray);
-    /// Everything that was launched before `settled_ns` has been given.
+    void add(const OutsideSteps& more);
+    /// Delivers the steps that are settled, given that all work launched before `settled_ns` has been passed in.
     void advance(int64_t settled_ns);
     /// `totals` are the process's counts. Work that was launched from `reported_ns` on may be missing.
     void finish(std::vector<CountValue> totals, int64_t reported_ns);
@@ -42,7 +42,7 @@ public:
 
 private:
     size_t held() const {
-        return held_.events.size() + held_.marks.size() + stray_.counts.size() + stray_.losses.size();
+        return held_.events.size() + held_.marks.size() + outside_steps_.counts.size() + outside_steps_.losses.size();
     }
     void deliver_marked(int64_t settled_ns);
     void deliver_whole(std::vector<CountValue> counts, int64_t reported_ns);
@@ -53,16 +53,16 @@ private:
     uint32_t process_;
     Sink& sink_;
     bool active_;
-    bool stood_down_ = false;
+    bool has_own_steps_ = false;
     size_t most_held_;
     StepOnFinder finder_;
     EventSet held_;
-    Stray stray_;
+    OutsideSteps outside_steps_;
     int64_t searched_ns_ = no_time;
     std::map<uint32_t, uint32_t> lanes_;  ///< by thread
     uint64_t parts_ = 0;
     bool overflowed_ = false;
-    bool owed_work_ = false;
+    bool had_pending_work_ = false;
     bool finished_ = false;
 };
 

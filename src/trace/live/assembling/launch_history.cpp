@@ -5,7 +5,7 @@
 namespace ptk {
 namespace {
 
-/// Bounds the memory whatever the rate of steps, while no queue owes any work.
+/// Bounds the memory whatever the rate of steps. It applies only while no queue has unreported work.
 constexpr size_t most_changes = 1 << 17;
 
 bool had_ended(const PendingStep* pending, int64_t at_ns) {

@@ -1,4 +1,5 @@
-// What it takes to place work that is reported late: which step each thread was in, and what each queue still owes.
+// What is needed to find the step of work that is reported late: which step each thread was in at each time, and each
+// queue's oldest unreported launch.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ public:
     void joined(uint64_t tid, uint64_t key, int64_t at_ns) { note(threads_[tid], key, at_ns); }
     /// From `at_ns` on, the step `key` is the only open one, or with 0 none is.
     void only_open(uint64_t key, int64_t at_ns) { note(only_open_, key, at_ns); }
-    /// Bounds the memory: it keeps only what tells of times from `ns` on.
+    /// Bounds the memory: it keeps only what is needed for times from `ns` on.
     void forget_before(int64_t ns);
 
     /// The step that `launch` names, else the one that its thread was in, else the only one open then, else 0. It may

@@ -32,31 +32,31 @@ int StepOnFinder::rank_of(const Catalog& catalog, const Event& event) {
     return rank != 0 && !catalog.tracks[event.track].is_device() ? rank + 1 : rank;
 }
 
-std::vector<MarkedStep> StepOnFinder::find(const Catalog& catalog, const EventSet& set) {
+std::vector<FoundStep> StepOnFinder::find(const Catalog& catalog, const EventSet& set) {
     if (text_.empty()) return {};
     for (const Event& event : set.events) best_rank_ = std::max(best_rank_, rank_of(catalog, event));
-    std::vector<MarkedStep> marks;
+    std::vector<FoundStep> marks;
     for (const Event& event : set.events) {
         if (best_rank_ == 0 || rank_of(catalog, event) != best_rank_) continue;
         if (catalog.tracks[event.track].is_device()) {
             const LaunchOrder order = launch_order(catalog, set, event);
-            marks.push_back({order, MarkedStep::unending, no_index, order.first});
+            marks.push_back({order, FoundStep::unending, no_index, order.first});
         } else {
             const LaunchOrder until =
-                event.end_ns > event.begin_ns ? LaunchOrder{event.end_ns, no_time} : MarkedStep::unending;
+                event.end_ns > event.begin_ns ? LaunchOrder{event.end_ns, no_time} : FoundStep::unending;
             marks.push_back({{event.begin_ns, no_time}, until, event.track, event.end_ns});
         }
     }
-    std::ranges::sort(marks, [](const MarkedStep& a, const MarkedStep& b) {
+    std::ranges::sort(marks, [](const FoundStep& a, const FoundStep& b) {
         return std::tie(a.from, b.until) < std::tie(b.from, a.until);
     });
 
-    std::vector<MarkedStep> steps;
+    std::vector<FoundStep> steps;
     std::map<uint32_t, size_t> latest;
-    for (const MarkedStep& mark : marks) {
+    for (const FoundStep& mark : marks) {
         if (const auto found = latest.find(mark.thread); found != latest.end()) {
-            MarkedStep& before = steps[found->second];
-            if (before.until == MarkedStep::unending && before.from < mark.from) {
+            FoundStep& before = steps[found->second];
+            if (before.until == FoundStep::unending && before.from < mark.from) {
                 before.until = mark.from;
                 before.end_ns = mark.from.first;
             }
@@ -68,9 +68,9 @@ std::vector<MarkedStep> StepOnFinder::find(const Catalog& catalog, const EventSe
     return steps;
 }
 
-size_t step_at(const std::vector<MarkedStep>& steps, LaunchOrder order, uint32_t thread) {
+size_t step_at(const std::vector<FoundStep>& steps, LaunchOrder order, uint32_t thread) {
     const auto begun =
-        static_cast<size_t>(std::ranges::upper_bound(steps, order, {}, &MarkedStep::from) - steps.begin());
+        static_cast<size_t>(std::ranges::upper_bound(steps, order, {}, &FoundStep::from) - steps.begin());
     size_t found = steps.size();
     size_t open = 0;
     for (size_t i = begun; i-- > 0 && begun - i <= most_overlapping;) {

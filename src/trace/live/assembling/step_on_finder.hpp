@@ -10,19 +10,19 @@
 
 namespace ptk {
 
-/// Where an event stands among others. Ops that were launched together go by when they began.
+/// An event's sort key: its launch time, and then its start, which orders ops that were launched together.
 using LaunchOrder = std::pair<int64_t, int64_t>;
 LaunchOrder launch_order(const Catalog& catalog, const EventSet& set, const Event& event);
 
-/// The place of anything that a thread did at this time.
+/// The sort key of something that a thread did at this time.
 inline LaunchOrder thread_order(int64_t at_ns) { return {at_ns, INT64_MAX}; }
 
 /// The thread that an event ran on or was launched by, or no_index.
 uint32_t thread_of(const Catalog& catalog, const EventSet& set, const Event& event);
 
-struct MarkedStep {
+struct FoundStep {
     LaunchOrder from;
-    LaunchOrder until;  ///< not included. It is `unending` while only the next mark can tell
+    LaunchOrder until;  ///< exclusive. It is `unending` until the next mark ends the step
     uint32_t thread;    ///< no_index where the steps of all threads are one series
     int64_t end_ns;
 
@@ -36,7 +36,7 @@ public:
     explicit StepOnFinder(std::string text) : text_(std::move(text)) {}
 
     /// In the order in which they begin.
-    std::vector<MarkedStep> find(const Catalog& catalog, const EventSet& set);
+    std::vector<FoundStep> find(const Catalog& catalog, const EventSet& set);
     bool has_matched() const { return best_rank_ != 0; }
     const std::string& text() const { return text_; }
 
@@ -50,6 +50,6 @@ private:
 
 /// The index of the step that something at `order` belongs to: its thread's, else the only one open then. It is
 /// `steps.size()` for none.
-size_t step_at(const std::vector<MarkedStep>& steps, LaunchOrder order, uint32_t thread);
+size_t step_at(const std::vector<FoundStep>& steps, LaunchOrder order, uint32_t thread);
 
 }  // namespace ptk

@@ -5,14 +5,14 @@
 namespace ptk {
 namespace {
 
-/// An engine that runs ahead of its device learns a step's tokens a few steps later.
+/// How many later steps a step waits for. An engine that runs ahead of its device learns a step's tokens that late.
 constexpr size_t steps_to_follow = 4;
-/// A step that is still open behind this many of its lane was never ended, and holds them up no longer.
+/// A step that is still open after this many later steps of its lane is taken as never ended, and is delivered.
 constexpr size_t most_behind_open_step = 4096;
 constexpr size_t most_spares = 256;
 
-/// A step has left the caches by the time that it is final, and its memory again by the time that it is reused.
-/// Asking for all of it at once beats missing on it line by line.
+/// A step's events are no longer in the CPU's caches when it becomes final, nor when their memory is reused.
+/// Prefetching them all at once is faster than missing on each cache line.
 void prefetch(const std::vector<Event>& events) {
     constexpr size_t cache_line = 64;
     constexpr size_t most_bytes = 256 << 10;

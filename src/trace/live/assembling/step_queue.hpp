@@ -13,7 +13,8 @@
 
 namespace ptk {
 
-/// A step's id is unique only within its segment, so the segment's number within the process goes above it.
+/// A step's id is unique only within its segment, so the segment's number within the process goes in the key's top 8
+/// bits.
 constexpr uint64_t step_key(uint32_t segment, uint64_t id) { return id == 0 ? 0 : uint64_t{segment} << 56 | id; }
 
 /// A step, or the events that belong to none, while events may still arrive.
@@ -37,7 +38,7 @@ struct Patience {
     int64_t least_ns = 1'000'000'000;
     /// After this long it is final even if few steps have followed it, or its ops are still running.
     int64_t most_ns = 10'000'000'000;
-    /// After this long it waits only for its own work, for readers that show the present.
+    /// After this long it no longer waits for later steps, only for its own work. Live views such as `top` shorten it.
     int64_t quiet_ns = most_ns;
 };
 

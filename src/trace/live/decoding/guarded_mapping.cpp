@@ -35,7 +35,8 @@ void on_bus_error(int /*signal*/, siginfo_t* info, void* /*context*/) {
         void* page = reinterpret_cast<void*>(address / page_bytes * page_bytes);
         if (mmap(page, page_bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) return;
     }
-    // Not ours: the fault happens again, and meets whatever handled it before.
+    // The fault is not in a guarded mapping. Restore the earlier handler, which gets it when the instruction is
+    // retried.
     sigaction(SIGBUS, &earlier_action, nullptr);
 }
 

@@ -5,9 +5,10 @@
 namespace ptk {
 namespace {
 
-/// Work is reported once it has ended. This allows for a poor calibration.
+/// How far an op's end may lie after the record that reports it. Work is reported once it has ended, so only a poor
+/// calibration puts it later.
 constexpr int64_t most_ahead_ns = 1'000'000'000;
-/// Further back than this, a time is garbage that would stretch a window or a device's span.
+/// An op that starts more than this before its launch has a corrupt time, which would stretch its step's window.
 constexpr int64_t most_before_launch_ns = 60'000'000'000;
 
 Shape shape_of(std::span<const Record> arguments) {

@@ -16,7 +16,7 @@ public:
 
     /// Takes a record of the type origin, late or pending, with the arguments that led up to it.
     void apply(const Record& record, std::span<const Record> arguments);
-    /// Records are missing, so that those that follow may be of another origin.
+    /// Call after records were lost, since the late records that follow may belong to another origin.
     void forget_origin() { origin_.reset(); }
 
 private:
@@ -26,7 +26,7 @@ private:
         uint32_t thread_track;
         uint32_t queue_track;
         int64_t submit_ns;
-        uint64_t serial = 0;  ///< of the step in which `detail` holds
+        uint64_t serial = 0;  ///< of the step that `detail` is an index into
         uint32_t detail = no_index;
     };
 

@@ -5,7 +5,7 @@
 namespace ptk {
 namespace {
 
-/// Stands in the copy for records that were overwritten.
+/// Put among the copied records in place of those that the writer overwrote.
 constexpr Record gap_record{UINT64_MAX, 0};
 constexpr size_t max_arguments = 2 + max_counts;
 constexpr uint64_t most_unchecked_records = 4096;
@@ -32,7 +32,7 @@ double RingDecoder::copy() {
         next_index_ = head;
     }
     const uint64_t from = std::max(next_index_, oldest_whole(head, ring_.capacity));
-    // A head that cannot be right must not cost the memory of a whole ring.
+    // A corrupt head could claim a whole ring of new records, so check that they were written before copying many.
     if (head - from > most_unchecked_records && has_blank_records(ring_, from, head)) {
         context_.assembler.lose(Loss::corrupt_input);
         copied_.push_back(gap_record);

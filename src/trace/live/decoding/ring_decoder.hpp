@@ -23,8 +23,8 @@ public:
     /// Passes over what has been copied.
     void skip() { decoded_ = copied_.size(); }
 
-    /// Decodes copied records up to the first that is later than `limit_ns`, and returns that one's time, or no_time
-    /// if none is left. A record later than `latest_ns` cannot be right.
+    /// Decodes copied records up to the first that is later than `limit_ns`, and returns that one's time, or no_time if
+    /// none is left. A record later than `latest_ns` is dropped as corrupt.
     int64_t decode(int64_t limit_ns, int64_t latest_ns);
 
     /// The time of the latest record so far.
@@ -33,7 +33,7 @@ public:
 private:
     struct ShapeSlot {
         Shape shape;
-        uint64_t serial = 0;  ///< of the step in which `index` holds
+        uint64_t serial = 0;  ///< of the step that `index` is an index into
         uint32_t index = no_index;
     };
 

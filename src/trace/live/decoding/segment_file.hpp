@@ -38,7 +38,8 @@ public:
     bool alive() const;
     /// Whether part of it has turned out to be missing.
     bool truncated() const {
-        // In a full folder, totals that the writer has had to keep to itself are pages that cannot be had.
+        // If the folder was full, the writer kept some totals in private memory. Reading their pages faults, though the
+        // file is whole.
         const bool was_full = load_relaxed(header().losses[index_of(Loss::segment_full)]) != 0;
         return (mapping_->faulted() && !was_full) || file_.size() < bytes().size();
     }

@@ -10,7 +10,7 @@ namespace {
 
 /// A server may start a thread for each request, for months.
 constexpr size_t most_known_threads = 1 << 16;
-/// Of notes, and of a lane's settings.
+/// The most notes that are kept, and the most settings for one lane.
 constexpr size_t most_texts = 1024;
 
 bool is_span_line(uint64_t line) { return line < line_count && line != index_of(Line::gap); }
@@ -87,7 +87,8 @@ void SegmentNames::add(const Definition& definition) {
             if (counts_.size() < max_counts) counts_.push_back(catalog_.count_index(definition.text(0)));
             return;
         case DefinitionType::series:
-            // A step registers its metrics as it begins, and they count it even if its records are lost.
+            // A step registers its lane's metrics as it begins. They count the step even if its records are lost, so
+            // the default lane must exist once such a series does.
             if (definition.text(0) == "lane" && definition.text(1) == "0" && definition.text(2) == "phase") {
                 default_lane_ = lane(0);
             }

@@ -22,7 +22,7 @@ public:
     uint32_t count_index(std::string_view name);
     /// The lane of a process's steps that name none, made on first use.
     uint32_t default_lane(uint32_t process);
-    /// Each ring has a track, which the threads that inherit the ring keep to.
+    /// Each ring has a track, which later threads that reuse the ring share.
     uint32_t add_thread_track(uint32_t process, uint64_t tid);
     void set_thread_track(uint32_t process, uint64_t tid, uint32_t track);
     /// For events that are reported on a thread's behalf. One with no ring gets a track of its own.
@@ -41,7 +41,7 @@ public:
     /// Reads what has been defined since the last call. Call it after copying records, so that it covers their ids.
     void update(const SegmentFile& file);
 
-    /// These give no_index for an id that cannot be right.
+    /// These give no_index for an id that is invalid.
     uint32_t site(uint32_t id) {
         const uint32_t index = site_index(id);
         return index < sites_.size() && sites_[index].id == id ? sites_[index].in_catalog : unnamed_site(id);

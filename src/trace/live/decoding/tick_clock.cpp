@@ -10,7 +10,7 @@ namespace {
 constexpr size_t most_pairs = 8192;
 /// A pair is good to some tens of nanoseconds, so this much between the outermost two gives the rate to 1 in 10^5.
 constexpr std::chrono::nanoseconds shortest_baseline = std::chrono::milliseconds{5};
-/// Keeps garbage far from overflowing in later arithmetic.
+/// Times are clamped to this, so that a corrupt one cannot overflow later arithmetic.
 constexpr double farthest_ns = 0x1p58;
 
 }  // namespace

@@ -12,8 +12,8 @@
 
 namespace ptk {
 
-/// Some 50 days before the machine started, which allows for a counter that ran on while it slept. An earlier time is
-/// garbage, and a few spans from then would overflow a total.
+/// The earliest valid time: some 50 days before the machine started, which allows for a counter that ran on during a
+/// suspend. An earlier time is corrupt, and a few spans that began then would overflow a total.
 inline constexpr int64_t earliest_ns = -(int64_t{1} << 52);
 
 class TickClock {
