@@ -13,7 +13,7 @@
 namespace ptk::cuda {
 namespace {
 
-// As torch.profiler words them, so that a recording compares with its traces.
+// These are torch.profiler's spellings, so that a recording can be compared with its traces.
 constexpr std::array<std::string_view, 11> directions{"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
                                                       "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
 constexpr std::array<std::string_view, 8> memories{"Unknown", "Pageable", "Pinned",        "Device",
@@ -46,7 +46,7 @@ char* demangle(const char* name) {
     return can ? demangler(name, nullptr, nullptr, &status) : nullptr;
 }
 
-/// By text and not by address, which CUPTI gives out again after a module is unloaded.
+/// Kernels are cached by the name's text, not by its address, which CUPTI reuses after a module is unloaded.
 pertoken_site site_of_kernel(const char* name) {
     static constinit NameTable<pertoken_site, 32768> names;
     const auto make = [name] {

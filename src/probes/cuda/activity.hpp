@@ -23,8 +23,9 @@ struct Work {
     int64_t arrived_ns = 0;  ///< when its record came
 };
 
-/// Borrows the program's C++ library, if it has one: loading one could shadow another that comes later. Call it before
-/// the first record. Asking the loader from within CUPTI's callback could deadlock with a constructor that calls CUDA.
+/// Looks up the demangler in the program's C++ library, if that is loaded. Loading one here could shadow a version that
+/// the program loads later. Call it before the first record. Asking the loader from within CUPTI's callback could
+/// deadlock with a constructor that calls CUDA.
 void find_demangler();
 
 /// False for a record of anything else.

@@ -23,7 +23,7 @@ struct Call {
     bool waits;
 };
 
-/// By callback id, of which CUDA 13 has under a thousand in each.
+/// Indexed by callback id. CUDA 13 has under a thousand ids each for the driver and the runtime.
 using Calls = std::array<Call, 4096>;
 constinit Calls driver_calls{};
 constinit Calls runtime_calls{};
@@ -31,7 +31,7 @@ constinit Calls runtime_calls{};
 /// While any stream is being captured, a launch may only add a node to a graph.
 constinit int captures = 0;
 constinit bool has_stopped = false;
-/// Such a child cannot use CUDA, and may have inherited the probe's locks held.
+/// A forked child cannot use CUDA, and may have inherited the probe's locks while they were held.
 constinit bool is_forked_child = false;
 
 /// The outermost call of a thread. The runtime's calls contain the driver's.
@@ -80,7 +80,7 @@ void follow_domain(abi::Subscriber subscriber, abi::Domain domain, Calls& calls)
 void enter(const Call& call, uint32_t correlation) {
     OpenCall& open = open_call;
     if (open.depth++ == 0) {
-        // Records that are left behind may go with their context.
+        // Flush first, since CUPTI may discard a context's records along with the context.
         if (call.effect == Effect::ends_context && is_reporting()) cupti.cuptiActivityFlushAll(0);
         open.correlation = open.last_correlation = correlation;
         open.timed = pertoken_private_times_ops();
@@ -94,8 +94,9 @@ void enter(const Call& call, uint32_t correlation) {
     }
 }
 
-/// Where CUPTI never traced, the report has no ops at all. Where it stopped, later steps must not pass as timed.
-void pass_over(const OpenCall& open) {
+/// For a launch that CUPTI will not report. If it never traced, the report simply has no ops. If it stopped part way,
+/// later steps must be marked as untimed.
+void report_untraced(const OpenCall& open) {
     if (!load_relaxed(has_stopped) || !open.timed) return;
     pertoken_private_lose(Loss::missed_op, 1);
     pertoken_private_record_untimed(&open.origin);
@@ -106,7 +107,7 @@ void launched(const Call& call, const OpenCall& open) {
     const bool counted = certain && call.expect == Expect::kernel;
     if (certain) pertoken_count(PERTOKEN_COUNT_COMMITS, 1);
     if (counted) pertoken_count(PERTOKEN_COUNT_DISPATCHES, 1);
-    if (!is_reporting()) return pass_over(open);
+    if (!is_reporting()) return report_untraced(open);
     post_launch({.correlation = open.correlation,
                  .origin = open.origin,
                  .submit = ticks_now(),
@@ -148,7 +149,7 @@ void follow_calls(abi::Subscriber subscriber) {
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
     follow_domain(subscriber, abi::Domain::driver, driver_calls);
     follow_domain(subscriber, abi::Domain::runtime, runtime_calls);
-    // Older releases refuse this, and fail in silence.
+    // Older releases of CUPTI refuse this callback, and then their fatal errors go unreported.
     cupti.cuptiEnableCallback(1, subscriber, abi::Domain::state, abi::fatal_error_callback);
 }
 

@@ -88,7 +88,7 @@ private:
 
     void attempt(std::initializer_list<std::string_view> parts, int flags) {
         Text text;
-        const char* path = over_ ? nullptr : join(text, parts);
+        const char* path = search_is_over_ ? nullptr : join(text, parts);
         void* library = path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags) : nullptr;
         if (library == nullptr) return;
         uint32_t version = 0;
@@ -102,7 +102,7 @@ private:
             result = cupti.cuptiSubscribe(&subscriber_, callback_, nullptr);
         }
         subscribed_ = result == abi::Result::success;
-        over_ = subscribed_ || result == abi::Result::multiple_subscribers;
+        search_is_over_ = subscribed_ || result == abi::Result::multiple_subscribers;
         if (result == abi::Result::multiple_subscribers) {
             failure_.clear();
             fail(
@@ -114,7 +114,7 @@ private:
         }
     }
 
-    /// The first reason stands.
+    /// Only the first failure's reason is kept.
     void fail(std::initializer_list<std::string_view> parts) {
         if (!failure_.view().empty()) return;
         for (const std::string_view part : parts) failure_.add(part);
@@ -123,7 +123,7 @@ private:
     abi::Callback* callback_;
     abi::Subscriber& subscriber_;
     bool subscribed_ = false;
-    bool over_ = false;
+    bool search_is_over_ = false;
     Text failure_;
 };
 
@@ -131,7 +131,7 @@ private:
 
 bool subscribe(abi::Callback* callback, abi::Subscriber& subscriber) {
     const bool subscribed = Search{callback, subscriber}.run();
-    // The program must not find the errors of the search.
+    // Clear the search's errors, so that the program's own dlerror() does not return them.
     dlerror();
     return subscribed;
 }

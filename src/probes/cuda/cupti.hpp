@@ -16,7 +16,7 @@ bool subscribe(abi::Callback* callback, abi::Subscriber& subscriber);
 
 std::string_view text_of(abi::Result result);
 
-/// Tells the report the parts, joined.
+/// Joins `parts` into one note for the report.
 void note(std::initializer_list<std::string_view> parts);
 
 }  // namespace ptk::cuda

@@ -22,7 +22,8 @@ void on_unanswered(const Launch& launch) {
          "(such as torch.profiler) may have taken its records over, or the GPU hung or was lost."});
 }
 
-/// A program without steps keeps the ledger of all that came before.
+/// For work that had not finished at exit. A launch outside any marked step is not reported as untimed, because that
+/// would take the whole run's one inferred step out of the ledger.
 void on_unfinished(const Launch& launch) {
     pertoken_private_lose(Loss::missed_op, 1);
     if (launch.origin.step.id != 0) leave_untimed(launch);
@@ -126,7 +127,7 @@ void Delivery::deliver(bool last, bool more) {
         note({"CUPTI dropped records of the GPU's work. The steps that may have lost one have counts only."});
     }
     if (std::exchange(mail_.dropped, 0) != 0 || !more) launches_.give_up(now_ns, leave_untimed);
-    // At the end, whatever is still awaited is as good as overdue.
+    // In the last round no more records can come, so every launch that still lacks one is treated as timed out.
     Ticks earliest = launches_.settle(last ? INT64_MAX : now_ns, on_unanswered);
     for (const Work& work : early_) earliest = earlier(earliest, host_.to_ticks(start_of(work)));
     report_pending_since(earliest);

@@ -17,12 +17,12 @@ public:
 
 private:
     void take_launches(int64_t now_ns);
-    /// False if it has to wait for its launch, whose call may not have returned yet.
+    /// False if the work's launch is not known yet, because that call may not have returned. It is tried again later.
     bool take_work(const Work& work, int64_t now_ns, bool last);
     void add_op(const Work& work, const Launch& launch, bool last);
     void count(const Work& work, Launch& launch);
     void write_counts();
-    /// On the host's clock, or else when its record came.
+    /// When the work started on the host's clock, or if its timestamps are invalid, when its record came.
     int64_t start_of(const Work& work) const;
 
     DeviceClock clock_;

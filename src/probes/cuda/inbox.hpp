@@ -1,4 +1,4 @@
-// What the program's threads and CUPTI's leave for the reporter.
+// The queue through which the program's threads and CUPTI's pass launches and finished work to the reporter thread.
 #pragma once
 
 #include "cuda/activity.hpp"
@@ -21,7 +21,7 @@ void post_launch(const Launch& launch);
 abi::BufferRequested on_buffer_requested;
 abi::BufferCompleted on_buffer_completed;
 
-/// Swaps what has come for `mail`, which is empty.
+/// Moves all that has arrived into `mail`, which must be empty.
 void take_mail(Mail& mail);
 
 /// Says that of all the mail taken so far, only work launched from `earliest` on is still to be recorded.

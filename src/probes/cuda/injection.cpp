@@ -27,7 +27,7 @@ void start() {
 }  // namespace
 }  // namespace ptk::cuda
 
-/// CUDA goes on as usual whatever became of the probe, so this always says that all is well.
+/// Always returns success, so that CUDA runs as usual even if the probe could not start.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, ptk::cuda::start);

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t max_launches = size_t{1} << 20;
 /// How long after a launch's latest record another may come.
 constexpr int64_t quiet_ns = 1'000'000'000;
-/// Just short of the time for which the command holds a step back.
+/// How long to wait for a launch's first record: just under the ten seconds for which the reader holds a step back.
 constexpr int64_t patience_ns = 9'000'000'000;
 
 bool comes_before(uint32_t first, uint32_t second) { return static_cast<int32_t>(second - first) > 0; }
@@ -66,10 +66,10 @@ Ticks Launches::settle(int64_t now_ns, void (*on_unanswered)(const Launch& launc
     return earliest;
 }
 
-void Launches::give_up(int64_t now_ns, void (*on_doubtful)(const Launch& launch)) {
+void Launches::give_up(int64_t now_ns, void (*on_given_up)(const Launch& launch)) {
     for (Launch& launch : launches_) {
         if (!is_awaited(launch, now_ns)) continue;
-        on_doubtful(launch);
+        on_given_up(launch);
         launch.expect = Expect::nothing;
     }
 }

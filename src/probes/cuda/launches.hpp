@@ -10,7 +10,7 @@ namespace ptk::cuda {
 
 /// What a call leads CUPTI to report.
 enum class Expect : uint8_t {
-    nothing,  ///< or there is no telling, as while a graph is being captured
+    nothing,  ///< no record, or it is unknown, as while a graph is being captured
     copy,     ///< a record, unless the copy was empty or stayed on the host
     kernel,
     graph,  ///< any number of records, perhaps in several deliveries
@@ -27,10 +27,10 @@ struct Launch {
     bool counted = false;  ///< the call itself raised the count of dispatches
     bool waited = false;   ///< the call is known as a wait for the device
     bool answered = false;
-    int64_t heard_ns = 0;  ///< when the table took it, or its latest record
+    int64_t heard_ns = 0;  ///< when it was added, or when its latest record came
 };
 
-/// Of two times, either of which may be nothing_pending.
+/// The earlier of two times. One that is nothing_pending is ignored.
 constexpr Ticks earlier(Ticks first, Ticks second) {
     return first == nothing_pending || (second != nothing_pending && ticks_between(second, first) > 0) ? second : first;
 }
@@ -44,12 +44,13 @@ public:
     /// The launch of a record that has come, or null. It is good until the table next changes.
     Launch* answer(uint32_t correlation, int64_t now_ns);
 
-    /// Forgets the launches of which no more will be heard. Returns when the earliest that may still have records to
-    /// come was made, or nothing_pending. `on_unanswered` gets the kernels and graphs that had no record.
+    /// Forgets the launches that can get no more records. Returns the time of the earliest launch that still awaits
+    /// one, or nothing_pending. `on_unanswered` gets the kernels and graphs that never had a record.
     Ticks settle(int64_t now_ns, void (*on_unanswered)(const Launch& launch));
 
-    /// After CUPTI has dropped records: gives up waiting for each launch that may be missing one, and passes it on.
-    void give_up(int64_t now_ns, void (*on_doubtful)(const Launch& launch));
+    /// After CUPTI has dropped records: gives up waiting for each launch that may be missing one, and calls
+    /// `on_given_up` with it.
+    void give_up(int64_t now_ns, void (*on_given_up)(const Launch& launch));
 
     void release() { launches_.release(); }
 

@@ -25,7 +25,8 @@ constinit bool ended = false;
 constinit bool reporting = false;
 constinit pid_t owner = 0;
 
-/// The tightest of a few tries. A timestamp callback would spare this, but yields zeros from CUDA 12.6.2 to 13.0.
+/// Reads CUPTI's clock a few times, and keeps the reading that took least time. CUPTI's timestamp callback would make
+/// this unnecessary, but it yields zeros from CUDA 12.6.2 to 13.0.
 void calibrate() {
     ClockPair best;
     int64_t best_width_ns = INT64_MAX;
@@ -66,7 +67,7 @@ void report_at_exit() {
     if (getpid() == owner) run_round(true);
 }
 
-/// The program's signals must not land on it.
+/// Starts the reporter thread with all signals blocked, so that the program's signals are never delivered to it.
 bool start_thread() {
     sigset_t all;
     sigset_t before;
@@ -91,7 +92,7 @@ abi::Result enable_records() {
          {abi::Kind::concurrent_kernel, abi::Kind::copy, abi::Kind::peer_copy, abi::Kind::fill}) {
         if (result == abi::Result::success) result = cupti.cuptiActivityEnable(kind);
     }
-    // Without these, devices only lack their models' names.
+    // Device records only give the GPUs' model names, so a failure here is ignored.
     if (result == abi::Result::success) cupti.cuptiActivityEnable(abi::Kind::device);
     return result;
 }
