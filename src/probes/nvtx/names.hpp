@@ -1,4 +1,4 @@
-// From the ways in which NVTX names a range to a site.
+// Turns each form of name that NVTX allows for a range into a site.
 #pragma once
 
 #include <pertoken/pertoken.h>

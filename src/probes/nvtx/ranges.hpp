@@ -11,7 +11,7 @@ namespace ptk::nvtx {
 int push(Handle domain, pertoken_site site);
 int pop(Handle domain);
 
-/// These may overlap, and end on another thread. An id that is not open is passed over.
+/// These ranges may overlap, and end on another thread. An id that is not open is passed over.
 uint64_t start(pertoken_site site);
 void end(uint64_t id);
 
