@@ -19,7 +19,7 @@ constinit int64_t next_look_ns = 0;
 constinit bool has_timed = false;
 constinit pid_t owner = 0;
 
-void miss(const Queue& queue, const Origin& launch, Loss loss, const char* reason) {
+void report_missed(const Queue& queue, const Origin& launch, Loss loss, const char* reason) {
     pertoken_private_lose(loss, 1);
     pertoken_private_record_untimed(&launch);
     note_about(*queue.device, reason);
@@ -30,7 +30,7 @@ bool read_time(cl_event event, cl_profiling_info which, uint64_t& ticks) {
 }
 
 /// Few drivers can read both clocks at once, but each stamps a command as queued during the call that enqueues it.
-/// Whenever the clock would put that stamp outside the call, it is moved by just enough.
+/// Whenever the clock would put that stamp outside the call, the clock is shifted by just enough to put it inside.
 void keep_calibrated(DeviceClock& clock, uint64_t queued, HostSpan call) {
     const int64_t placed = clock.is_calibrated() ? clock.to_host_ns(queued, call.begin_ns) : INT64_MIN;
     const int64_t possible = std::clamp(placed, call.begin_ns, std::max(call.begin_ns, call.end_ns));
@@ -45,12 +45,12 @@ void record(Queue& queue, Pending& command, const HostClock& host) {
     if (!read_time(command.event, CL_PROFILING_COMMAND_START, run.begin) ||
         !read_time(command.event, CL_PROFILING_COMMAND_END, run.end)) {
         note_about(*queue.device, "gave no timestamps for some commands, which are counted but not timed.");
-        return pass_over(op.launch);
+        return report_no_timestamps(op.launch);
     }
     DeviceClock& clock = queue.device->clock;
     if (!clock.counter().is_valid(run)) {
-        return miss(queue, op.launch, Loss::invalid_timestamp,
-                    "gave impossible timestamps for some commands. Their steps have counts only.");
+        return report_missed(queue, op.launch, Loss::invalid_timestamp,
+                             "gave impossible timestamps for some commands. Their steps have counts only.");
     }
     const HostSpan call{host.to_ns(op.launch.at), host.to_ns(op.submit)};
     uint64_t queued = 0;
@@ -78,8 +78,8 @@ bool settle(Queue& queue, Pending& command, const HostClock& host) {
     if (status == CL_COMPLETE) {
         record(queue, command, host);
     } else {
-        miss(queue, command.op.launch, Loss::missed_op,
-             "failed to run some commands, or was lost. Their steps have counts only.");
+        report_missed(queue, command.op.launch, Loss::missed_op,
+                      "failed to run some commands, or was lost. Their steps have counts only.");
     }
     return true;
 }
@@ -100,7 +100,7 @@ void pop(Queue& queue) {
     queue.first_pending = 0;
 }
 
-/// During exit the driver is only asked questions, since parts of it may be gone.
+/// During exit the driver is only queried and no event is released, since parts of it may be gone.
 void collect_queue(Queue& queue, bool exiting) {
     Pending command{};
     if (!peek(queue, command)) return;
@@ -109,7 +109,8 @@ void collect_queue(Queue& queue, bool exiting) {
         if (!settle(queue, command, host)) {
             if (!exiting) break;
             pertoken_private_lose(Loss::missed_op, 1);
-            // A program without steps keeps the ledger of all that came before.
+            // A launch outside any marked step is not reported as untimed, because that would take the whole run's one
+            // inferred step out of the ledger.
             if (command.op.launch.step.id != 0) pertoken_private_record_untimed(&command.op.launch);
             note_about(*queue.device, "had commands left to run when the program ended. They are not timed.");
         }
@@ -146,7 +147,7 @@ void collect_at_exit() {
 }  // namespace
 
 void watch(Queue& queue, const Pending& command) {
-    // The driver is loaded by now, so this runs before its own handlers.
+    // The driver is loaded by now, so this exit handler runs before the driver's own.
     if (load_relaxed(owner) == 0 && __atomic_exchange_n(&owner, getpid(), __ATOMIC_RELAXED) == 0) {
         std::atexit(collect_at_exit);
     }
@@ -158,11 +159,11 @@ void watch(Queue& queue, const Pending& command) {
         }
     }
     next.clReleaseEvent(command.event);
-    miss(queue, command.op.launch, Loss::missed_op,
-         "had over 65536 commands waiting on one queue. The steps of the rest have counts only.");
+    report_missed(queue, command.op.launch, Loss::missed_op,
+                  "had over 65536 commands waiting on one queue. The steps of the rest have counts only.");
 }
 
-void pass_over(const Origin& launch) {
+void report_no_timestamps(const Origin& launch) {
     if (!load_relaxed(has_timed)) return;
     pertoken_private_lose(Loss::missed_op, 1);
     pertoken_private_record_untimed(&launch);

@@ -9,12 +9,13 @@ namespace ptk::opencl {
 void watch(Queue& queue, const Pending& command);
 
 /// Says that a command on a queue without timestamps went untimed.
-void pass_over(const Origin& launch);
+void report_no_timestamps(const Origin& launch);
 
 /// Records what has finished on every queue. If another thread is doing so, it leaves the work to that one.
 void collect();
 
-/// For programs that wait in ways that the layer cannot see. It asks seldom, since asking makes some drivers flush.
+/// For programs that wait in ways that the layer cannot see. It collects at most every 10 ms, since querying an event
+/// makes some drivers flush.
 void collect_now_and_then();
 
 }  // namespace ptk::opencl

@@ -11,7 +11,8 @@
 namespace ptk::opencl {
 namespace {
 
-/// What a call's commands are, and which of its arguments (counting the queue as 0) say more. 0 means none.
+/// Describes an enqueue call. `blocking` and `size` are the positions of those arguments, counting the queue as 0. A
+/// position of 0 means that the call has no such argument.
 struct Kind {
     Line line = Line::op;
     bool dispatches = false;
@@ -34,7 +35,7 @@ pertoken_site site_named(Line line, std::string_view name) {
     return pertoken_private_site_register(&site);
 }
 
-/// By name and not by handle, which the driver gives out again.
+/// Kernels are cached by name, not by handle, since the driver reuses handles.
 pertoken_site site_of_kernel(cl_kernel kernel, pertoken_site otherwise) {
     static constinit NameTable<pertoken_site, 16384> names;
     const auto ask = [kernel](size_t room, char* out, size_t& size) {
@@ -113,7 +114,7 @@ Result enqueue(cl_command_queue handle, Rest... rest) {
         describe<Entry, kind>(arguments, command.op);
         watch(*queue, command);
     } else if (wanted) {
-        pass_over(command.op.launch);
+        report_no_timestamps(command.op.launch);
     }
     if (blocks) {
         count_flush(queue);
@@ -168,7 +169,7 @@ void hook_commands(cl_icd_dispatch& table) {
     HOOK(ReadImage, "read image", .line = Line::transfer, .blocking = 2, .size = 4);
     HOOK(WriteImage, "write image", .line = Line::transfer, .blocking = 2, .size = 4);
     HOOK(SVMMemcpy, "copy SVM", .line = Line::transfer, .blocking = 1, .size = 4);
-    // A mapping may move no bytes at all.
+    // These give no size, since mapping memory may move no bytes at all.
     HOOK(MapBuffer, "map buffer", .line = Line::transfer, .blocking = 2);
     HOOK(MapImage, "map image", .line = Line::transfer, .blocking = 2);
     HOOK(SVMMap, "map SVM", .line = Line::transfer, .blocking = 1);

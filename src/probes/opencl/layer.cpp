@@ -56,7 +56,7 @@ cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch, 
                    const cl_icd_dispatch** layer_dispatch_ret) {
     static constinit cl_icd_dispatch table{};
     constexpr size_t entry_bytes = sizeof(void*);
-    // It needs OpenCL 1.1.
+    // The layer needs OpenCL 1.1.
     const bool too_old = num_entries * entry_bytes <= offsetof(cl_icd_dispatch, clSetEventCallback);
     if (target_dispatch == nullptr || num_entries_ret == nullptr || layer_dispatch_ret == nullptr || too_old) {
         return CL_INVALID_VALUE;

@@ -24,10 +24,10 @@ void hook_commands(cl_icd_dispatch& table);
 void hook_waits(cl_icd_dispatch& table);
 void hook_host_calls(cl_icd_dispatch& table);
 
-/// The calling thread's questions about events.
+/// Detects the calling thread's polling of events.
 inline constinit thread_local Spin spin;
 
-/// Answers a query in OpenCL's manner.
+/// Answers a query as clGet*Info calls do: it copies `value` to `out` if that fits, and gives its size.
 cl_int answer(const void* value, size_t size, size_t room, void* out, size_t* size_out);
 
 }  // namespace ptk::opencl

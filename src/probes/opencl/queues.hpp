@@ -22,7 +22,7 @@ struct Pending {
     DeviceOp op;
 };
 
-/// Never freed: once the program has let go of it, it passes to a new queue of the same device.
+/// A Queue is never freed. Once the program has released its queue, it is reused for a new one on the same device.
 struct Queue {
     Queue* older;
     Device* device;
@@ -37,7 +37,7 @@ struct Queue {
 
     /// Guards the rest. It is never held across a call into the driver, which may call the program back.
     Mutex mutex;
-    Vec<cl_queue_properties> properties;  ///< as the program gave them, where it hides profiling
+    Vec<cl_queue_properties> properties;  ///< the program's own properties, if `hides_profiling`
     Vec<Pending> pending;                 ///< in the order of their launch, from `first_pending` on
     size_t first_pending;
 };

@@ -46,7 +46,8 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
     return status;
 }
 
-/// A program that is told of completion may make no other call for a long time, so the layer asks to be told too.
+/// A program that uses completion callbacks may make no other call for a long time, so the layer adds a callback of its
+/// own to collect the times.
 cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event, cl_int, void*), void* data) {
     if (when == CL_COMPLETE && callback != nullptr && queue_of(event) != nullptr) {
         const auto on_completion = [](cl_event, cl_int, void*) { collect(); };
