@@ -5,7 +5,7 @@
 namespace ptk::vulkan {
 namespace {
 
-/// The two have the same structures, and older headers know only the first.
+/// The EXT and KHR extensions have the same structures, and older headers define only EXT's.
 struct Calibration {
     const char* extension;
     const char* list_domains;
@@ -18,7 +18,7 @@ constexpr std::array calibrations{
                 "vkGetCalibratedTimestampsKHR"},
 };
 
-/// What a Vulkan call that is asked twice, first for the count, lists. The caller releases it.
+/// The items of a Vulkan call that is made twice, first for the count and then for the items. The caller releases them.
 template <class T, class List>
 Vec<T> listed(List list) {
     Vec<T> items;
@@ -107,7 +107,7 @@ void DeviceRequest::ask_for_host_reset(const Device& device, std::span<const VkE
     const auto* all = find_in_chain<VkPhysicalDeviceVulkan12Features>(
         info_.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
     const auto* one = find_in_chain<VkPhysicalDeviceHostQueryResetFeatures>(info_.pNext, reset_feature_.sType);
-    // A chain may speak of the feature only once, so what the program says stands.
+    // A pNext chain may set this feature only once, so if the program sets it, its choice is kept.
     if (all != nullptr || one != nullptr) {
         resets_on_host_ = (all != nullptr ? all->hostQueryReset : one->hostQueryReset) != VK_FALSE;
         return;

@@ -1,6 +1,6 @@
 // The commands that are timed or counted: dispatches, copies, fills and barriers.
 #include "vulkan/names.hpp"
-#include "vulkan/stamps.hpp"
+#include "vulkan/write_timestamps.hpp"
 
 namespace ptk::vulkan {
 namespace {
@@ -118,7 +118,8 @@ void barrier(VkCommandBuffer handle, Arguments... arguments) {
     (device.next.*Call)(handle, arguments...);
 }
 
-/// A secondary buffer resets and writes its own queries. To run twice at once it needs SIMULTANEOUS_USE, and has none.
+/// A secondary buffer resets and writes its own queries. Two runs at once cannot clash: that needs SIMULTANEOUS_USE,
+/// and such a buffer gets no queries.
 void add_secondaries(Device& device, CommandBuffer& buffer, std::span<const VkCommandBuffer> secondaries) {
     const Label label = label_of(buffer);
     const pertoken_site site =

@@ -45,7 +45,8 @@ struct Signal {
     uint64_t batch;
 };
 
-/// A batch that waits for another queue's. A program may never wait for the other itself.
+/// A batch that waits for another queue's. The program may never wait for that other batch, whose end is then known
+/// only from this one's.
 struct Dependency {
     Queue* queue;
     uint64_t batch;
@@ -99,7 +100,7 @@ struct Device {
     bool active;
     bool lost;
     bool resubmits;     ///< a command buffer has been submitted twice
-    bool records_anew;  ///< one that could have been was thrown away after one submission
+    bool records_anew;  ///< a reusable command buffer was discarded after one submission
 
     /// Guards the rest. It is never held while the program's own call runs.
     Mutex mutex;
@@ -143,7 +144,7 @@ inline bool is_watched(Device& device) {
     return true;
 }
 
-/// Raises a count. Outside any step it is given a time as well, since the command may yet make steps.
+/// Raises a count. Outside any step it is given a time as well, since the pertoken command may infer steps later.
 void count_at(const Origin& origin, pertoken_count_id count, uint64_t amount);
 
 /// Null if the layer has no record of it.

@@ -34,7 +34,7 @@ void erase_if(Vec<T>& items, Predicate unwanted) {
     items.truncate(static_cast<size_t>(std::remove_if(items.begin(), items.end(), unwanted) - items.begin()));
 }
 
-/// Its owner locks it. Pointers into it last until it next changes.
+/// It has no lock, so its owner must serialise calls. Pointers into it last until it next changes.
 template <class T>
 class HandleMap {
 public:
@@ -84,7 +84,7 @@ private:
         while (slots_[at].key != 0 && slots_[at].key != key) at = wrap(at + 1);
         return at;
     }
-    /// Closes the hole with whichever later entries would otherwise be cut off from their home.
+    /// Empties a slot, and moves back the later entries that a search from their home slot would no longer reach.
     void erase_at(size_t hole) {
         for (size_t at = wrap(hole + 1); slots_[at].key != 0; at = wrap(at + 1)) {
             if (wrap(at - home_of(slots_[at].key)) < wrap(at - hole)) continue;
@@ -142,7 +142,7 @@ public:
     }
 
 private:
-    /// Never freed, since another thread may be passing it.
+    /// Never freed, since another thread may be walking the list.
     struct Node {
         T value;
         const void* table;

@@ -12,7 +12,7 @@ namespace ptk::vulkan {
 struct Instance {
     VkInstance handle;
     PFN_vkGetInstanceProcAddr next;
-    // Looked up at once: later, a look-up may lead back to the top of the layers.
+    // These are looked up when the instance is created. A later look-up may return the top layer's function instead.
     PFN_vkDestroyInstance destroy;
     PFN_vkEnumeratePhysicalDevices list_devices;
     PFN_vkEnumerateDeviceExtensionProperties list_extensions;

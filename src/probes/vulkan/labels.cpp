@@ -1,4 +1,5 @@
-// Debug labels. The innermost names an op. The others are instants of no line, for --step-on and the timeline.
+// Debug labels. The innermost label around a dispatch names that op. Labels around several commands are also recorded
+// as intervals that are on no ledger line, for --step-on and the timeline.
 #include <algorithm>
 #include <cstring>
 #include <string_view>
@@ -12,7 +13,7 @@ const char* text_of(const VkDebugUtilsLabelEXT* label) {
     return label != nullptr && label->pLabelName != nullptr ? label->pLabelName : "";
 }
 
-/// A copy keeps its own name.
+/// Whether the label holds exactly one dispatch, and no inner label or copy. A label does not rename a copy.
 bool names_one_op(const OpenLabel& label, const WorkCounts& counts) {
     return !label.has_inner && counts.dispatches == label.dispatches_before + 1 && counts.copies == label.copies_before;
 }

@@ -15,7 +15,7 @@ VkResult create_instance(const VkInstanceCreateInfo* given, const VkAllocationCa
     Instance* instance = instances.reserve();
     if (instance == nullptr) return VK_ERROR_OUT_OF_HOST_MEMORY;
 
-    // Before Vulkan 1.1, calibration depends on this. The loader has it, whatever the driver.
+    // Before Vulkan 1.1, calibrated timestamps need this extension. The loader provides it for every driver.
     const VkApplicationInfo* program = given->pApplicationInfo;
     Extensions extensions{given->ppEnabledExtensionNames, given->enabledExtensionCount};
     if (program == nullptr || program->apiVersion < VK_API_VERSION_1_1) {

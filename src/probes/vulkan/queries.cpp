@@ -19,7 +19,7 @@ bool Queries::add_pool(const Device& device) {
                                      .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                      .queryCount = blocks_in_pool * QueryBlock::queries};
     VkQueryPool pool = VK_NULL_HANDLE;
-    // What memory the device has left is the program's, so one refusal is final.
+    // If the driver refuses a pool, the layer asks for no more, and leaves the device's memory to the program.
     refused_ = device.next.CreateQueryPool(device.handle, &info, nullptr, &pool) != VK_SUCCESS;
     if (refused_ || !pools_.push(pool)) return false;
     for (uint32_t block = blocks_in_pool; block-- != 0;) give_back({pool, block * QueryBlock::queries});

@@ -8,7 +8,8 @@
 namespace ptk::vulkan {
 namespace {
 
-/// Spares each command the device's lock. It is good until any buffer is freed, whose handle may then come back.
+/// The thread's last look-up, cached so that each command need not take the device's lock. It is valid until any
+/// command buffer is freed, since the driver may then reuse the handle.
 struct LastBuffer {
     VkCommandBuffer handle;
     CommandBuffer* buffer;
@@ -138,7 +139,8 @@ VkResult reset_buffer(VkCommandBuffer handle, VkCommandBufferResetFlags flags) {
 
 VkResult begin_buffer(VkCommandBuffer handle, const VkCommandBufferBeginInfo* info) {
     Device& device = device_of(handle);
-    // Also while the device is not watched: a program may make its first pipeline with the buffer already open.
+    // This is done even if the device is not watched yet: a program may make its first pipeline with the buffer already
+    // open.
     if (CommandBuffer* buffer = start_over(device, handle)) {
         if ((buffer->recording = make<Recording>()) != nullptr) {
             *buffer->recording = {1, 0, buffer->pool, info->flags, !buffer->family.resets_queries};

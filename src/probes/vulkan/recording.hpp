@@ -22,7 +22,7 @@ struct WorkCounts {
     uint64_t copies;
     uint64_t barriers;
     uint64_t untimed;  ///< of the dispatches and copies
-    Reason reason;     ///< why the last of those was
+    Reason reason;     ///< why the last of those was not timed
     bool waits_for_event;
 
     void add(const WorkCounts& other) {
@@ -35,7 +35,8 @@ struct WorkCounts {
     }
 };
 
-/// What one vkBeginCommandBuffer began. It outlasts the buffer's next beginning while its timestamps are unread.
+/// The commands recorded since one vkBeginCommandBuffer. It outlives a reset of the buffer until its timestamps are
+/// read.
 struct Recording {
     uint32_t references;  ///< this and the next are guarded by the device's lock
     uint32_t submissions;

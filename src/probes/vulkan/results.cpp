@@ -4,7 +4,7 @@
 #include <pertoken/pertoken.hpp>
 
 #include "core/own_work.hpp"
-#include "vulkan/timestamps.hpp"
+#include "vulkan/read_timestamps.hpp"
 
 namespace ptk::vulkan {
 namespace {
@@ -33,7 +33,8 @@ bool read_may_hang(Device& device) {
     return device.reads_wait && any_queue(device, [](const Queue& queue) { return queue.gated > queue.started; });
 }
 
-/// Hands each execution that `chosen` picks to `take`, and drops it. Each queue then says what it still owes.
+/// Hands each execution that `chosen` picks to `take`, and drops it. Then it tells the runtime each queue's oldest
+/// unreported launch.
 template <class Predicate, class Take>
 void take_if(const Locked& lock, Device& device, Predicate chosen, Take take) {
     size_t kept = 0;

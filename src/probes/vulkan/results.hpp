@@ -25,7 +25,8 @@ void collect_before_reuse(const Locked& lock, Device& device, const Recording& r
 /// Forgets the executions from `first_batch` on, which a failed submission never queued.
 void withdraw(const Locked& lock, Device& device, Queue& queue, uint64_t first_batch);
 
-/// Call with what any call returned: if the device is lost, so are all unread times.
+/// Call with the result of any Vulkan call. If the device is lost, all work with unread timestamps is reported as
+/// untimed.
 void check_for_loss(Device& device, VkResult result);
 
 }  // namespace ptk::vulkan

@@ -3,9 +3,9 @@
 #include <optional>
 #include <pertoken/pertoken.hpp>
 
+#include "vulkan/read_timestamps.hpp"
 #include "vulkan/results.hpp"
 #include "vulkan/spins.hpp"
-#include "vulkan/timestamps.hpp"
 
 namespace ptk::vulkan {
 namespace {
@@ -18,7 +18,8 @@ pertoken_count_id copies_count() {
     return load_relaxed(id);
 }
 
-/// One call's work. It is all noted before the call, since another thread may see it finish before the call returns.
+/// The work of one vkQueueSubmit. It is all noted before the call is passed on, since another thread may see the work
+/// finish before the call returns.
 class Submission {
 public:
     Submission(Device& device, Queue& queue)
@@ -60,7 +61,8 @@ public:
         static_cast<void>(signals.push({handle, value, &queue_, queue_.submitted}));
     }
 
-    /// Until now nothing of this call was queued, so nothing of it could hold up a read.
+    /// Call once all batches are added. Only from here on may this submission count as gated: it was not queued before,
+    /// so it could not have blocked a read of earlier timestamps.
     void close() { queue_.gated = std::max(queue_.gated, gated_); }
 
     void conclude(VkResult result) {
@@ -99,14 +101,15 @@ private:
             device_.host_reset(device_.handle, block.pool, block.first, QueryBlock::queries);
         }
         if (!timed_) return;
-        const bool owes = std::ranges::find(device_.executions, &queue_, &Execution::queue) != device_.executions.end();
+        const bool had_unread_work =
+            std::ranges::find(device_.executions, &queue_, &Execution::queue) != device_.executions.end();
         if (lost || !device_.executions.push({&recording, &primary, part.label, &queue_, queue_.submitted, launch_})) {
             return counts_.add(
                 {.untimed = recording.ops.size(), .reason = lost ? Reason::device_lost : Reason::no_memory});
         }
         ++recording.references;
         has_executions_ = true;
-        if (owes) return;
+        if (had_unread_work) return;
         pertoken_private_queue_pending_since(track_of(lock, device_, queue_), launch_.at);
         calibrate(lock, device_, queue_);
     }

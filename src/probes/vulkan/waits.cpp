@@ -70,7 +70,7 @@ VkResult wait_for_semaphores(VkDevice handle, const VkSemaphoreWaitInfo* info, u
         });
 }
 
-/// Which value the program wants is not known, so a poll that finds none of its work finished is taken as in vain.
+/// Which value the program wants is not known, so a poll that finds none of its work finished counts as not ready.
 template <auto Call>
 VkResult poll_semaphore(VkDevice handle, VkSemaphore semaphore, uint64_t* value) {
     Device& device = device_of(handle);

@@ -1,4 +1,4 @@
-#include "vulkan/timestamps.hpp"
+#include "vulkan/read_timestamps.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -27,9 +27,11 @@ bool gather_ticks(Device& device, const Recording& recording) {
     return true;
 }
 
-/// With no calibration a queue's clock is tied to the host's by what must be true: work starts after its launch, and
-/// ends before it is seen to have. The tie is kept while that holds, so the gaps between buffers are measured too.
-void tie_clock(Queue& queue, const BufferTimeline& timeline, size_t first, int64_t launch_ns, int64_t finished_ns) {
+/// Without calibration, a queue's clock is estimated from what must be true: work starts after its launch, and ends
+/// before the host sees it finish. The estimate is kept for as long as that holds, so the gaps between buffers are
+/// measured too.
+void estimate_clock(Queue& queue, const BufferTimeline& timeline, size_t first, int64_t launch_ns,
+                    int64_t finished_ns) {
     const TickPair pair = timeline.pair(first);
     const int64_t lead_ns = timeline.offsets(first).begin_ns;
     const int64_t placed_ns = queue.clock.to_host_ns(pair.begin, launch_ns) - lead_ns;
@@ -110,10 +112,10 @@ void record_execution(const Locked& lock, Device& device, const Execution& execu
     const int64_t launch_ns = host.to_ns(execution.launch.at);
     calibrate(lock, device, queue);
     if (!device.calibrates || !queue.clock.is_calibrated()) {
-        tie_clock(queue, timeline, first, launch_ns, execution.finished_ns);
+        estimate_clock(queue, timeline, first, launch_ns, execution.finished_ns);
     }
 
-    // An invalid pair is a call of no length, at a time when the buffer was running anyway.
+    // An op with invalid timestamps is recorded with no duration, at a time when the buffer was running anyway.
     const int64_t running_ns = queue.clock.to_host_ns(timeline.pair(first).begin, launch_ns);
     std::array<DeviceOp, QueryBlock::ops> batch;
     size_t held = 0;

@@ -1,4 +1,4 @@
-#include "vulkan/stamps.hpp"
+#include "vulkan/write_timestamps.hpp"
 
 namespace ptk::vulkan {
 namespace {
@@ -11,8 +11,8 @@ bool stamps_wanted(const Device& device, const Recording& recording) {
     return load_relaxed(device.resubmits) || !load_relaxed(device.records_anew);
 }
 
-/// The reset is in the buffer, so it runs with every submission. No op that is timed can be in a render pass, where
-/// it would be illegal.
+/// The queries' reset is recorded in the command buffer, so it runs with every submission. A reset is illegal inside a
+/// render pass, but so is every command that is timed.
 Reason add_block(Device& device, CommandBuffer& buffer) {
     Recording& recording = *buffer.recording;
     if (!recording.blocks.reserve(recording.blocks.size() + 1)) return Reason::no_memory;
@@ -35,8 +35,9 @@ Reason try_to_prepare(Device& device, CommandBuffer& buffer) {
     return recording.ops.size() < recording.blocks.size() * QueryBlock::ops ? Reason::none : add_block(device, buffer);
 }
 
-/// Both stamps wait for all earlier commands and hold back none, so a barrier's stall comes before the first. At the
-/// top of the pipe it would be written at once, and the op would be charged for whatever was still running.
+/// Both timestamps are written at the bottom of the pipe, where they wait for all earlier commands and hold back none.
+/// So a barrier's stall comes before the first. At the top of the pipe the first would be written at once, and the op
+/// would be charged for whatever was still running.
 void stamp(const Device& device, const CommandBuffer& buffer, uint32_t which) {
     const size_t op = buffer.recording->ops.size() - 1;
     const QueryBlock& block = buffer.recording->blocks[op / QueryBlock::ops];
