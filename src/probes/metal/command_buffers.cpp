@@ -57,7 +57,7 @@ void attach(Object pass, const Slot& slot) {
     send(attachment, "setEndOfEncoderSampleIndex:", slot.first + 1);
 }
 
-/// Even samples that will go unused are read, so that they are known to be stale next time.
+/// Samples are read even if they will not be used, so that SampleBuffer::newest can tell next time that they are stale.
 void resolve(const pertoken_metal_buffer& buffer, std::span<uint64_t> ticks) {
     for (size_t at = 0; at < ticks.size(); at += samples_per_buffer) {
         buffer.samples[at / samples_per_buffer]->resolve(

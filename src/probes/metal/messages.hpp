@@ -61,7 +61,7 @@ private:
     Object object_;
 };
 
-/// The caller's thread may have none.
+/// The caller's thread may have no autorelease pool of its own.
 struct AutoreleasePool : Instance {
     AutoreleasePool() : Instance("NSAutoreleasePool") {}
 };

@@ -14,13 +14,14 @@ namespace ptk::metal {
 
 /// Metal allows 32 KiB to a sample buffer.
 inline constexpr size_t samples_per_buffer = 4096;
-/// It allows a device 32 of them, which other queues and tools need too.
+/// Metal allows a device 32 sample buffers. Half are left for other queues and tools.
 inline constexpr size_t max_sample_buffers = 16;
 
 struct SampleBuffer {
     Object object = nullptr;
     bool in_use = false;
-    /// Samples cannot be cleared, and an empty encoder writes none. So any up to this one is from an earlier use.
+    /// The latest timestamp read so far. Samples cannot be cleared, and an empty encoder writes none, so a sample that
+    /// is no later than this is left from an earlier use.
     uint64_t newest = 0;
 
     /// Reads the first samples, once their command buffer has completed. One that was not written reads as 0.
