@@ -37,14 +37,14 @@ struct HttpPost {
     std::string certificate;
     std::string client_certificate;
     std::string client_key;
-    /// Asked about once a second.
+    /// Called about once a second. The request is abandoned if it returns true.
     std::function<bool()> cancelled;
 };
 
 struct HttpReply {
     long status = 0;  ///< 0 if none came
     std::string error;
-    /// Whether the error is one that may pass, unlike a bad URL or certificate.
+    /// Whether a retry may succeed, which it will not after a bad URL or certificate.
     bool transient = false;
     std::optional<std::chrono::seconds> retry_after;
     std::string body;
