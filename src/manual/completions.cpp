@@ -15,7 +15,7 @@ struct Offers {
     const char* nothing;
 };
 
-/// What a value is follows from what the help calls it.
+/// Chooses the completion for an option's value from the value's name in the help, such as FILE.
 std::string offer(const Option& option, const Offers& offers) {
     const std::string& name = option.value_name;
     if (name == "FILE" || name == "OUT") return offers.files;
@@ -76,11 +76,12 @@ bool excludes(const Option& option, const Option& other) {
 }
 
 /// The names that are no longer offered once `option` is given.
-std::string zsh_rivals(const Verb& verb, const Option& option) {
+std::string zsh_exclusions(const Verb& verb, const Option& option) {
     std::string names;
     for (const Option& other : verb.options) {
-        const bool rival = &other == &option ? !option.repeats : excludes(option, other) || excludes(other, option);
-        if (rival && !is_positional(other)) names += (names.empty() ? "" : " ") + spaced_names(other);
+        const bool is_excluded =
+            &other == &option ? !option.repeats : excludes(option, other) || excludes(other, option);
+        if (is_excluded && !is_positional(other)) names += (names.empty() ? "" : " ") + spaced_names(other);
     }
     return names.empty() ? "" : '(' + names + ')';
 }
@@ -97,7 +98,7 @@ std::string zsh_case(const Verb& verb) {
             continue;
         }
         for (const std::string& name : split(option.names, ',')) {
-            std::string words = zsh_rivals(verb, option) + (option.repeats ? "*" : "") + name;
+            std::string words = zsh_exclusions(verb, option) + (option.repeats ? "*" : "") + name;
             if (!is_flag) words += name.starts_with("--") ? '=' : '+';
             add(words.append('[' + zsh_escaped(option.help) + ']').append(value));
         }
@@ -141,28 +142,28 @@ std::string fish_lines(const Verb& verb) {
 
 }  // namespace
 
-Gaps bash(const std::vector<Verb>& verbs) {
-    Gaps gaps;
+Placeholders bash(const std::vector<Verb>& verbs) {
+    Placeholders placeholders;
     for (const Verb& verb : verbs) {
-        gaps["VERBS"] += verb.name + ' ';
-        gaps["CASES"] += bash_case(verb);
+        placeholders["VERBS"] += verb.name + ' ';
+        placeholders["CASES"] += bash_case(verb);
     }
-    return gaps;
+    return placeholders;
 }
 
-Gaps zsh(const std::vector<Verb>& verbs) {
-    Gaps gaps;
+Placeholders zsh(const std::vector<Verb>& verbs) {
+    Placeholders placeholders;
     for (const Verb& verb : verbs) {
-        gaps["VERBS"] += "    " + zsh_quoted(verb.name + ':' + verb.summary) + '\n';
-        gaps["CASES"] += zsh_case(verb);
+        placeholders["VERBS"] += "    " + zsh_quoted(verb.name + ':' + verb.summary) + '\n';
+        placeholders["CASES"] += zsh_case(verb);
     }
-    return gaps;
+    return placeholders;
 }
 
-Gaps fish(const std::vector<Verb>& verbs) {
-    Gaps gaps;
-    for (const Verb& verb : verbs) gaps["VERBS"] += fish_lines(verb);
-    return gaps;
+Placeholders fish(const std::vector<Verb>& verbs) {
+    Placeholders placeholders;
+    for (const Verb& verb : verbs) placeholders["VERBS"] += fish_lines(verb);
+    return placeholders;
 }
 
 }  // namespace ptk::manual

@@ -40,16 +40,16 @@ std::vector<Verb> public_verbs() {
 void write(const std::string& form, const std::string& version, const std::string& source, const std::string& target) {
     const std::map<std::string, decltype(&man_page)> forms{
         {"man", man_page}, {"bash", bash}, {"zsh", zsh}, {"fish", fish}};
-    Gaps gaps = forms.at(form)(public_verbs());
-    gaps["VERSION"] = version;
+    Placeholders placeholders = forms.at(form)(public_verbs());
+    placeholders["VERSION"] = version;
 
     std::ostringstream frame;
     if (!(frame << std::ifstream{source}.rdbuf())) throw std::runtime_error("cannot read " + source);
     std::string text = frame.str();
-    for (auto& [name, filling] : gaps) {
+    for (auto& [name, filling] : placeholders) {
         if (filling.ends_with('\n')) filling.pop_back();
-        const std::string gap = '@' + name + '@';
-        text = replaced(text, gap, filling);
+        const std::string placeholder = '@' + name + '@';
+        text = replaced(text, placeholder, filling);
     }
     if (!(std::ofstream{target} << text << std::flush)) throw std::runtime_error("cannot write " + target);
 }

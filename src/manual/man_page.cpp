@@ -49,13 +49,13 @@ std::string section(const Verb& verb) {
 
 }  // namespace
 
-Gaps man_page(const std::vector<Verb>& verbs) {
-    Gaps gaps;
+Placeholders man_page(const std::vector<Verb>& verbs) {
+    Placeholders placeholders;
     for (const Verb& verb : verbs) {
-        gaps["SYNOPSIS"] += synopsis(verb) + ".br\n";
-        gaps["COMMANDS"] += section(verb);
+        placeholders["SYNOPSIS"] += synopsis(verb) + ".br\n";
+        placeholders["COMMANDS"] += section(verb);
     }
-    return gaps;
+    return placeholders;
 }
 
 }  // namespace ptk::manual

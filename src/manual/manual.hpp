@@ -1,4 +1,5 @@
-// The parts of the man page and the completions that come from the verbs. Each fills the gaps of its template.
+// The parts of the man page and the completions that come from the verbs. Each function gives the text for the
+// placeholders of its template.
 #pragma once
 
 #include <map>
@@ -11,12 +12,12 @@
 namespace ptk::manual {
 
 /// The text for each @NAME@.
-using Gaps = std::map<std::string, std::string>;
+using Placeholders = std::map<std::string, std::string>;
 
-Gaps man_page(const std::vector<Verb>& verbs);
-Gaps bash(const std::vector<Verb>& verbs);
-Gaps zsh(const std::vector<Verb>& verbs);
-Gaps fish(const std::vector<Verb>& verbs);
+Placeholders man_page(const std::vector<Verb>& verbs);
+Placeholders bash(const std::vector<Verb>& verbs);
+Placeholders zsh(const std::vector<Verb>& verbs);
+Placeholders fish(const std::vector<Verb>& verbs);
 
 std::vector<std::string> split(std::string_view text, char separator);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
