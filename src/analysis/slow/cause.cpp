@@ -32,7 +32,7 @@ SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const
     const int64_t extra_bytes = extra_of(profile, typical, [](const Profile& each) {
         return static_cast<int64_t>(each.usage.value_or(Usage{}).storage_bytes);
     });
-    // Pages come in while threads run ops. An engine that declares its reads waits for them on the read line.
+    // Page faults on mapped weights lengthen CPU ops. An engine that reports its reads waits on the read line instead.
     const bool could_page = !timed || (slow.line == Line::op && profile.cpu_op_ns != 0);
     if (could_page && extra_bytes > 0 && longest_paging_ns(static_cast<uint64_t>(extra_bytes)) >= slow.extra_ns()) {
         return SlowCause::storage;
@@ -104,13 +104,14 @@ Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profil
         slow.storage_bytes = profile.usage->storage_bytes;
     }
     slow.cause = cause_of(slow, profile, typical);
-    // A worker or driver thread that loses its core shows as a long op or wait, but a different one each time. It
-    // keeps no count of steps, and makes no call that other steps lack.
+    // When a worker or driver thread is descheduled, some op or wait gets longer, but a different one each time. Such
+    // noise does not come every so many steps, and adds no call that other steps lack.
     const bool shows_noise = slow.line == Line::gap || slow.line == Line::sync || (is_work(slow.line) && !one_site);
     const bool could_be_noise = shows_noise && !periodic && !unusual;
     const bool in_program = (slow.cause == SlowCause::line || slow.cause == SlowCause::blocked) && !could_be_noise;
     int64_t in_program_ns = in_program ? slow.line_extra_ns : 0;
-    // A stall that keeps time may lose its core as well, and is the program's for what is left.
+    // A periodic stall is the program's own, even if the thread was descheduled too. The program is blamed for the part
+    // that the time off the CPU does not explain.
     if (const int64_t left_ns = slow.line_extra_ns - slow.off_cpu_extra_ns;
         periodic && slow.cause == SlowCause::descheduled && left_ns > slow.typical_ns / 4) {
         in_program_ns = left_ns;

@@ -12,11 +12,11 @@ struct Explanation {
     SlowStep step;
     /// How much of the line's growth is likely to be the program's fault, and not the machine's.
     int64_t in_program_ns = 0;
-    /// What each site had of the lines' extra time.
+    /// Each site's share of the step's extra time.
     std::vector<SiteTime> extras;
 };
 
-/// `typical` are a few steps near it that were not slow. `periodic` is whether find_periodic() gave it.
+/// `typical` are a few steps near it that were not slow. `periodic` is whether find_periodic() returned this step.
 Explanation explain(const Catalog& catalog, const Outlier& outlier, const Profile& profile,
                     std::span<const Profile* const> typical, bool periodic);
 

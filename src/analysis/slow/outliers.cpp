@@ -29,8 +29,8 @@ int64_t typical(Steps near, Measure measure) {
     return middle_of(std::span{values}.first(near.size()));
 }
 
-/// Calls `visit` with each step, the steps to judge it by, and whether those have shorter contexts on the whole.
-/// `steps` have one size.
+/// Calls `visit` with each step, the steps to judge it by, and whether those have shorter contexts on the whole. All of
+/// `steps` have the same size_of().
 template <class Visit>
 void with_peers(Steps steps, Visit visit) {
     std::map<int, std::vector<const StepRecord*>> around_band;
@@ -47,7 +47,8 @@ void with_peers(Steps steps, Visit visit) {
                 visit(*alike[i], neighbours(alike, i), false);
                 continue;
             }
-            // A step with a context of its own, such as a prompt's chunk, is set among as many longer as shorter.
+            // Too few steps have a context like this one's, as with a chunk of a prompt. So it is compared with the
+            // steps nearest in context, with as many longer as shorter where possible.
             if (by_context.empty()) {
                 by_context.assign(steps.begin(), steps.end());
                 std::ranges::sort(by_context, {}, place);
@@ -61,8 +62,8 @@ void with_peers(Steps steps, Visit visit) {
     }
 }
 
-/// Judges a step only by the lines that do not grow with the context. Those that do are taken to be typical, and
-/// with no timed op, any line may hide them.
+/// For a step whose peers have shorter contexts. It is judged only by the lines that do not grow with the context, and
+/// the others are taken as typical. If no op was timed, attention may be in any line, so it is not judged.
 Outlier beyond_context(const StepRecord& step, Steps peers) {
     Outlier outlier{&step, step.window.wall_ns()};
     if (!step.timed() || step.lines[Line::op] == 0) return outlier;

@@ -10,7 +10,8 @@
 
 namespace ptk {
 
-/// Steps are compared only with those of the same size: as many tokens in, and timed or not alike.
+/// Steps are compared only with those of the same size: the same number of input tokens, and either both timed or both
+/// skipped by --every.
 inline uint64_t size_of(const StepRecord& step) {
     return uint64_t{step.input_tokens} << 1 | uint64_t{step.sampled_out};
 }
@@ -18,7 +19,7 @@ inline uint64_t size_of(const StepRecord& step) {
 /// Contexts are cut into bands, each a little longer than the last. Steps in the same or adjacent bands are alike.
 inline constexpr int bands_to_double = 8;
 inline int band_of(const StepRecord& step) {
-    // Attention over a few hundred tokens is little beside the rest of a step.
+    // The 256 makes short contexts alike, since attention over a few hundred tokens is a small part of a step.
     return static_cast<int>(bands_to_double * std::log2(static_cast<double>(step.context) + 256));
 }
 inline bool have_like_contexts(const StepRecord& a, const StepRecord& b) {

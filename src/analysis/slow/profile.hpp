@@ -1,4 +1,4 @@
-// A step boiled down to time by site, and what one such has more of than others.
+// A step's time by site, and the sites on which a slow step spent more than typical ones.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ struct SiteTime {
 struct Profile {
     StepRecord record;
     std::optional<Usage> usage;
-    /// Each site's part of the ledger, by site. One that was wholly hidden has none.
+    /// Each site's part of the ledger, by site. A site whose events other work overlapped completely has no time.
     std::vector<SiteTime> sites;
     /// The part of the op line that ran on threads.
     int64_t cpu_op_ns = 0;
@@ -34,9 +34,9 @@ Profile profile_of(const Catalog& catalog, const Step& step, const StepRecord& r
 /// For each site of `profile`, its time less the median of the `typical` ones'.
 std::vector<SiteTime> extra_by_site(const Profile& profile, std::span<const Profile* const> typical);
 
-/// What holds at least half of some extra time.
+/// The site or name, and the layer, that account for at least half of some extra time.
 struct Culprit {
-    std::string name;  ///< empty if nothing does. For one op alone, with its weight
+    std::string name;  ///< empty if none does. For a single op, it includes the weight's name
     int64_t ns = 0;
     bool one_site = false;
     int32_t layer = -1;

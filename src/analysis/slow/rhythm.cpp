@@ -7,12 +7,13 @@
 namespace ptk {
 namespace {
 
-constexpr size_t fewest_beats = 4;
-/// How many slow steps may fall between two beats, and the beats still be found.
+constexpr size_t fewest_repeats = 4;
+/// How many other slow steps may lie between two periodic ones, and the period still be found.
 constexpr size_t most_between = 3;
 
-/// The most of `places`, which are sorted and below `steps`, that are in evenly spaced runs of three or more.
-std::set<size_t> beats_of(const std::vector<size_t>& places, size_t steps) {
+/// The largest subset of `places` that lies in runs of three or more with one period. `places` are sorted, and below
+/// `steps`.
+std::set<size_t> periodic_places(const std::vector<size_t>& places, size_t steps) {
     std::map<size_t, std::set<size_t>> by_period;
     for (size_t i = 0; i < places.size(); ++i) {
         for (size_t next = i + 1; next < std::min(places.size(), i + 2 + most_between); ++next) {
@@ -22,10 +23,12 @@ std::set<size_t> beats_of(const std::vector<size_t>& places, size_t steps) {
         }
     }
     std::set<size_t> most;
-    for (auto& [period, beats] : by_period) {
-        // Chance gives a burst, or a few evenly spaced among many, but not half of a whole run's beats.
-        const bool is_rhythm = beats.size() >= std::max({fewest_beats, steps / period / 2, (places.size() + 1) / 2});
-        if (is_rhythm && beats.size() > most.size()) most = std::move(beats);
+    for (auto& [period, repeats] : by_period) {
+        // Chance can give a burst of slow steps, or a few evenly spaced ones among many. So a period must cover half of
+        // the slow steps, and half of the steps at which it would recur.
+        const bool is_rhythm =
+            repeats.size() >= std::max({fewest_repeats, steps / period / 2, (places.size() + 1) / 2});
+        if (is_rhythm && repeats.size() > most.size()) most = std::move(repeats);
     }
     return most;
 }
@@ -42,7 +45,7 @@ std::set<uint64_t> find_periodic(std::span<const StepRecord* const> steps, std::
     std::set<uint64_t> indices;
     for (auto& [line, places] : by_line) {
         std::ranges::sort(places);
-        for (const size_t place : beats_of(places, steps.size())) indices.insert(steps[place]->index);
+        for (const size_t place : periodic_places(places, steps.size())) indices.insert(steps[place]->index);
     }
     return indices;
 }

@@ -1,4 +1,5 @@
-// Which slow steps come every so many steps. The machine's noise keeps no count of steps, so these are the program's.
+// Finds the slow steps that come every so many steps. The machine's noise does not follow the count of steps, so these
+// are the program's doing.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,8 @@
 
 namespace ptk {
 
-/// Their indices. `steps` are those that `outliers` were found among. Each line may have a period of its own.
+/// Returns the indices of the periodic steps. `steps` are those that `outliers` were found among. Each line may have a
+/// period of its own.
 std::set<uint64_t> find_periodic(std::span<const StepRecord* const> steps, std::span<const Outlier> outliers);
 
 }  // namespace ptk

@@ -16,7 +16,8 @@ constexpr size_t most_sampled = 24;
 constexpr size_t most_sizes = 4096;
 constexpr size_t compared = 5;
 
-/// The few that are nearest to `step`, in size first and then in time. They have a context like its, if any has.
+/// The few profiles that are nearest to `step`, in input tokens first and then in time. If any have its tokens and a
+/// similar context, only those are chosen.
 std::vector<const Profile*> nearest(std::vector<const Profile*> profiles, const StepRecord& step) {
     const auto unlike = [&](const Profile* each) {
         return each->record.input_tokens != step.input_tokens || !have_like_contexts(each->record, step);
@@ -96,7 +97,8 @@ const Profile* SlowStepTracker::profile_at(uint64_t index) const {
     return nullptr;
 }
 
-/// Compares the middling one of the steps with the longest contexts to those with the shortest.
+/// Names what grows with the context. It compares the median step of those with the longest contexts to the steps with
+/// the shortest.
 std::string SlowStepTracker::subject_of(const Catalog& catalog, const Trend& trend) const {
     std::vector<const Profile*> early;
     std::vector<const Profile*> late;
@@ -132,15 +134,15 @@ SlowSteps SlowStepTracker::finish(const Catalog& catalog, std::span<const StepRe
     SlowTally tally;
     for (const Outlier& outlier : outliers) {
         const StepRecord& step = *outlier.step;
-        tally.count(outlier, slow);
+        tally.add_slow(outlier, slow);
         const Profile* profile = profile_at(step.index);
         if (profile == nullptr || slow.slowest.size() == most_explained) continue;
         Explanation explanation = explain(catalog, outlier, *profile, nearest(ordinary[step.sampled_out], step),
                                           periodic.contains(step.index));
-        tally.add(outlier, explanation);
+        tally.add_explained(outlier, explanation);
         slow.slowest.push_back(std::move(explanation.step));
     }
-    tally.extend(catalog, slow);
+    tally.extrapolate(catalog, slow);
     return slow;
 }
 

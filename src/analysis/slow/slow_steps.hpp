@@ -30,7 +30,7 @@ private:
     struct Recent {
         std::array<int64_t, 9> wall_ns{};
         uint64_t count = 0;
-        int band = 0;  ///< of the last
+        int band = 0;  ///< the context band of the latest step
 
         size_t size() const { return std::min<uint64_t>(count, wall_ns.size()); }
         void add(int64_t ns) { wall_ns[count++ % wall_ns.size()] = ns; }
@@ -49,7 +49,7 @@ private:
     std::string subject_of(const Catalog& catalog, const Trend& trend) const;
 
     std::map<uint64_t, Recent> recent_;
-    /// By size and band: those that a jump in the context interrupted.
+    /// By size and band: histories set aside when the context jumped, to be resumed if it comes back.
     std::map<std::pair<uint64_t, int>, Recent> interrupted_;
     std::vector<Suspect> suspects_;  ///< a heap, with the least on top
     std::array<Sample, 2> samples_;  ///< of the timed steps, and of the others

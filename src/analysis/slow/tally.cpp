@@ -13,14 +13,14 @@ void add_growth(LineTimes& sums, const Outlier& outlier) {
 
 }  // namespace
 
-void SlowTally::count(const Outlier& outlier, SlowSteps& slow) {
+void SlowTally::add_slow(const Outlier& outlier, SlowSteps& slow) {
     ++slow.count;
     slow.extra_ns += outlier.extra_ns();
     add_growth(slow.extra_lines, outlier);
     grown_ns_[outlier.grown_line()] += outlier.extra_lines[outlier.grown_line()];
 }
 
-void SlowTally::add(const Outlier& outlier, const Explanation& explanation) {
+void SlowTally::add_explained(const Outlier& outlier, const Explanation& explanation) {
     const SlowStep& step = explanation.step;
     const Line line = outlier.grown_line();
     explained_grown_ns_[line] += outlier.extra_lines[line];
@@ -38,7 +38,7 @@ void SlowTally::add(const Outlier& outlier, const Explanation& explanation) {
     }
 }
 
-void SlowTally::extend(const Catalog& catalog, SlowSteps& slow) const {
+void SlowTally::extrapolate(const Catalog& catalog, SlowSteps& slow) const {
     const auto by_grown = [&](int64_t value, Line line) {
         return prorated(value, grown_ns_[line], explained_grown_ns_[line]);
     };

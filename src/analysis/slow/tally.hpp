@@ -12,18 +12,18 @@ namespace ptk {
 
 class SlowTally {
 public:
-    /// For every slow step.
-    void count(const Outlier& outlier, SlowSteps& slow);
-    /// For those that were explained.
-    void add(const Outlier& outlier, const Explanation& explanation);
+    /// Call for every slow step.
+    void add_slow(const Outlier& outlier, SlowSteps& slow);
+    /// Call also for each slow step that was explained.
+    void add_explained(const Outlier& outlier, const Explanation& explanation);
     /// Fills in what is known only of the explained steps, scaled to all that were counted.
-    void extend(const Catalog& catalog, SlowSteps& slow) const;
+    void extrapolate(const Catalog& catalog, SlowSteps& slow) const;
 
 private:
-    /// Each step's extra time on the line that grew most: of all, and of the explained.
+    /// Each step's extra time on the line that grew most, summed over all slow steps and over the explained ones.
     LineTimes grown_ns_{};
     LineTimes explained_grown_ns_{};
-    /// That of the explained on every line.
+    /// The explained steps' extra time on every line.
     LineTimes explained_ns_{};
     std::map<std::pair<Line, std::string>, RecurringStall> stalls_;
     std::map<uint32_t, SiteExtra> sites_;

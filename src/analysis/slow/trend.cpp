@@ -12,11 +12,12 @@ namespace {
 
 constexpr size_t bin_count = 10;
 constexpr size_t fewest_points = 3 * bin_count;
-/// Of the 45 pairs of bins. Independent noise has so many rise about once in a thousand runs.
+/// How many of the 45 pairs of bins must rise. Independent noise reaches that about once in a thousand runs.
 constexpr size_t fewest_rising_pairs = 40;
 constexpr double least_growth = 1.05;
 
-/// For a trend between two groups of steps: each has this many, and most of one are so much over most of the other.
+/// A trend between two groups of steps needs this many steps in each. The lower quartile of the longer contexts' times
+/// must also be `least_jump` times the upper quartile of the shorter ones'.
 constexpr size_t fewest_in_group = 5;
 constexpr double least_jump = 1.1;
 
@@ -66,7 +67,8 @@ Group group_at(const Iterator& end, size_t size) {
     return group;
 }
 
-/// Requests whose prompts differ much leave no steps between them to draw a line through.
+/// Compares the steps with the shortest contexts to those with the longest. This finds a trend where requests' prompts
+/// differ so much that there are no steps in between to fit a line to.
 std::optional<Trend> trend_between_requests(const std::vector<Point>& points) {
     if (points.size() < fewest_points) return std::nullopt;
     const Group shortest = group_at(points.begin(), points.size());

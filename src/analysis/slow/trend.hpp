@@ -8,7 +8,7 @@
 
 namespace ptk {
 
-/// From the steps of one lane and phase that have the commonest size. It names no subject.
+/// From the steps of one lane and phase that have the commonest size. The caller fills in the trend's `subject`.
 std::optional<Trend> find_trend(std::span<const StepRecord* const> steps);
 
 }  // namespace ptk
