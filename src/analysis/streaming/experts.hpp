@@ -1,4 +1,4 @@
-// Which experts a lane used, and what caches of every size would have made of that.
+// Which experts a lane used, and the hit rate that a cache of each size would have had.
 #pragma once
 
 #include <array>

@@ -19,8 +19,8 @@ struct ItemEvent {
     /// A read's end, or the start of a wait for a prefetch, or a use.
     int64_t at_ns = 0;
     What what{};
-    /// Numbers a tracker's layer and kind.
-    uint32_t shelf = 0;
+    /// Identifies a tracker, layer and kind. Items are numbered within one such group.
+    uint32_t item_group = 0;
     int64_t item = -1;
 };
 
@@ -40,12 +40,12 @@ private:
     std::map<Key, Phase> waiting_;
     /// The items that the step in hand needed and did not have.
     std::set<Key> needed_;
-    std::set<uint32_t> shelves_with_uses_;
+    std::set<uint32_t> item_groups_with_uses_;
     std::array<Prefetches, phase_count> outcomes_;
     /// The prefetches without an item, and the waits for such.
     std::array<uint64_t, phase_count> unnamed_{};
     std::array<uint64_t, phase_count> unnamed_waits_{};
-    /// By shelf, those that were read again with no use between.
+    /// By item group: the prefetches whose item was read again before any use.
     std::array<std::map<uint32_t, uint64_t>, phase_count> replaced_;
 };
 

@@ -29,17 +29,18 @@ void collect_reads(const Catalog& catalog, const EventSet& events, std::vector<R
     }
 }
 
-uint32_t ReadAccount::shelf_of(const Catalog& catalog, uint32_t site) {
-    const auto [entry, is_new] = shelves_by_site_.try_emplace(site);
+uint32_t ReadAccount::item_group_of(const Catalog& catalog, uint32_t site) {
+    const auto [entry, is_new] = item_groups_by_site_.try_emplace(site);
     if (is_new) {
         const Site& named = catalog.sites[site];
-        entry->second = shelves_.try_emplace({named.weight, named.layer, named.tensor}, shelves_.size()).first->second;
+        entry->second =
+            item_groups_.try_emplace({named.weight, named.layer, named.tensor}, item_groups_.size()).first->second;
     }
     return entry->second;
 }
 
 void ReadAccount::add(const Catalog& catalog, const Step& step, const Ledger& ledger, std::vector<ReadEvent>& reads) {
-    if (reads.empty() && shelves_.empty()) return;
+    if (reads.empty() && item_groups_.empty()) return;
     Sums& sums = sums_[index_of(step.phase)];
     std::ranges::sort(reads, {}, &ReadEvent::begin_ns);
     items_.clear();
@@ -47,14 +48,15 @@ void ReadAccount::add(const Catalog& catalog, const Step& step, const Ledger& le
     for (const ReadEvent& read : reads) {
         const int64_t ns = read.end_ns - read.begin_ns;
         const bool is_prefetch = catalog.sites[read.site].type == read_source_names.back();
-        const uint32_t shelf = shelf_of(catalog, read.site);
+        const uint32_t item_group = item_group_of(catalog, read.site);
         if (!read.in_flight) {
             sums.by_site[read.site].wait_ns += ns;
-            if (is_prefetch) items_.push_back({read.begin_ns, ItemEvent::awaited, shelf, read.item});
+            if (is_prefetch) items_.push_back({read.begin_ns, ItemEvent::awaited, item_group, read.item});
             continue;
         }
         sums.by_site[read.site] += {1, read.bytes, ns, ns};
-        items_.push_back({read.end_ns, is_prefetch ? ItemEvent::prefetched : ItemEvent::demanded, shelf, read.item});
+        items_.push_back(
+            {read.end_ns, is_prefetch ? ItemEvent::prefetched : ItemEvent::demanded, item_group, read.item});
         if (read.end_ns <= busy_until_ns_) continue;
         busy_ns += read.end_ns - std::max(read.begin_ns, busy_until_ns_);
         busy_until_ns_ = read.end_ns;
@@ -62,7 +64,7 @@ void ReadAccount::add(const Catalog& catalog, const Step& step, const Ledger& le
     for (const Mark& mark : step.marks) {
         if (mark.kind != MarkKind::item_used || mark.site == no_index) continue;
         items_.push_back({mark.at_ns, mark.values[1] > 0 ? ItemEvent::hit : ItemEvent::missed,
-                          shelf_of(catalog, mark.site), mark.values[0]});
+                          item_group_of(catalog, mark.site), mark.values[0]});
     }
     prefetches_.add(step.phase, items_);
     sums.busy_ns += busy_ns;

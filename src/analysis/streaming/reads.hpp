@@ -14,7 +14,7 @@
 
 namespace ptk {
 
-/// A tracker's read, or a wait for one, on its own.
+/// A tracker's read, or a wait for one, copied out of its step.
 struct ReadEvent {
     int64_t begin_ns = 0;
     int64_t end_ns = 0;
@@ -25,7 +25,7 @@ struct ReadEvent {
     int64_t item = -1;
 };
 
-/// Appends those of `events`.
+/// Appends the read trackers' reads and waits that are among `events`.
 void collect_reads(const Catalog& catalog, const EventSet& events, std::vector<ReadEvent>& reads);
 
 class ReadAccount {
@@ -42,12 +42,12 @@ private:
         int64_t hidden_ns = 0;
     };
 
-    uint32_t shelf_of(const Catalog& catalog, uint32_t site);
+    uint32_t item_group_of(const Catalog& catalog, uint32_t site);
 
     std::array<Sums, phase_count> sums_;
     int64_t busy_until_ns_ = no_time;
-    std::map<std::tuple<std::string, int32_t, std::string>, uint32_t> shelves_;
-    std::unordered_map<uint32_t, uint32_t> shelves_by_site_;
+    std::map<std::tuple<std::string, int32_t, std::string>, uint32_t> item_groups_;
+    std::unordered_map<uint32_t, uint32_t> item_groups_by_site_;
     std::vector<ItemEvent> items_;
     PrefetchTracker prefetches_;
 };

@@ -52,7 +52,8 @@ std::optional<Storage> StorageAccount::report(const Catalog& catalog, const Phas
     for (const SiteTotals& totals : phase.sites) {
         if (could_page_in(catalog, totals.site, totals.track)) all_ns[totals.site] += totals.total_ns;
     }
-    // A site that only some steps have, such as an expert's, may be over or under, so only the sum is the stall.
+    // A site that only some steps have, such as an expert's, may come out above or below its time in the steps that
+    // read nothing. So the stall is the sum over all sites, with the negative ones included.
     int64_t over_ns = 0;
     int64_t under_ns = 0;
     for (const auto& [site, total_ns] : all_ns) {

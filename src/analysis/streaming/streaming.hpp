@@ -56,7 +56,7 @@ struct Storage {
     uint64_t reading_steps = 0;
     /// An estimate of how much longer that made the timed steps' ops on weights. Nothing if there are no such ops.
     std::optional<int64_t> stall_ns;
-    /// That by site. Empty if there were no steps to compare with.
+    /// `stall_ns` by site. Empty if there were no steps to compare with.
     std::map<uint32_t, int64_t> site_stall_ns;
 };
 
