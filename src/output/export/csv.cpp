@@ -18,7 +18,7 @@ public:
     CsvLine& operator=(const CsvLine&) = delete;
     ~CsvLine() { out_.add('\n'); }
 
-    /// For our own words, which need no quotes.
+    /// For fixed text that needs no quoting.
     CsvLine& word(std::string_view word) {
         next().add(word);
         return *this;

@@ -40,7 +40,7 @@ protected:
     virtual void add_unattributed(const Catalog& catalog, const EventSet& events) = 0;
     virtual void add_ending(const Catalog& catalog) = 0;
 
-    /// Where to put bytes. Ask again for each row or packet, so that those before it can be passed on.
+    /// Where to put bytes. Call it again for each row or packet, since each call may flush what was written before.
     Text& out();
     /// When the input's first step or event began, whatever the range.
     int64_t origin_ns() const { return windows_.origin_ns(); }

@@ -9,7 +9,8 @@
 namespace ptk::perfetto {
 namespace {
 
-/// Later rows hold one slice at a time and are kept in a heap, so that many overlaps do not take quadratic time.
+/// Only this many rows are searched for room. Further rows hold one slice at a time and are kept in a heap, so that
+/// many overlaps do not take quadratic time.
 constexpr size_t most_searched_rows = 256;
 
 }  // namespace

@@ -18,7 +18,7 @@ public:
     /// `first` is the track itself. Further ones go under `parent`. If `nests`, a slice may lie within another.
     Rows(Packets& packets, Uuid first, Uuid parent, std::string name, bool nests);
 
-    /// Slices that come by start, the outer first, take the fewest tracks. Any order gives the right times.
+    /// Adding slices in order of start, outer ones first, takes the fewest tracks. Any order gives the right times.
     void add(int64_t begin_ns, int64_t end_ns, const Content& content);
     /// Ends the slices that are still open.
     void finish();
