@@ -35,7 +35,7 @@ double real(nb::handle value, const char* what);
 /// UTF-8, in which a NUL becomes U+FFFD and a lone surrogate its escape.
 std::string text(nb::handle value, const char* what);
 
-/// The position of `value` among the space-separated `words`, of which "-" holds a place only.
+/// The position of `value` among the space-separated `words`, of which "-" only fills a position and is never matched.
 int choice(nb::handle value, const char* what, const char* words);
 
 /// An array of C strings.
@@ -66,7 +66,7 @@ private:
     std::vector<pertoken_label> labels_;
 };
 
-/// Raises ValueError unless all is well. `name` is that of what was asked for.
+/// Raises ValueError unless `status` is PERTOKEN_OK. `name` names the thing that was being registered.
 void check(pertoken_status status, nb::handle name);
 
 /// Takes over text that the library returned.

@@ -11,7 +11,7 @@ namespace {
 /// A step runs from the preparing of one pass to that of the next. Only the generating thread may use it.
 class Generation {
 public:
-    /// A draft model has the request 0.
+    /// `request` is 0 for a draft model.
     Generation(uint32_t lane, nb::handle line, nb::handle name, uint64_t request, bool has_prompt)
         : lane_{lane},
           request_{request},
@@ -87,7 +87,7 @@ public:
         step_ = {};
     }
 
-    /// Makes way for a draft model's call, and returns whether that is its first.
+    /// Ends the open step before a draft model's call, and returns whether this is the first such call.
     bool draft_begins() {
         end_step();
         return !std::exchange(has_drafted_, true);

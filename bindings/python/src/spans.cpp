@@ -25,7 +25,8 @@ void set_step_of_context(uint64_t step) {
 /// Sites by (line, name, layer), so that only the first use takes the runtime's lock.
 PyObject* sites = nullptr;
 
-/// Spans that another thread has left. Only the thread that began one can end it.
+/// A span whose `with` block was exited on another thread. Only the thread that began a span can end it, so it is kept
+/// until that thread next calls follow_context().
 struct Orphan {
     unsigned long thread;
     pertoken_span span;
@@ -60,7 +61,7 @@ public:
           layer_(nb::borrow(layer)) {}
 
     void enter() {
-        // With others open, even an entry that records nothing needs its place, or its exit would end one of them.
+        // If this Span has open entries, even one that records nothing must be listed, or its exit would end another.
         if (!PERTOKEN_ON() && entries_.empty()) return;
         Entry& entry = entries_.emplace_back();
         entry = {.thread = PyThread_get_thread_ident(), .frame = suspendable_frame()};
@@ -102,7 +103,7 @@ private:
         pertoken_step step{};
     };
 
-    /// The latest of the same frame, else of the same thread, else of all.
+    /// The entry that an exit belongs to: the latest from the same frame, else from the same thread, else of all.
     std::vector<Entry>::reverse_iterator own_entry(unsigned long thread) {
         const void* frame = suspendable_frame();
         const auto likeness = [&](const Entry& entry) {
