@@ -43,7 +43,8 @@ inline Term profile(ErlNifEnv* env, pertoken_buffer_times times) {
     return term;
 }
 
-/// One that is dropped unreported would hold back every later step, so it is reported as untimed.
+/// A submitted buffer. If it were dropped unreported it would hold back every later step, so it is then reported as
+/// untimed.
 struct Submission {
     pertoken_queue queue;
     pertoken_step step;

@@ -12,7 +12,7 @@
 namespace ptk::nif {
 namespace {
 
-constexpr size_t most_probes = 32;
+constexpr size_t most_slots_tried = 32;
 
 struct NameKey {
     int32_t line;
@@ -22,7 +22,7 @@ struct NameKey {
     bool operator==(const NameKey&) const = default;
 };
 
-/// Its name follows it, and it is never freed.
+/// The name's bytes follow the entry in the same allocation, which is never freed.
 struct Entry {
     NameKey key;
     uint32_t id;
@@ -40,7 +40,7 @@ void remember_name(const NameKey& key, uint32_t id) {
     char* name = memory + sizeof(Entry);
     std::ranges::copy(key.name, name);
     const Entry* made = new (memory) Entry{{key.line, key.layer, {name, key.name.size()}}, id};
-    for (size_t first = first_slot(key), i = first; i < first + most_probes; ++i) {
+    for (size_t first = first_slot(key), i = first; i < first + most_slots_tried; ++i) {
         const Entry* found = nullptr;
         if (entries[i % entries.size()].compare_exchange_strong(found, made)) return;
         if (found->key == key) break;
@@ -52,7 +52,7 @@ void remember_name(const NameKey& key, uint32_t id) {
 
 Term name_find(ErlNifEnv* env, int32_t line, const char* name, int32_t layer) {
     const NameKey key{line, layer, name};
-    for (size_t first = first_slot(key), i = first; i < first + most_probes; ++i) {
+    for (size_t first = first_slot(key), i = first; i < first + most_slots_tried; ++i) {
         const Entry* entry = entries[i % entries.size()].load(std::memory_order_acquire);
         if (entry == nullptr) break;
         if (entry->key == key) return encode(env, entry->id);

@@ -1,5 +1,5 @@
-// The read tracker. A process waits for a ticket by receiving a message: a wait on a dirty scheduler could take the
-// last of those that the read itself needs.
+// The read tracker. A process waits for a ticket by receiving a message: blocking a dirty scheduler instead could take
+// the last free one, which the read itself may need.
 #pragma once
 
 #include "core/platform/lock.hpp"
@@ -65,7 +65,8 @@ inline void ticket_finish(ErlNifEnv* env, Ticket* ticket, int64_t read_bytes) {
     }
 }
 
-/// If the read is pending, the calling process is told when it ends, and this is the time. Otherwise it is 0.
+/// If the read is pending, arranges a message to the calling process when it ends, and returns the current ticks.
+/// Otherwise it returns 0.
 inline uint64_t ticket_watch(ErlNifEnv* env, Ticket* ticket) {
     if (ticket == nullptr) return 0;
     const Locked lock{ticket->mutex};

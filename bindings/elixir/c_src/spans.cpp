@@ -12,12 +12,12 @@ namespace {
 /// Above the id of any real thread on Linux.
 constexpr uint64_t first_tid = 1'000'000'000;
 constexpr uint32_t track_words = 64;
-/// For all outermost spans past the limit.
+/// The track that outermost spans share when all others are in use.
 constexpr uint32_t shared_track = track_words * 64;
 
 constinit std::array<std::atomic<uint64_t>, track_words> tracks_in_use{};
 
-/// The lowest that is free, so that a run has no more tracks than it had processes in spans at once.
+/// Takes the lowest free track, so that a run has no more tracks than it had processes in spans at once.
 uint32_t take_track() {
     for (uint32_t word = 0; word < track_words; ++word) {
         for (uint64_t used = tracks_in_use[word]; used != UINT64_MAX;) {

@@ -7,7 +7,7 @@
 
 namespace ptk::nif {
 
-/// One that is dropped without an end, as when its process is killed, records nothing.
+/// A span that is dropped without an end, as when its process is killed, records nothing.
 struct Span {
     pertoken_site site;
     pertoken_step step;
@@ -21,7 +21,7 @@ struct Span {
     ~Span();
 };
 
-/// `outer` is the span that the process is in, if any. A false `site` does no harm, since readers check it.
+/// `outer` is the span that the process is in, if any. An invalid `site` does no harm, since readers check it.
 Term span_begin(ErlNifEnv* env, Step* step, Span* outer, pertoken_line line, uint32_t site);
 void span_end(Span* span);
 

@@ -8,7 +8,7 @@
 
 namespace ptk::nif {
 
-/// It ends with its last reference at the latest, as when its process is killed.
+/// A step that is still open ends when its last reference is dropped, as when its process is killed.
 struct Step {
     pertoken_step handle;
     std::atomic<bool> ended{false};
@@ -53,7 +53,7 @@ inline void step_set_tokens(Step* step, uint32_t input, uint32_t output) {
     pertoken_step_set_tokens(handle_of(step), input, output);
 }
 
-/// It too ends with its last reference at the latest.
+/// A request that is still open ends when its last reference is dropped.
 struct Request {
     pertoken_request handle;
 

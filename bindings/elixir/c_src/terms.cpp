@@ -8,7 +8,7 @@ namespace ptk::nif {
 
 /// C text cannot hold a NUL, so one becomes U+FFFD.
 bool decode(ErlNifEnv* env, ERL_NIF_TERM term, const char*& out) {
-    // More than the runtime keeps, so that it does the cutting.
+    // This is more than the runtime keeps, so a long text is cut by the runtime, which counts the loss.
     constexpr size_t most_bytes = 2048;
     constexpr std::string_view replacement = "\xef\xbf\xbd";
     ErlNifBinary binary;

@@ -161,7 +161,7 @@ Term list(ErlNifEnv* env, size_t count, MakeItem item) {
     return {made};
 }
 
-/// Of atoms and their values in turn.
+/// Makes a map from alternating keys and values. The keys become atoms.
 inline Term map(ErlNifEnv* env) { return {enif_make_new_map(env)}; }
 
 template <class T, class... Rest>
