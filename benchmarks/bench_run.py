@@ -1,5 +1,6 @@
 """What `pertoken run` and `pertoken report` cost, and how their figures compare with llama.cpp's own."""
 
+import json
 import re
 import statistics
 import sys
@@ -10,10 +11,12 @@ from devkit import engines, models
 from harness import PERTOKEN, measure, median_with_interval, report, show, switched_costs
 
 REPETITIONS = 32
+ROUNDS = 80
 
 
-def show_overhead(name: str, share: float, low: float, high: float, pairs: int) -> bool:
-    return show(name, f"{share:+.2%} ({low:+.2%} to {high:+.2%}, {pairs} pairs)", "at most 1%", share <= 0.01)
+def show_overhead(name: str, share: float, low: float, high: float, pairs: int, most: float) -> bool:
+    figure = f"{share:+.2%} ({low:+.2%} to {high:+.2%}, {pairs} pairs)"
+    return show(name, figure, f"at most {most:.1%}", share <= most)
 
 
 def accuracy(llama: engines.Llama, model: Path, recording: Path) -> list[bool]:
@@ -44,9 +47,21 @@ def overhead(generate: list[object], recording: Path) -> list[bool]:
     own = report(recording)["phases"]["decode"]["overhead"]
     shares = switched_costs("--", *generate)
     return [
-        show_overhead("overhead: ops timed or not (--every 2)", own["share"], own["low"], own["high"], own["pairs"]),
-        show_overhead("overhead: everything on or off", *median_with_interval(shares), len(shares)),
+        show_overhead("overhead: ops timed or not (--every 2)", own["share"], own["low"], own["high"], own["pairs"], 0.005),
+        show_overhead("overhead: everything on or off", *median_with_interval(shares), len(shares), 0.005),
     ]
+
+
+def by_its_own_clock(llama: engines.Llama, model: Path, recording: Path) -> list[bool]:
+    """Whole processes, so the collector is included. Short ones keep the two of a pair close in time."""
+    command: list[object] = [llama.tool("llama-bench"), "-m", model, "-p", 0, "-n", 48, "-t", 2, "-r", 4, "-o", "json"]
+    arms = {"plain": command, "profiled": [PERTOKEN, "run", "-o", recording, "--", *command]}
+    shares = []
+    for number in range(ROUNDS):
+        order = sorted(arms, reverse=number % 2 == 1)
+        ns = {arm: json.loads(measure(*arms[arm]).stdout)[0]["avg_ns"] for arm in order}
+        shares.append(ns["profiled"] / ns["plain"] - 1)
+    return [show_overhead("overhead: alternating processes", *median_with_interval(shares), len(shares), 0.01)]
 
 
 def costs(generate: list[object], recording: Path) -> list[bool]:
@@ -89,12 +104,12 @@ def memory(llama: engines.Llama, recording: Path) -> list[bool]:
 
 
 def main() -> None:
-    llama, model = engines.llama(9222), models.generated("small")
+    llama, model = engines.llama(), models.smollm()
     generate: list[object] = [llama.tool("llama-bench"), "-m", model, "-p", 0, "-n", 64, "-t", 2, "-r", REPETITIONS]
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder) / "run.ptk"
         met = accuracy(llama, model, recording) + costs(generate, recording) + memory(llama, recording)
-        met += overhead(generate, recording)
+        met += overhead(generate, recording) + by_its_own_clock(llama, model, recording)
     sys.exit(0 if all(met) else 1)
 
 

@@ -29,9 +29,19 @@ struct Log {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) int llama_decode(void* context, Batch batch) {
-    static const auto next = reinterpret_cast<int (*)(void*, Batch)>(dlsym(RTLD_NEXT, "llama_decode"));
+template <class... Arguments>
+int switch_and_call(void* next, Arguments... arguments) {
     pertoken::set_enabled(Log::is_on(tokens.entries_ns.size()));
     tokens.entries_ns.push_back(std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count());
-    return next(context, batch);
+    return reinterpret_cast<int (*)(Arguments...)>(next)(arguments...);
+}
+
+extern "C" __attribute__((visibility("default"))) int llama_decode(void* context, Batch batch) {
+    static void* const next = dlsym(RTLD_NEXT, "llama_decode");
+    return switch_and_call(next, context, batch);
+}
+
+extern "C" __attribute__((visibility("default"))) int llama_process(void* context, int type, void* batch) {
+    static void* const next = dlsym(RTLD_NEXT, "llama_process");
+    return switch_and_call(next, context, type, batch);
 }

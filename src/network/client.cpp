@@ -32,11 +32,11 @@ bool is_transient(CURLcode code) {
 
 void start_client() { curl_global_init(CURL_GLOBAL_DEFAULT); }
 
-HttpReply send_post(const HttpPost& post) {
+PostResult send_post(const HttpPost& post) {
     std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{curl_slist_append(nullptr, "Expect:"),
                                                                curl_slist_free_all};
     std::array<char, CURL_ERROR_SIZE> error{};
-    HttpReply reply;
+    PostResult reply;
     const std::unique_ptr<CURL, void (*)(CURL*)> handle{curl_easy_init(), curl_easy_cleanup};
     if (handle == nullptr || headers == nullptr) return {.error = "out of memory", .transient = true};
     for (const std::string& header : post.headers) curl_slist_append(headers.get(), header.c_str());

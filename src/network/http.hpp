@@ -5,9 +5,9 @@
 
 namespace ptk {
 
-Listening start_server(const std::string& host, int port, std::function<HttpAnswer(const HttpGet&)> answer);
+Listening start_server(const std::string& host, int port, std::function<ServerResponse(const HttpGet&)> answer);
 
 void start_client();
-HttpReply send_post(const HttpPost& post);
+PostResult send_post(const HttpPost& post);
 
 }  // namespace ptk

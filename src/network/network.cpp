@@ -7,10 +7,10 @@ class LinkedNetwork final : public Network {
 public:
     LinkedNetwork() { start_client(); }
 
-    Listening listen(const std::string& host, int port, std::function<HttpAnswer(const HttpGet&)> answer) override {
+    Listening listen(const std::string& host, int port, std::function<ServerResponse(const HttpGet&)> answer) override {
         return start_server(host, port, std::move(answer));
     }
-    HttpReply post(const HttpPost& post) override { return send_post(post); }
+    PostResult post(const HttpPost& post) override { return send_post(post); }
 };
 
 }  // namespace

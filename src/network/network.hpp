@@ -16,7 +16,7 @@ struct HttpGet {
     std::string accept_encoding;
 };
 
-struct HttpAnswer {
+struct ServerResponse {
     int status = 200;
     std::string content_type = "text/plain; charset=utf-8";
     std::string body;
@@ -41,7 +41,7 @@ struct HttpPost {
     std::function<bool()> cancelled;
 };
 
-struct HttpReply {
+struct PostResult {
     long status = 0;  ///< 0 if none came
     std::string error;
     /// Whether a retry may succeed, which it will not after a bad URL or certificate.
@@ -53,8 +53,9 @@ struct HttpReply {
 class Network {
 public:
     /// Answers until the process ends, each client on a thread of its own. Port 0 takes any that is free.
-    virtual Listening listen(const std::string& host, int port, std::function<HttpAnswer(const HttpGet&)> answer) = 0;
-    virtual HttpReply post(const HttpPost& post) = 0;
+    virtual Listening listen(const std::string& host, int port,
+                             std::function<ServerResponse(const HttpGet&)> answer) = 0;
+    virtual PostResult post(const HttpPost& post) = 0;
 
 protected:
     ~Network() = default;

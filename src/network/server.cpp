@@ -36,7 +36,7 @@ private:
     std::shared_ptr<std::counting_semaphore<>> room_ = std::make_shared<std::counting_semaphore<>>(most_clients);
 };
 
-void send(HttpAnswer answer, httplib::Response& response) {
+void send(ServerResponse answer, httplib::Response& response) {
     response.status = answer.status;
     response.set_header("Vary", "Accept-Encoding");
     if (answer.gzipped) response.set_header("Content-Encoding", "gzip");
@@ -51,7 +51,7 @@ void send(HttpAnswer answer, httplib::Response& response) {
 
 }  // namespace
 
-Listening start_server(const std::string& host, int port, std::function<HttpAnswer(const HttpGet&)> answer) {
+Listening start_server(const std::string& host, int port, std::function<ServerResponse(const HttpGet&)> answer) {
     auto server = std::make_shared<httplib::Server>();
     const auto listener = std::make_shared<int>(-1);
     server->new_task_queue = [] { return new ThreadForEach; };

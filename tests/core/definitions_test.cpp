@@ -33,7 +33,7 @@ TEST(Definitions, ComeBackAsWrittenAndAreRefusedWhenCut) {
 
 TEST(Definitions, ALongTextIsCutBetweenCharacters) {
     const std::string start(max_text_bytes - 1, 'a');
-    EXPECT_EQ(kept_text(start + "é"), start);
+    EXPECT_EQ(truncated_text(start + "é"), start);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-"""Fixtures for the end-to-end tests. Engines and models are installed on first use; what cannot be had is a skip."""
+"""Fixtures for the end-to-end tests. Engines and models are installed on first use; what cannot be had is a skip,
+or in CI a failure."""
 
 import contextlib
 import functools
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from devkit import engines, models, paths, vulkan
+from devkit.llama_source import Variant
 from devkit.shell import Unavailable
 from support.command import Program, run
 from support.devices import with_pertoken
@@ -32,6 +34,8 @@ def pytest_runtest_setup():
     try:
         return (yield)
     except Unavailable as reason:
+        if os.environ.get("CI"):
+            pytest.fail(f"CI must have all that the tests use: {reason}", pytrace=False)
         pytest.skip(str(reason))
 
 
@@ -76,16 +80,11 @@ def whole_llama_output(request, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def llama():
-    """`llama(6191)` is that build. `llama()` is the newest, or else whichever is on PATH."""
+    """`llama(6191)` is that build, `llama()` the current one, and `llama(SYMBOLIC)` a variant of that."""
 
     @functools.cache
-    def get(build: int | None = None) -> engines.Llama:
-        try:
-            return engines.llama(build or engines.LLAMA_BUILDS[0])
-        except Unavailable:
-            if build is None and (found := engines.llama_on_path()):
-                return found
-            raise
+    def get(build=engines.CURRENT) -> engines.Llama:
+        return engines.llama_variant(build) if isinstance(build, Variant) else engines.llama(build)
 
     return get
 
@@ -96,14 +95,14 @@ def lavapipe() -> dict[str, str]:
     return vulkan.lavapipe()
 
 
-@pytest.fixture(scope="session", params=["prebuilt", "current"])
+@pytest.fixture(scope="session", params=["prebuilt", "newest_binding"])
 def llama_cpp_python(request) -> Path:
     """An interpreter that can import llama_cpp."""
     if request.param == "prebuilt":
         return engines.prebuilt_llama_cpp_python()
-    if not os.environ.get("PERTOKEN_DEV_SLOW"):
-        pytest.skip("the current llama-cpp-python takes over ten minutes to compile: set PERTOKEN_DEV_SLOW=1")
-    return engines.llama_cpp_python()
+    if folder := engines.instead("PYTHON"):
+        return folder / "python"
+    pytest.skip("the newest llama-cpp-python takes minutes to compile: ./dev newest llama-cpp-python tests it")
 
 
 @pytest.fixture(scope="session")
@@ -116,7 +115,7 @@ def llama_server(llama, tmp_path):
     """`llama_server(model_path, *flags, prefix=[...])` is a healthy server, killed when the test ends."""
     started = []
 
-    def start(model_path, *flags, prefix=(), build=None, env=None) -> LlamaServer:
+    def start(model_path, *flags, prefix=(), build=engines.CURRENT, env=None) -> LlamaServer:
         server = LlamaServer([*prefix, llama(build).tool("llama-server"), "-m", model_path, *flags], tmp_path, env)
         started.append(server)
         server.wait_until_healthy()

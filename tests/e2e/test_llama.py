@@ -1,5 +1,6 @@
 """The ggml probe on real builds of llama.cpp, llama-cpp-python and whisper.cpp."""
 
+import re
 import sys
 import time
 from itertools import pairwise
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from devkit.engines import LLAMA_BUILDS, LLAMA_CPP_PYTHON_DRIVER
+from devkit.engines import CURRENT, LLAMA_BUILDS, LLAMA_CPP_PYTHON_DRIVER
 from support.command import run
+from support.drafts import drafting
 from support.devices import op_counts
 from support.profiling import bind_locally, losses, number_after, profile, report_of, shapes
 
@@ -90,17 +92,9 @@ def test_llama_bench_has_its_warm_up_apart_and_its_blas_splits_timed(pertoken, l
     _, report = profile(pertoken, llama(build).tool("llama-bench"), "-m", model("tiny"), "-p", 64, "-n", 4, "-r", 2)
     assert shapes(report, 0) == [("other", 64, 0)] + [("prefill", 64, 0)] * 2
     assert shapes(report, 1) == [("other", 1, 0)] + [("decode", 1, 1)] * 8
-    assert "MUL_MAT (BLAS)" in op_counts(report["lanes"][0]["phases"]["prefill"])
+    # Only conda-forge's builds have BLAS.
+    assert ("MUL_MAT (BLAS)" in op_counts(report["lanes"][0]["phases"]["prefill"])) == (build != CURRENT)
     assert not losses(report)
-
-
-def drafting(build: int, draft: Path) -> list:
-    count = (
-        ["--spec-draft-n-max", 3, "--spec-type", "draft-simple"]
-        if build >= 9222
-        else ["--draft-max", 3, "--draft-min", 0]
-    )
-    return ["-md", draft, "--draft-p-min", 0, *count]
 
 
 @every_build
@@ -228,12 +222,12 @@ def test_an_unknown_fusion_is_counted_and_marked(with_hidden_hooks):
     assert op_counts(report["phases"]["decode"])["ADD+(unseen)"] == 4 * 4
 
 
-def test_hidden_hooks_are_named_and_the_graph_is_timed_whole(with_hidden_hooks):
+def test_hidden_hooks_leave_the_callback_to_time_the_ops(with_hidden_hooks):
     report = with_hidden_hooks(
         "ggml_cpu_extra_compute_forward", "ggml_compute_forward_rms_norm_mul_fused", "ggml_graph_compute"
     )
-    assert "-Bsymbolic" in report["notes"][0]
-    assert op_counts(report["phases"]["decode"]) == {"(whole graph)": 4}
+    assert (losses(report), report["notes"]) == ({}, [])
+    assert op_counts(report["phases"]["decode"])["RMS_NORM+MUL"] == 5 * 4
 
 
 @pytest.mark.parametrize("used", [[1], [0, 1]])
@@ -246,7 +240,47 @@ def test_with_two_copies_of_ggml_each_call_reaches_its_own(pertoken, llama, used
     assert any("two copies" in note for note in report["notes"]) == (len(used) == 2)
 
 
-def test_an_engine_that_fails_to_start_is_explained(pertoken, llama):
-    result = pertoken("run", "--", *llama().completion, "-m", "missing.gguf")
-    assert result.returncode == run([*llama().completion, "-m", "missing.gguf"]).returncode != 0
-    assert "loaded ggml, but" in result.stderr
+@pytest.mark.parametrize("build", [CURRENT, 9222])
+def test_an_engine_that_fails_to_start_is_explained(pertoken, llama, build):
+    command = [*llama(build).completion, "-m", "missing.gguf"]
+    result = pertoken("run", "--", *command)
+    assert result.returncode == run(command).returncode != 0
+    assert "before it ran a model. Its own messages" in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("dropped", ["unset LD_PRELOAD", "unset PERTOKEN PERTOKEN_PRIVATE_RUN"])
+def test_a_wrapper_that_drops_the_variables_is_named_as_the_cause(pertoken, llama, model, dropped):
+    # It waits for its input, so that it is there to be found.
+    command = [*llama().completion, "-m", model("tiny"), *SEEDED, "-n", 2, "--interactive-first", "--simple-io"]
+    result = pertoken("run", "--", "sh", "-c", f'{dropped}; sleep 3 | "$@"', "sh", *command)
+    assert "llama-completion ran without the probe, because the wrapper" in " ".join(result.stderr.split())
+
+
+def test_the_current_chat_program_and_the_unified_one(pertoken, llama, model):
+    flags = ["-m", model("tiny"), *SEEDED, "-n", 8]
+    _, report = profile(pertoken, llama().tool("llama"), "completion", "-no-cnv", *flags)
+    assert shapes(report)[1:] == [("prefill", PROMPT_TOKENS, 1)] + [("decode", 1, 1)] * 7
+    for command in ([llama().tool("llama-cli")], [llama().tool("llama"), "cli"]):
+        _, report = profile(pertoken, *command, *flags, "--single-turn", "--chat-template", "chatml")
+        [requests] = [lane["requests"] for lane in report["lanes"] if "requests" in lane]
+        assert (requests["count"], requests["output_tokens"], report["phases"]["decode"]["steps"]) == (1, 8, 7)
+
+
+@pytest.mark.parametrize("build", [CURRENT, 9222])
+def test_diff_shows_each_setting_that_decides_speed(pertoken, llama, model, build):
+    command = [*llama(build).completion, "-m", model("tiny", "--heads", 2, "--kv-heads", 2), "-p", "Hello", "-n", 9]
+    sides = {
+        "a.ptk": ["--", *command, "-t", 2, "-fa", "off"],
+        "b.ptk": ["--", "taskset", "-c", 0, *command, "-t", 1, "-tb", 3, "-fa", "on", "-b", 64, "-ub", 32, "-np", 2],
+    }
+    sides["b.ptk"] += ["-ctk", "q8_0", "-ctv", "q4_0"]
+    for name, words in sides.items():
+        pertoken("run", "-o", name, *words, check=True)
+    settings = report_of(pertoken, "b.ptk")["lanes"][0]["settings"]
+    changed = {"threads": "1", "batch_threads": "3", "flash_attention": "on", "batch": "64", "micro_batch": "32"}
+    changed |= {"slots": "2", "cache_type": "q8_0", "cache_type_v": "q4_0", "usable_cpus": "1"}
+    assert settings.items() >= changed.items()
+    own = re.search(r"CPU : (.*)", run([*command, "-v"]).stderr)[1]
+    assert ("avx2" in settings["vector_instructions"].split("+")) == ("AVX2 = 1" in own)
+    shown = pertoken("diff", "a.ptk", "b.ptk").stdout
+    assert [name for name in changed if name not in shown] == []

@@ -155,7 +155,7 @@ TEST_F(Live, AStepThatEndsWhereItPausedHasNothingFromAfterThat) {
 TEST(Assembly, APausedStepIsEndedWhenIdleButNotWhileItWaitsForADevice) {
     const Catalog catalog = made_up::catalog();
     made_up::Collected got;
-    Assembler assembler{catalog, got, {.patience = {0, 0}, .end_paused_after_ns = 100}};
+    Assembler assembler{catalog, got, {.hold_times = {0, 0}, .end_paused_after_ns = 100}};
     Assembler::Thread& thread = assembler.thread(1, made_up::main_thread);
     const auto tell = [&](StepState state, int64_t at_ns) {
         assembler.update_step(thread, {.key = 1, .aux = {state, Phase::prefill, true, 0}, .at_ns = at_ns});

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from devkit import apt, bench, cmake, demo, lint, prepare, stages
+from devkit import apt, bench, cmake, demo, lint, newest, prepare, stages
 from devkit.shell import DevError
 
 # The groups of Debian packages that a preset needs, where that is not just "build" and "test".
@@ -50,6 +50,10 @@ def parser() -> argparse.ArgumentParser:
     verb = verbs.add_parser("bench", help="run benchmarks/bench_NAME.py")
     verb.add_argument("names", nargs="*", metavar="NAME", help="default: all")
     verb.set_defaults(job=lambda options: bench.main(options.names))
+
+    verb = verbs.add_parser("newest", help="test the newest release of each engine, and say what broke")
+    verb.add_argument("names", nargs="*", metavar="ENGINE", help=f"default: {', '.join(newest.ENGINES)}")
+    verb.set_defaults(job=lambda options: newest.main(options.names))
 
     verb = verbs.add_parser("setup", help="install everything for testing, linting and benchmarks now")
     verb.set_defaults(job=lambda _: prepare.everything())

@@ -7,8 +7,8 @@ from devkit import cache
 from devkit.shell import CommandFailed, Unavailable, run, say
 
 
-def environment(name: str, *specs: str) -> Path:
-    """The prefix of the environment `name`, which holds `specs`. Raises Unavailable."""
+def environment(name: str, *specs: str, renewed: str = "") -> Path:
+    """The prefix of the environment `name`, which holds `specs`. It is made again when `renewed` changes. Raises Unavailable."""
     wanted = " ".join(specs)
 
     def install(prefix: Path) -> None:
@@ -24,4 +24,4 @@ def environment(name: str, *specs: str) -> Path:
         except CommandFailed as error:
             raise Unavailable(f"{Path(client).name} could not install {wanted} from conda-forge") from error
 
-    return cache.directory(name, wanted, install)
+    return cache.directory(name, wanted + renewed, install)

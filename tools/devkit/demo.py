@@ -15,11 +15,7 @@ RECORDING = "build/demo.ptk"
 
 def engine() -> list[str]:
     """The start of a command that takes llama-completion's flags."""
-    try:
-        return (engines.llama_on_path() or engines.llama()).completion
-    except Unavailable as reason:
-        say(f"Using llama-cpp-python: llama.cpp is not on PATH, and {reason}")
-        return [str(engines.llama_cpp_python()), str(engines.LLAMA_CPP_PYTHON_DRIVER)]
+    return (engines.llama_on_path() or engines.llama()).completion
 
 
 def model() -> Path:

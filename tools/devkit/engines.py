@@ -1,14 +1,17 @@
 """The unmodified inference engines that the demo, the tests and the benchmarks profile."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from devkit import conda, venvs
+from devkit import conda, llama_source, venvs
 from devkit.paths import TOOLS
 from devkit.shell import CommandFailed, Unavailable
 
-LLAMA_BUILDS = (9222, 8646, 6191, 5649)
+CURRENT = "current"  # llama.cpp 1.0.0, built from source
+OLD_BUILDS = (9222, 8646, 6191, 5649)  # conda-forge's
+LLAMA_BUILDS = (CURRENT, *OLD_BUILDS)
 LLAMA_CPP_PYTHON_DRIVER = TOOLS / "llama_cpp_python_completion.py"
 # Builds that have llama-completion use llama-cli for chat only, so the order matters.
 COMPLETION_TOOLS = ("llama-completion", "llama-cli")
@@ -19,7 +22,6 @@ class Llama:
     """One installation of llama.cpp."""
 
     bin_dir: Path
-    build: int | None = None  # None for one found on PATH
 
     def tool(self, *names: str) -> Path:
         """The first of the programs `names` that this installation has. Raises Unavailable."""
@@ -39,17 +41,35 @@ def llama_on_path() -> Llama | None:
     return Llama(Path(found).absolute().parent) if found else None
 
 
-def llama(build: int = LLAMA_BUILDS[0]) -> Llama:
-    """conda-forge's CPU build number `build`. Raises Unavailable."""
-    return Llama(conda.environment(f"llama-{build}", f"llama.cpp={build}=cpu*") / "bin", build)
+def instead(engine: str) -> Path | None:
+    """The folder of programs that `./dev newest` has put in place of a pinned engine."""
+    folder = os.environ.get(f"PERTOKEN_DEV_{engine}")
+    return Path(folder) if folder else None
 
 
-def llama_cpp_python() -> Path:
-    """An interpreter that has the current llama-cpp-python. Raises Unavailable."""
+def llama(build: int | str = CURRENT) -> Llama:
+    """One of LLAMA_BUILDS. Raises Unavailable."""
+    if build == CURRENT:
+        return Llama(instead("LLAMA") or llama_source.built(llama_source.RELEASE, llama_source.NATIVE))
+    return Llama(conda.environment(f"llama-{build}", f"llama.cpp={build}=cpu*") / "bin")
+
+
+def llama_variant(variant: llama_source.Variant) -> Llama:
+    """The current llama.cpp, built in another way. Raises Unavailable."""
+    return Llama(llama_source.built(llama_source.RELEASE, variant))
+
+
+def ollama() -> Path:
+    """Raises Unavailable."""
+    return (instead("OLLAMA") or conda.environment("ollama", "ollama=0.24.0=cpu*") / "bin") / "ollama"
+
+
+def llama_cpp_python(version: str) -> Path:
+    """An interpreter that has this llama-cpp-python. Raises Unavailable."""
     try:
         return venvs.create(
             "llama-cpp-python",
-            ["llama-cpp-python"],
+            [f"llama-cpp-python=={version}"],
             env={"CMAKE_ARGS": "-DLLAVA_BUILD=OFF"},
             note=" (it compiles llama.cpp, which takes several minutes, once)",
         )
@@ -65,4 +85,4 @@ def prebuilt_llama_cpp_python() -> Path:
 
 def whisper() -> Path:
     """The directory of whisper.cpp's programs. Raises Unavailable."""
-    return conda.environment("whisper", "whisper.cpp=1.8.3") / "bin"
+    return instead("WHISPER") or conda.environment("whisper", "whisper.cpp=1.8.3") / "bin"

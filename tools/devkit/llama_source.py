@@ -43,7 +43,11 @@ SYMBOLIC = Variant("symbolic", ("-DCMAKE_SHARED_LINKER_FLAGS=-Wl,-Bsymbolic-func
 # Ollama's options from 0.30 on. It builds the CPU plug-in once for each kind of processor, and one is enough here.
 AS_OLLAMA = Variant(
     "as-ollama",
-    ("-DGGML_BACKEND_DL=ON", "-DGGML_NATIVE=OFF", "-DGGML_OPENMP=OFF", "-DGGML_AVX2=ON"),
+    (
+        *("-DGGML_BACKEND_DL=ON", "-DGGML_NATIVE=OFF", "-DGGML_OPENMP=OFF", "-DGGML_AVX2=ON"),
+        # The native build defines this too. It only marks declarations, and lets ccache serve all but ggml.
+        "-DCMAKE_CXX_FLAGS=-DGGML_BACKEND_SHARED",
+    ),
     ("llama-server",),
 )
 

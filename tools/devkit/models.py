@@ -34,3 +34,7 @@ def from_hub(repository: str, suffix: str = ".gguf") -> Path:
 
 def whisper_tiny() -> Path:
     return from_hub(WHISPER_TINY, ".bin")
+
+
+def smollm() -> Path:
+    return from_hub("HuggingFaceTB/SmolLM2-135M-Instruct")

@@ -20,11 +20,11 @@ constexpr std::chrono::seconds longest_retry_after = 1h;
 constexpr std::chrono::milliseconds last_timeout = 3s;
 constexpr size_t most_message_bytes = 300;
 
-bool is_retryable(const HttpReply& reply) {
+bool is_retryable(const PostResult& reply) {
     return reply.transient || reply.status == 429 || (reply.status >= 502 && reply.status <= 504);
 }
 
-std::string failure_text(const HttpReply& reply) {
+std::string failure_text(const PostResult& reply) {
     if (reply.status == 0) return reply.error;
     const std::string message = read_otlp_status(reply.body).substr(0, most_message_bytes);
     return fmt::format("the receiver answered {}{}", reply.status, message.empty() ? "" : ": " + message);
@@ -121,7 +121,7 @@ bool Pusher::deliver(const std::string& body, Clock::time_point retry_until, boo
     if (settings_.gzip) post.headers.emplace_back("Content-Encoding: gzip");
 
     for (std::chrono::milliseconds backoff = first_backoff;; backoff = std::min(backoff * 2, longest_backoff)) {
-        const HttpReply reply = network_.post(post);
+        const PostResult reply = network_.post(post);
         if (reply.status / 100 == 2) {
             const PartialSuccess partial = read_otlp_response(reply.body);
             sidecar_.pushes.rejected_points += partial.rejected_points;

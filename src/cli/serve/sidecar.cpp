@@ -56,7 +56,7 @@ WatchOptions watch_options(const SidecarOptions& options) {
     // A stall between two tokens looks like an idle engine until it is over, and is what the recorder is there for.
     const int64_t longest_pause_ns = options.slow_step_ns != 0 ? 60 * second_ns + options.slow_step_ns : 5 * second_ns;
     return {.folder = platform::segment_folder(),
-            .assembly = {.patience = {.quiet_ns = 3 * second_ns}, .end_paused_after_ns = longest_pause_ns},
+            .assembly = {.hold_times = {.quiet_ns = 3 * second_ns}, .end_paused_after_ns = longest_pause_ns},
             .keep_dead_ns = options.keep_dead_ns,
             .cleans_up = true,
             .make_sink = [ns = options.slow_step_ns] { return std::make_unique<EngineSink>(ns); }};

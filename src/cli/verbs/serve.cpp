@@ -48,17 +48,17 @@ Network& load_network() {
     return *reinterpret_cast<decltype(&pertoken_network)>(entry)();
 }
 
-HttpAnswer answer(Sidecar& sidecar, const HttpGet& request) {
+ServerResponse answer(Sidecar& sidecar, const HttpGet& request) {
     if (request.path == "/healthz") {
-        return sidecar.healthy() ? HttpAnswer{.body = "ok\n"}
-                                 : HttpAnswer{.status = 503, .body = "reading has stalled\n"};
+        return sidecar.healthy() ? ServerResponse{.body = "ok\n"}
+                                 : ServerResponse{.status = 503, .body = "reading has stalled\n"};
     }
     if (request.path != "/metrics")
         return {.status = request.path == "/" ? 200 : 404, .body = "See /metrics or /healthz\n"};
     try {
-        HttpAnswer metrics{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                           .body = sidecar.prometheus_text(),
-                           .gzipped = accepts_gzip(request.accept_encoding)};
+        ServerResponse metrics{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                               .body = sidecar.prometheus_text(),
+                               .gzipped = accepts_gzip(request.accept_encoding)};
         if (metrics.gzipped) metrics.body = gzipped(metrics.body);
         return metrics;
     } catch (const std::exception& error) {

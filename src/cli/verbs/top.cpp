@@ -67,7 +67,7 @@ void print_lines(const std::vector<EngineView>& views, SkippedFiles& skipped, ui
 int top(const TopArguments& arguments) {
     Watcher watcher{
         {.folder = platform::segment_folder(),
-         .assembly = {.patience = {.least_ns = second / 4, .quiet_ns = second}, .end_paused_after_ns = second},
+         .assembly = {.hold_times = {.least_ns = second / 4, .quiet_ns = second}, .end_paused_after_ns = second},
          .keep_dead_ns = 10 * second + arguments.interval_ns,
          .make_sink = [] { return std::make_unique<Intervals>(); }}};
     catch_stop_signals();

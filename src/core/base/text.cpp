@@ -85,6 +85,8 @@ char* write_digits(char* out, uint64_t number) {
 
 char* Text::grow(size_t bytes) {
     failed_ = failed_ || !bytes_.resize(std::max({size_ + bytes, bytes_.size() * 2, size_t{256}}));
+    // With no room left, nothing shorter can follow what is missing.
+    if (failed_) bytes_.truncate(size_);
     return failed_ ? nullptr : bytes_.data() + size_;
 }
 

@@ -19,7 +19,7 @@ std::byte* put(std::byte* out, const void* data, size_t bytes) {
 
 }  // namespace
 
-std::string_view kept_text(std::string_view text) {
+std::string_view truncated_text(std::string_view text) {
     if (text.size() <= max_text_bytes) return text;
     size_t size = max_text_bytes;
     while (size > max_text_bytes - 3 && (static_cast<unsigned char>(text[size]) & 0xc0) == 0x80) --size;
@@ -28,7 +28,7 @@ std::string_view kept_text(std::string_view text) {
 
 size_t encoded_size(const DefinitionFields& fields) {
     size_t bytes = sizeof(DefinitionHeader) + fields.numbers.size_bytes();
-    for (const std::string_view text : fields.texts) bytes += sizeof(uint32_t) + kept_text(text).size();
+    for (const std::string_view text : fields.texts) bytes += sizeof(uint32_t) + truncated_text(text).size();
     return (bytes + 7) & ~size_t{7};
 }
 
@@ -40,7 +40,7 @@ void encode_definition(const DefinitionFields& fields, uint32_t id, std::byte* o
     out = put(out, &header, sizeof header);
     out = put(out, fields.numbers.data(), fields.numbers.size_bytes());
     for (const std::string_view whole : fields.texts) {
-        const std::string_view text = kept_text(whole);
+        const std::string_view text = truncated_text(whole);
         const auto length = static_cast<uint32_t>(text.size());
         out = put(put(out, &length, sizeof length), text.data(), length);
     }

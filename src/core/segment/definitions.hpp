@@ -48,7 +48,7 @@ struct DefinitionFields {
 };
 
 /// The part of `text` that a definition keeps: at most max_text_bytes, cut between characters.
-std::string_view kept_text(std::string_view text);
+std::string_view truncated_text(std::string_view text);
 
 size_t encoded_size(const DefinitionFields& fields);
 void encode_definition(const DefinitionFields& fields, uint32_t id, std::byte* out);

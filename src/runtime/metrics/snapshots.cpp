@@ -148,9 +148,9 @@ size_t pertoken_snapshot_find(const pertoken_snapshot* snapshot, const char* nam
     const std::span<const Series> all = snapshot->set().series();
     const auto name_at = [&](uint32_t index) { return all[index].family->name; };
     const auto is_same = [](const Label& a, const Label& b) {
-        return a.name == b.name && a.value == kept_text(b.value);
+        return a.name == b.name && a.value == truncated_text(b.value);
     };
-    for (const uint32_t& index : std::ranges::equal_range(sorted, kept_text(text_or_empty(name)), {}, name_at)) {
+    for (const uint32_t& index : std::ranges::equal_range(sorted, truncated_text(text_or_empty(name)), {}, name_at)) {
         if (std::ranges::equal(all[index].labels, sought.span(), is_same))
             return static_cast<size_t>(&index - sorted.data());
     }

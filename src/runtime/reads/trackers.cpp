@@ -103,14 +103,14 @@ pertoken_status pertoken_read_tracker_register(const pertoken_read_tracker_spec*
     if (out == nullptr || !read_sized(spec, given) || (given.kinds == nullptr && given.kind_count != 0)) {
         return refuse(lock, PERTOKEN_INVALID_ARGUMENT, "", "an argument is null, or its size is not set");
     }
-    const std::string_view name = kept_text(text_or_empty(given.name));
+    const std::string_view name = truncated_text(text_or_empty(given.name));
     const auto names = given.kind_count != 0 ? std::span{given.kinds, given.kind_count} : default_kinds;
     if (!is_read_shape(given.layers, names.size())) {
         return refuse(lock, PERTOKEN_INVALID_ARGUMENT, name, "a read tracker has up to 64 kinds and 1 to 65536 cells");
     }
     std::array<std::string_view, max_read_kinds> kinds;
     for (size_t i = 0; i < names.size(); ++i) {
-        kinds[i] = kept_text(text_or_empty(names[i]));
+        kinds[i] = truncated_text(text_or_empty(names[i]));
         if (kinds[i].empty() || std::count(kinds.begin(), kinds.begin() + i, kinds[i]) != 0) {
             return refuse(lock, PERTOKEN_INVALID_ARGUMENT, name, "each kind of read needs a name of its own");
         }

@@ -26,7 +26,7 @@ uint32_t hash_of(const DefinitionFields& fields, Identity identity) {
         hash = hash_word(hash, static_cast<uint64_t>(fields.numbers[i]));
     }
     for (size_t i = 0; i < std::min(identity.texts, fields.texts.size()); ++i) {
-        hash = hash_text(hash, kept_text(fields.texts[i]));
+        hash = hash_text(hash, truncated_text(fields.texts[i]));
     }
     return static_cast<uint32_t>(hash);
 }
@@ -42,7 +42,7 @@ bool matches(const Definition& definition, const DefinitionFields& fields, Ident
         if (definition.number(i) != fields.numbers[i]) return false;
     }
     for (size_t i = 0; i < texts; ++i) {
-        if (definition.text(i) != kept_text(fields.texts[i])) return false;
+        if (definition.text(i) != truncated_text(fields.texts[i])) return false;
     }
     return true;
 }

@@ -39,7 +39,7 @@ pertoken_count_id pertoken_count_register(const char* name) {
     const uint32_t index = intern(lock, {DefinitionType::count, {}, texts}, max_counts - 1 - last_fixed);
     if (index == 0) return 0;
     const char*& kept = registered_names[last_fixed + index];
-    if (kept == nullptr) store_release(kept, strndup(name, kept_text(texts[0]).size()));
+    if (kept == nullptr) store_release(kept, strndup(name, truncated_text(texts[0]).size()));
     return last_fixed + index;
 }
 

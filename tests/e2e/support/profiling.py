@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Callable
 from pathlib import Path
 
 from support.schema import parsed
@@ -39,20 +40,35 @@ def number_after(label: str, text: str) -> float:
     return float(found[1])
 
 
-def bind_locally(library: Path, copy: Path, symbols: set[str]) -> Path:
-    """Copies an x86-64 or Arm library, making `symbols` protected: its own calls then bypass any preload."""
+def change_symbols(library: Path, copy: Path, wanted: Callable[[str], bool], field: int, value: int) -> Path:
+    """Copies an x86-64 or Arm library, setting one byte of the entry of each `wanted` symbol that it defines."""
     data = bytearray(library.read_bytes())
     (table,) = struct.unpack_from("<Q", data, 0x28)
     size, count = struct.unpack_from("<HH", data, 0x3A)
     sections = [struct.unpack_from("<IIQQQQI", data, table + i * size) for i in range(count)]
-    dynamic_symbols, protected = 11, 3
+    dynamic_symbols = 11
     _, _, _, _, offset, length, names = next(section for section in sections if section[1] == dynamic_symbols)
-    changed = set()
     for entry in range(offset, offset + length, 24):
-        start = sections[names][4] + struct.unpack_from("<I", data, entry)[0]
-        if (name := data[start : data.index(0, start)].decode()) in symbols:
-            data[entry + 5] = protected
-            changed.add(name)
-    assert changed == symbols
+        name, _, _, section = struct.unpack_from("<IBBH", data, entry)
+        start = sections[names][4] + name
+        if section != 0 and wanted(data[start : data.index(0, start)].decode()):
+            data[entry + field] = value
+    assert data != library.read_bytes()
     copy.write_bytes(data)
     return copy
+
+
+def bind_locally(library: Path, copy: Path, symbols: set[str]) -> Path:
+    """Makes `symbols` protected: the library's own calls then bypass any preload."""
+    visibility, protected = 5, 3
+    return change_symbols(library, copy, symbols.__contains__, visibility, protected)
+
+
+def without_hooks(build_dir: Path, folder: Path, pattern: str) -> list:
+    """A prefix that swaps the ggml probe for one without the hooks that match. To the probe, the engine has then
+    renamed those functions."""
+    (folder / "pertoken").mkdir()
+    (folder / "libpertoken.so.1").symlink_to(build_dir / "lib/libpertoken.so.1")
+    probe, binding, local_function = "pertoken/libpertoken-ggml.so", 4, 2
+    change_symbols(build_dir / "lib" / probe, folder / probe, re.compile(pattern).fullmatch, binding, local_function)
+    return ["env", f"LD_PRELOAD={folder / probe}"]

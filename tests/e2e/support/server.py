@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 import urllib.request
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,6 +53,13 @@ class LlamaServer:
         request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json"})
         with OPENER.open(request, timeout=timeout) as response:
             return json.load(response)
+
+    def stream(self, path: str, body: dict, timeout: float = 120) -> Iterator[dict]:
+        """The events of a streamed reply. Closing the iterator hangs up."""
+        data = json.dumps(body | {"stream": True}).encode()
+        request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json"})
+        with OPENER.open(request, timeout=timeout) as response:
+            yield from (json.loads(line[6:]) for line in response if line.startswith(b"data: {"))
 
     def wait_until_healthy(self, timeout: float = 60) -> None:
         deadline = time.monotonic() + timeout

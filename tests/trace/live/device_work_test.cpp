@@ -86,7 +86,7 @@ TEST_F(DeviceWork, WorkLaunchedAfterAPausedStepEndedIsNoPartOfIt) {
 }
 
 TEST_F(DeviceWork, AStepWaitsUntilItsQueueHasPassedIt) {
-    options.assembly.patience = {0, 3'600'000'000'000};
+    options.assembly.hold_times = {0, 3'600'000'000'000};
     const Origin origin = launch_in_a_step();
     pertoken_private_queue_pending_since(queue, origin.at);
     for (int i = 0; i < 10; ++i) launch_in_a_step();
@@ -101,7 +101,7 @@ TEST_F(DeviceWork, AStepWaitsUntilItsQueueHasPassedIt) {
 }
 
 TEST_F(DeviceWork, TheWaitIsBounded) {
-    options.assembly.patience = {0, 0};
+    options.assembly.hold_times = {0, 0};
     launch_in_a_step();
     const Origin origin = launch();
     const pertoken_step step = begin_step();

@@ -125,7 +125,7 @@ TEST_F(MadeSteps, ASpanIsCutWhereAnOpBeginsAStep) {
 
 TEST_F(MadeSteps, StepsAreDeliveredAsTheRunGoes) {
     options.step_inference = {"first", 16};
-    options.assembly.patience.least_ns = 0;
+    options.assembly.hold_times.least_ns = 0;
     for (int i = 0; i < 50; ++i) {
         record("first", launch());
         record("second", launch());

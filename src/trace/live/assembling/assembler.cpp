@@ -13,7 +13,7 @@ constexpr size_t max_open_steps = 4096;
 }  // namespace
 
 Assembler::Assembler(const Catalog& catalog, Sink& sink, AssemblyOptions options)
-    : catalog_(catalog), sink_(sink), options_(options), queue_(options.patience) {
+    : catalog_(catalog), sink_(sink), options_(options), queue_(options.hold_times) {
     unattributed_.serial = queue_.next_serial();
 }
 
@@ -224,7 +224,7 @@ void Assembler::deliver(int64_t now_ns) {
     }
     deliver_unattributed();
     while (PendingStep* pending = queue_.next_final(now_ns, launches_.reported_ns())) deliver_step(*pending, now_ns);
-    launches_.forget_before(now_ns - 2 * options_.patience.most_ns);
+    launches_.forget_before(now_ns - 2 * options_.hold_times.most_ns);
 }
 
 void Assembler::finish(int64_t last_ns) {

@@ -23,7 +23,7 @@ namespace ptk {
 using Losses = std::array<uint64_t, loss_count>;
 
 struct AssemblyOptions {
-    Patience patience;
+    HoldTimes hold_times;
     /// Ends a paused step after this long, for live views such as `top`. Without it, a step stays open for as long as
     /// its generation might go on, and a stall of any length is seen.
     std::optional<int64_t> end_paused_after_ns;
@@ -90,7 +90,7 @@ public:
     void add_untimed(uint64_t key, int64_t launch_ns);
     LaunchHistory& launches() { return launches_; }
     /// The counts and losses that belonged to no step, since the last call.
-    OutsideSteps take_stray();
+    OutsideSteps take_outside_steps();
 
     /// Records of `thread` between these times are missing.
     void gap(Thread& thread, int64_t from_ns, int64_t to_ns);

@@ -38,6 +38,6 @@ void Assembler::settle_late_work(PendingStep& pending) {
     ++unreported_steps_;
 }
 
-OutsideSteps Assembler::take_stray() { return std::exchange(outside_steps_, {}); }
+OutsideSteps Assembler::take_outside_steps() { return std::exchange(outside_steps_, {}); }
 
 }  // namespace ptk

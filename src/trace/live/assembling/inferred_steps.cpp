@@ -22,7 +22,7 @@ InferredSteps::InferredSteps(SharedCatalog& catalog, uint32_t process, Sink& sin
       finder_(inference ? inference->step_on : "") {}
 
 void InferredSteps::on_step(const Catalog& catalog, const Step& step) {
-    stand_down();
+    use_own_steps();
     sink_.on_step(catalog, step);
 }
 
@@ -44,7 +44,7 @@ void InferredSteps::release() {
     outside_steps_ = {};
 }
 
-void InferredSteps::stand_down() {
+void InferredSteps::use_own_steps() {
     if (!active_) return;
     active_ = false;
     has_own_steps_ = true;

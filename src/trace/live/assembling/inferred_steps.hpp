@@ -31,7 +31,7 @@ public:
     void on_summary(const Catalog& catalog, const Summary& summary) override { sink_.on_summary(catalog, summary); }
 
     /// Call when the process turns out to mark its own steps. It stops inferring any, and passes on the held events.
-    void stand_down();
+    void use_own_steps();
     void add(const OutsideSteps& more);
     /// Delivers the steps that are settled, given that all work launched before `settled_ns` has been passed in.
     void advance(int64_t settled_ns);

@@ -55,9 +55,9 @@ bool StepQueue::is_final(const LaneSteps& steps, int64_t now_ns, int64_t reporte
     const PendingStep& first = *steps.front();
     if (first.open) return steps.size() > most_behind_open_step;
     const int64_t age_ns = now_ns - first.step.end_ns;
-    if (age_ns > patience_.most_ns) return true;
+    if (age_ns > hold_times_.most_ns) return true;
     const bool followed = steps.size() > steps_to_follow || by_key_.size() > steps_to_follow * lanes_.size();
-    return age_ns > (followed ? patience_.least_ns : patience_.quiet_ns) && first.running_work == 0 &&
+    return age_ns > (followed ? hold_times_.least_ns : hold_times_.quiet_ns) && first.running_work == 0 &&
            first.step.end_ns < reported_ns;
 }
 

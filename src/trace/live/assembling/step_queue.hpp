@@ -33,7 +33,7 @@ struct PendingStep {
 };
 
 /// How long a step is kept for what may still come.
-struct Patience {
+struct HoldTimes {
     /// Its tokens may be set, and events may name it, for at least this long after its end.
     int64_t least_ns = 1'000'000'000;
     /// After this long it is final even if few steps have followed it, or its ops are still running.
@@ -44,7 +44,7 @@ struct Patience {
 
 class StepQueue {
 public:
-    explicit StepQueue(Patience patience) : patience_(patience) {}
+    explicit StepQueue(HoldTimes hold_times) : hold_times_(hold_times) {}
 
     PendingStep& add(uint64_t key, uint32_t lane, int64_t begin_ns);
     PendingStep* find(uint64_t key) const;
@@ -69,7 +69,7 @@ private:
     using LaneSteps = std::deque<std::unique_ptr<PendingStep>>;
     bool is_final(const LaneSteps& steps, int64_t now_ns, int64_t reported_ns) const;
 
-    Patience patience_;
+    HoldTimes hold_times_;
     std::map<uint32_t, LaneSteps> lanes_;
     std::unordered_map<uint64_t, PendingStep*> by_key_;
     std::vector<std::unique_ptr<PendingStep>> spare_;

@@ -44,7 +44,7 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       clocks_(clocks),
       joined_late_(options.joined_late),
       process_(static_cast<uint32_t>(catalog.processes.size())),
-      patience_(options.assembly.patience),
+      hold_times_(options.assembly.hold_times),
       inferred_(catalog, process_, sink, options.step_inference),
       assembler_(catalog, inferred_, options.assembly) {
     catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
@@ -141,8 +141,8 @@ double ProcessReader::read(bool to_the_end) {
         segment.unrecorded = unrecorded;
     }
     read_until_ns_ = now_ns;
-    if (assembler_.has_steps()) inferred_.stand_down();
-    inferred_.add(assembler_.take_stray());
+    if (assembler_.has_steps()) inferred_.use_own_steps();
+    inferred_.add(assembler_.take_outside_steps());
     return fullest;
 }
 
@@ -151,7 +151,7 @@ double ProcessReader::poll() {
     assembler_.deliver(read_until_ns_);
     const int64_t reported_ns = assembler_.launches().reported_ns();
     const int64_t settled_ns =
-        std::min(read_until_ns_ - patience_.least_ns, std::max(reported_ns, read_until_ns_ - patience_.most_ns));
+        std::min(read_until_ns_ - hold_times_.least_ns, std::max(reported_ns, read_until_ns_ - hold_times_.most_ns));
     if (reported_ns < settled_ns) inferred_.add({.losses = {{reported_ns, settled_ns}}});
     inferred_.advance(settled_ns);
     return fullest;

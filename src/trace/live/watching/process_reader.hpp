@@ -76,7 +76,7 @@ private:
     TickClocks& clocks_;
     bool joined_late_;
     uint32_t process_;
-    Patience patience_;
+    HoldTimes hold_times_;
     InferredSteps inferred_;
     Assembler assembler_;
     std::deque<Segment> segments_;
