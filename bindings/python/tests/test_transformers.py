@@ -91,7 +91,7 @@ def test_distilgpt2_gives_the_same_text_with_a_step_for_each_token_and_times_by_
 
 def test_the_examples_in_the_manual_run(folder, capsys):
     pytest.importorskip("pandas")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/bindings.md").read_text(), re.DOTALL)
     names = {}
     exec("".join(blocks).replace(python.MODEL, str(folder)), names)
     assert re.search(r"31 steps, 31 tokens.*layer \d.*attn\.c_attn", capsys.readouterr().out, re.DOTALL)

@@ -55,5 +55,5 @@ pub use steps::{Joined, Lane, Phase, Role, Step, StepId};
 
 /// Compiles and runs the examples of the manual's page.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/bindings.md")]
 struct Manual;
