@@ -1,4 +1,4 @@
-"""The manual names all that is public, and its links lead somewhere."""
+"""The manual names all that is public, its links lead somewhere, and its generated reference is current."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from devkit import manual
 from devkit.paths import ROOT
 from support.pins import pinned
 
@@ -24,18 +25,15 @@ def anchors(page: Path) -> set[str]:
 
 
 def words_of(page: str) -> set[str]:
-    """Those in its code spans, with `a_{b,c}` as both `a_b` and `a_c`."""
+    """Those in its code spans."""
     code = " ".join(each.content for _, parts in inline_parts(DOCS / page) for each in parts if each.markup == "`")
-    code = re.sub(
-        r"(\w+_)\{([\w,]+)\}(\w*)", lambda m: " ".join(m[1] + choice + m[3] for choice in m[2].split(",")), code
-    )
     return set(re.findall(r"[\w-]+", code))
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
     links = [
         (page, target)
-        for page in (ROOT / "README.md", *DOCS.glob("*.md"))
+        for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md"))
         for _, parts in inline_parts(page)
         for each in parts
         if (target := each.attrs.get("href") or each.attrs.get("src")) and "://" not in target
@@ -50,23 +48,33 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_each_verbs_page_has_its_options():
+def test_the_reference_has_the_commands_current_help(pertoken):
+    assert manual.REFERENCE.read_text() == manual.current_reference(pertoken.path), "run ./dev manual"
+
+
+def test_the_reference_has_every_verbs_options():
     options = [line.split()[1:3] for line in pinned("command.txt") if not re.search(r" (-h|--help|--version)$", line)]
-    pages = {verb: words_of(f"{verb}.md") for verb in {verb for verb, _ in options}}
-    assert [(verb, option) for verb, option in options if option not in pages[verb]] == []
+    sections = dict(re.findall(r"^### (\w+)\n\n```text\n(.*?)```", manual.REFERENCE.read_text(), re.M | re.S))
+    assert options
+    assert [(verb, option) for verb, option in options if option not in re.findall(r"[\w-]+", sections[verb])] == []
+
+
+def test_the_readme_takes_the_heading_and_the_decode_section():
+    report = "model (a=1,\nb=2)\n\nprefill 1 step\n  op 1 ms\n\ndecode 9 steps\n  op 2 ms\n\nrequests 1\n"
+    assert manual.excerpt(report) == "model (a=1,\nb=2)\n\ndecode 9 steps\n  op 2 ms"
 
 
 @pytest.mark.parametrize(
     ("pins", "pattern", "page"),
     [
-        ("environment.txt", r"(\w+)", "env.md"),
-        ("metrics.txt", r"(?:counter|gauge|histogram) (\w+)", "exported-metrics.md"),
+        ("environment.txt", r"(\w+)", "reference.md"),
+        ("metrics.txt", r"(?:counter|gauge|histogram) (\w+)", "reference.md"),
         ("keys.txt", r'report \.losses\.\(key\) may be "(\w+)"', "report.md"),
         ("keys.txt", r'report \$line may be "(\w+)"', "report.md"),
         (
             "keys.txt",
             r'report \$(?:finding.kind|slow_step.cause|phase.verdict.cannot_tell) may be "(\w+)"',
-            "findings.md",
+            "report.md",
         ),
     ],
 )
