@@ -11,7 +11,7 @@ import pytest
 
 from devkit import engines, models, paths, vulkan
 from devkit.llama_source import Variant
-from devkit.shell import Unavailable
+from devkit.shell import Unavailable, excuse
 from support.command import Program, run
 from support.devices import with_pertoken
 from support.pins import PINS
@@ -29,14 +29,29 @@ def default_signals():
             signal.signal(number, lambda *_: None)
 
 
+# What `./dev test` leaves to `./dev test all`: tests that take long, or need more than the current engines.
+EXTRA_FILES = {
+    *("cuda", "html", "input_limits", "killed_recorder", "library", "nvtx", "opencl", "prometheus"),
+    *("released_library", "rust_and_elixir", "stress", "vulkan", "vulkan_llama", "dev_tidy"),
+}
+EXTRA_FIXTURES = {"llama_cpp_python", "whisper", "lavapipe"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        build = item.callspec.params.get("build") if hasattr(item, "callspec") else None
+        is_extra = item.path.stem.removeprefix("test_") in EXTRA_FILES or EXTRA_FIXTURES & set(item.fixturenames)
+        if is_extra or build in engines.OLD_BUILDS[1:]:
+            item.add_marker(pytest.mark.extra)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
     try:
         return (yield)
     except Unavailable as reason:
-        if os.environ.get("CI"):
-            pytest.fail(f"CI must have all that the tests use: {reason}", pytrace=False)
-        pytest.skip(str(reason))
+        pytest.skip(excuse(reason))
 
 
 # An engine can turn out to be missing in a test's body as well as in its fixtures.
@@ -64,7 +79,7 @@ def model():
 
 @pytest.fixture(scope="module", autouse=True)
 def whole_llama_output(request, tmp_path_factory):
-    """llama.cpp 9222 prints from a thread that it does not wait for at exit, so on a busy machine it loses the end of
+    """llama.cpp from 9222 on prints from a thread that it does not wait for at exit, so on a busy machine it loses the end of
     its output, with or without pertoken. A preloaded library waits for that thread."""
     with pytest.MonkeyPatch.context() as patch:
         if any(item.module is request.module and "llama" in item.fixturenames for item in request.session.items):

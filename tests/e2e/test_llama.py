@@ -230,6 +230,7 @@ def test_hidden_hooks_leave_the_callback_to_time_the_ops(with_hidden_hooks):
     assert op_counts(report["phases"]["decode"])["RMS_NORM+MUL"] == 5 * 4
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize("used", [[1], [0, 1]])
 def test_with_two_copies_of_ggml_each_call_reaches_its_own(pertoken, llama, used):
     libraries = [llama(build).bin_dir.parent / "lib/libggml-cpu.so" for build in (5649, 9222)]

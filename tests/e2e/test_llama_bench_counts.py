@@ -19,7 +19,8 @@ OPTIONS = [
     "-p 40 -n 4 -ub 8 -t 1,2",
     "-p 16 -n 4 -d 0,40 --no-warmup",
     "-p 16 -n 0 --embeddings 1",
-    "-p 16 -n 4 -fa 0,1 -ctk f16,f32",
+    "-p 16 -n 4 -fa 0,1 -ctk f16,bf16",
+    "-p 1 -n 1 -d 0,1 --poll 0,50 --no-warmup",
 ]
 
 

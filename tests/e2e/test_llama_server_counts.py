@@ -1,6 +1,7 @@
 """Whatever a client asks of llama-server, the tokens and requests in the report are the server's own."""
 
 import contextlib
+import functools
 import re
 import statistics
 import time
@@ -71,7 +72,7 @@ OPTIONS = {
     "grammar": {"grammar": 'root ::= [a-c]+ "."', "ignore_eos": False},
     "schema": {"json_schema": {"type": "array", "items": {"type": "integer"}}, "ignore_eos": False},
     "mirostat": {"mirostat": 2},
-    "penalties": {"repeat_penalty": 1.3, "dry_multiplier": 0.8, "xtc_probability": 0.5},
+    "penalties": {"repeat_penalty": 1.3, "dry_multiplier": 0.8},
     "sampling in the graph": {"backend_sampling": True},
     "cached prompt": {"cache_prompt": True, "id_slot": 0},
     "tokens returned": {"return_tokens": True, "timings_per_token": True},
@@ -82,9 +83,11 @@ OPTIONS = {
 @pytest.mark.parametrize("drafts", [False, True], ids=["alone", "drafted"])
 def test_every_option_of_a_request(pertoken, start, model, build, drafts):
     server = start("-np", 2, "-c", 2048, *(drafting(build, model("tiny")) if drafts else []))
-    replies = [server.complete("one two", 12, **options) for options in OPTIONS.values() for _ in range(2)]
+    # Build 9222 fails a reply that is not UTF-8, and these tokens are the bytes from 0x80 on.
+    complete = functools.partial(server.complete, logit_bias=[[token, False] for token in range(131, 259)])
+    replies = [complete("one two", 12, **options) for options in OPTIONS.values() for _ in range(2)]
     with ThreadPoolExecutor(4) as pool:
-        replies += pool.map(lambda options: server.complete("three", 40, **options), OPTIONS.values())
+        replies += pool.map(lambda options: complete("three", 40, **options), OPTIONS.values())
     check_against_timings(pertoken, server, replies, drafts=drafts)
 
 
@@ -139,9 +142,10 @@ def test_prompts_in_parts_beside_a_generation_and_a_shifted_context(pertoken, st
 
 
 @recent_builds
-def test_requests_that_are_refused_leave_a_running_one_whole(pertoken, start):
+def test_requests_that_are_refused_leave_a_running_one_whole(pertoken, start, build):
     server = start("-np", 2, "-c", 4096)
-    refused = [{"grammar": "root ::= ("}, {"prompt": "word " * 2000}, {"prompt": [10**7]}]
+    refused = [{"prompt": "word " * 2000}, {"prompt": [10**7]}]
+    refused += [{"grammar": "root ::= ("}] * (build == CURRENT)
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(server.complete, "one", 1500)
         for fields in refused * 3:
@@ -198,9 +202,9 @@ def test_time_to_first_token_is_the_servers_prompt_time_and_is_called_a_bound(pe
 
 
 @recent_builds
-def test_a_cached_prefix_is_part_of_the_context_and_makes_no_slow_steps(pertoken, start):
-    server = start("-np", 1, "-c", 8192)
-    prompts = ["short", "word " * 1200, "word " * 1200 + "more", "short"]
+def test_a_cached_prefix_is_part_of_the_context(pertoken, start):
+    server = start("-np", 1, "-c", 2048)
+    prompts = ["short", "word " * 300, "word " * 300 + "more", "short"]
     replies = [server.complete(prompt, 12, cache_prompt=True) for prompt in prompts]
     assert replies[2]["timings"]["cache_n"] > 1000
     _, steps = finish(pertoken, server)

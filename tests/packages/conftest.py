@@ -7,7 +7,7 @@ import pytest
 from installing import Installed, build_settings, cpack, pip, pip_install
 
 from devkit import engines, models, paths
-from devkit.shell import Unavailable
+from devkit.shell import Unavailable, excuse
 from support.command import run
 
 
@@ -65,4 +65,4 @@ def four_tokens() -> list:
     try:
         return [*engines.llama().completion, "-m", models.generated("tiny"), "-p", "Hello", "--ignore-eos", "-n", 4]
     except Unavailable as reason:
-        pytest.skip(str(reason))
+        pytest.skip(excuse(reason))

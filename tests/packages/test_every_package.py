@@ -7,7 +7,7 @@ import pytest
 
 from devkit import vulkan
 from devkit.paths import ROOT, cache_dir
-from devkit.shell import Unavailable
+from devkit.shell import Unavailable, excuse
 from support.command import Program, run
 from support.devices import compile_c, only_phase, op_counts, with_pertoken
 from support.profiling import losses, profile
@@ -65,7 +65,7 @@ def test_the_vulkan_loader_finds_its_layer(pertoken, build_dir):
     try:
         _, report = profile(pertoken, workload, "plain", env=vulkan.lavapipe())
     except Unavailable as reason:
-        pytest.skip(str(reason))
+        pytest.skip(excuse(reason))
     [device] = report["devices"]
     assert "llvmpipe" in device["name"]
     assert device["ops"] >= 12

@@ -1,13 +1,15 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from devkit import apt, demo, engines, models, stages
-from devkit.shell import DevError, Unavailable
+from devkit.shell import DevError, Unavailable, excuse
 
 
 def test_stages_come_first_and_the_rest_goes_to_their_runner():
-    assert stages.choose([]) == (list(stages.STAGES), [])
+    assert stages.choose([]) == (["unit", "e2e"], [])
+    assert stages.choose(["all"])[0] == ["unit", "e2e", *stages.choose(["rest"])[0]] == list(stages.STAGES)
     assert stages.choose(["e2e", "-k", "unit"]) == (["e2e"], ["-k", "unit"])
 
 
@@ -23,10 +25,10 @@ def test_without_root_or_sudo_the_error_gives_the_command_to_run(tmp_path, monke
         apt.as_root(["cmake", "mold"])
 
 
-def test_the_demo_prefers_llama_completion_then_llama_cli_then_python(tmp_path, monkeypatch):
+def test_the_demo_prefers_llama_completion_then_llama_cli_then_its_own_build(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(engines, "llama_cpp_python", lambda: Path("python"))
-    assert demo.engine()[0] == "python"
+    monkeypatch.setattr(engines, "llama", lambda: SimpleNamespace(completion=["built"]))
+    assert demo.engine() == ["built"]
     for name in ("llama-cli", "llama-completion"):
         (tmp_path / name).touch(mode=0o755)
         assert demo.engine()[0] == str(tmp_path / name)
@@ -41,3 +43,11 @@ def test_with_no_hub_the_demo_generates_weights_and_says_so(monkeypatch, capsys)
     assert demo.model() == Path("small")
     said = capsys.readouterr().err
     assert said.index("no HuggingFaceTB/SmolLM2") < said.index("no openai-community/gpt2") < said.index("generated")
+
+
+def test_what_cannot_be_installed_is_a_skip_except_in_ci(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    assert excuse(Unavailable("no engine")) == "no engine"
+    monkeypatch.setenv("CI", "true")
+    with pytest.raises(DevError, match="CI must have all"):
+        excuse(Unavailable("no engine"))

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from devkit import apt, bench, cmake, demo, lint, newest, prepare, stages
+from devkit import apt, bench, cmake, demo, lint, manual, newest, prepare, stages
 from devkit.shell import DevError
 
 # The groups of Debian packages that a preset needs, where that is not just "build" and "test".
@@ -35,7 +35,8 @@ def parser() -> argparse.ArgumentParser:
         "test",
         help="run the tests",
         usage="./dev test [STAGE... [ctest or pytest arguments]]",
-        description="stages:\n" + "\n".join(f"  {name:8}{stage.summary}" for name, stage in stages.STAGES.items()),
+        description="stages:\n" + "\n".join(f"  {name:10}{stage.summary}" for name, stage in stages.STAGES.items())
+        + f"\n\nWith no stage it runs {' and '.join(stages.MAIN)}. `rest` is the others, and `all` is every one.",
         epilog="examples:\n  ./dev test unit -R Ledger\n  ./dev test e2e -k server",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -54,6 +55,9 @@ def parser() -> argparse.ArgumentParser:
     verb = verbs.add_parser("newest", help="test the newest release of each engine, and say what broke")
     verb.add_argument("names", nargs="*", metavar="ENGINE", help=f"default: {', '.join(newest.ENGINES)}")
     verb.set_defaults(job=lambda options: newest.main(options.names))
+
+    verb = verbs.add_parser("manual", help="renew the README's output and picture, and the reference of the commands")
+    verb.set_defaults(job=lambda _: manual.main())
 
     verb = verbs.add_parser("setup", help="install everything for testing, linting and benchmarks now")
     verb.set_defaults(job=lambda _: prepare.everything())

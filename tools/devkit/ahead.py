@@ -14,10 +14,10 @@ PRESETS = ("asan", "tsan", "aarch64")
 
 
 @contextlib.contextmanager
-def working() -> Iterator[None]:
+def working(later_stages: bool) -> Iterator[None]:
     """It is silent, and may fail or be cut short: each stage still asks for all that it needs, and shows any error."""
     nothing = subprocess.DEVNULL
-    command = [sys.executable, "-m", "devkit.ahead"]
+    command = [sys.executable, "-m", "devkit.ahead", *(["--later"] if later_stages else [])]
     worker = subprocess.Popen(command, cwd=ROOT, stdin=nothing, stdout=nothing, stderr=nothing, process_group=0)
     try:
         yield
@@ -28,7 +28,9 @@ def working() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    prepare.subjects([*prepare.SUBJECTS, python.model])
-    os.nice(19)
-    for preset in PRESETS:
-        cmake.build(preset)
+    prepare.subjects(prepare.MAIN_DOWNLOADS)
+    if "--later" in sys.argv:
+        prepare.subjects([*prepare.EXTRA_SUBJECTS, python.model])
+        os.nice(19)
+        for preset in PRESETS:
+            cmake.build(preset)

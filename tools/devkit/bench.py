@@ -11,7 +11,7 @@ def main(names: Sequence[str]) -> None:
     scripts = {path.stem.removeprefix("bench_"): path for path in sorted(ROOT.glob("benchmarks/bench_*.py"))}
     if unknown := [name for name in names if name not in scripts]:
         raise DevError(f"no benchmark is named {', '.join(unknown)}. Choose from: {', '.join(scripts)}")
-    apt.install("build", "test", "bench")
+    apt.install("build", "test", "test-all", "bench")
     python = venvs.python("test")
     env = {"PERTOKEN_BUILD_DIR": str(cmake.build("bench")), "PYTHONPATH": str(TOOLS)}
     failed = []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devkit import batches, cache, cmake, conda, units
 from devkit.paths import ROOT, cache_dir
-from devkit.shell import DevError, Unavailable, say
+from devkit.shell import DevError, Unavailable, excuse, say
 from devkit.units import Unit
 
 ZIG = "zig=0.15.2"
@@ -65,7 +65,7 @@ def check(within: Sequence[str]) -> None:
     try:
         compiler = zig()
     except Unavailable as reason:
-        say(f"Skipped: {reason}")
+        say(f"Skipped: {excuse(reason)}")
         return
     headers = cache.directory("macos-headers", " ".join(PORTABLE_HEADERS), link_headers)
     folders = [ROOT / "src" / folder for folder in FOLDERS]

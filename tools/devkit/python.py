@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devkit import cache, cmake, conda, venvs
 from devkit.paths import ROOT, requirements
-from devkit.shell import CommandFailed, Unavailable, run, say
+from devkit.shell import CommandFailed, Unavailable, excuse, run, say
 
 SOURCE = ROOT / "bindings/python"
 MODEL = "distilbert/distilgpt2"
@@ -70,7 +70,7 @@ def test(arguments: Sequence[str]) -> None:
     try:
         python = torch_python()
     except Unavailable as reason:
-        say(f"Some tests will be skipped: {reason}")
+        say(f"Some tests will be skipped: {excuse(reason)}")
         python = venvs.python("test")
     tests = f"testpaths={SOURCE.relative_to(ROOT)}/tests"
     run([python, "-m", "pytest", "-o", tests, *arguments], {"PYTHONPATH": str(staged)})

@@ -52,8 +52,10 @@ def test(arguments: Sequence[str]) -> None:
         return
     plain = cmake.build("dev")
     topics = {path.stem.removeprefix("test_") for path in ROOT.glob("tests/e2e/test_*.py")}
-    end_to_end(mixed("with-plain-probes", sanitized, plain), sorted(topics - LEFT_OUT - {"vulkan", "llama"}), {})
+    of_the_probe = sorted(topic for topic in topics if topic.startswith("llama"))
+    of_the_command = sorted(topics - LEFT_OUT - {"vulkan", "ollama", *of_the_probe})
+    end_to_end(mixed("with-plain-probes", sanitized, plain), of_the_command, {})
     end_to_end(sanitized, ["vulkan"], IN_AN_ENGINE)
     end_to_end(
-        mixed("with-plain-command", plain, sanitized), ["llama"], {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()}
+        mixed("with-plain-command", plain, sanitized), of_the_probe, {**IN_AN_ENGINE, "LD_PRELOAD": shared_runtime()}
     )

@@ -30,6 +30,13 @@ def say(message: str) -> None:
     print(f"==> {message}", file=sys.stderr, flush=True)
 
 
+def excuse(reason: Unavailable) -> str:
+    """Why tests may be skipped. In CI they may not be, and this raises DevError."""
+    if os.environ.get("CI"):
+        raise DevError(f"CI must have all that the tests use, but {reason}")
+    return str(reason)
+
+
 def run(command: Command, env: Mapping[str, str] | None = None, stdin: int | None = None, cwd: Path = ROOT) -> None:
     """Runs `command`, by default at the top of the checkout, with `env` added to the environment."""
     try:

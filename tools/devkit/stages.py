@@ -15,6 +15,7 @@ from devkit.shell import DevError, run, say
 class Stage:
     summary: str
     run: Callable[[Sequence[str]], None]
+    is_main: bool = False
 
 
 def ctest(preset: str, arguments: Sequence[str]) -> None:
@@ -22,18 +23,19 @@ def ctest(preset: str, arguments: Sequence[str]) -> None:
     cmake.ctest(preset, arguments)
 
 
-def pytest(arguments: Sequence[str]) -> None:
+def pytest(marks: str, arguments: Sequence[str]) -> None:
     interpreter = venvs.python("test")
-    directory = cmake.build("dev")
-    # A filtered run leaves it to the fixtures to install only what the chosen tests need.
+    env = {"PERTOKEN_BUILD_DIR": str(cmake.build("dev")), **cmake.CCACHE_ENV}
+    # A filtered run chooses among all the tests, and leaves it to the fixtures to install only what those need.
     if not arguments:
-        prepare.subjects()
-    run([interpreter, "-m", "pytest", *arguments], {"PERTOKEN_BUILD_DIR": str(directory), **cmake.CCACHE_ENV})
+        prepare.subjects(prepare.EXTRA_SUBJECTS if marks == "extra" else prepare.MAIN_SUBJECTS)
+    run([interpreter, "-m", "pytest", *(arguments or ["-m", marks])], env)
 
 
 STAGES = {
-    "unit": Stage("C++ tests (ctest)", partial(ctest, "dev")),
-    "e2e": Stage("the command on real engines, and these tools (pytest)", pytest),
+    "unit": Stage("C++ tests (ctest)", partial(ctest, "dev"), is_main=True),
+    "e2e": Stage("the command on llama.cpp and Ollama (pytest)", partial(pytest, "not extra"), is_main=True),
+    "extra": Stage("older engines, devices, the web page, stress and limits (pytest)", partial(pytest, "extra")),
     "python": Stage("the Python package, with torch and transformers (pytest)", python.test),
     "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
     "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
@@ -46,22 +48,27 @@ STAGES = {
 }
 
 
+MAIN = [name for name, stage in STAGES.items() if stage.is_main]
+GROUPS = {"all": list(STAGES), "rest": [name for name in STAGES if name not in MAIN]}
+
+
 def choose(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """Splits a command line into stage names and the arguments for their test runner."""
-    names = list(takewhile(STAGES.__contains__, words))
-    arguments = list(words[len(names) :])
-    if arguments and not names:
+    given = list(takewhile(lambda word: word in STAGES or word in GROUPS, words))
+    arguments = list(words[len(given) :])
+    if arguments and not given:
         raise DevError(
-            f"'{arguments[0]}' is not a stage ({', '.join(STAGES)}). "
+            f"'{arguments[0]}' is not a stage ({', '.join([*STAGES, *GROUPS])}). "
             "Filters follow a stage: ./dev test unit -R Ledger, or ./dev test e2e -k server"
         )
-    return names or list(STAGES), arguments
+    return [name for word in given for name in GROUPS.get(word, [word])] or MAIN, arguments
 
 
 def main(words: Sequence[str]) -> None:
     names, arguments = choose(words)
-    apt.install("build", "test", "lint")
-    with nullcontext() if words else ahead.working():
+    only_main = set(names) <= set(MAIN)
+    apt.install("build", "test", *([] if only_main else ["test-all", "lint"]))
+    with nullcontext() if arguments else ahead.working(later_stages="asan" in names):
         for name in names:
             started = time.monotonic()
             STAGES[name].run(arguments)

@@ -16,7 +16,7 @@ import pytest
 import pertoken
 from devkit import python
 from devkit.paths import ROOT
-from devkit.shell import Unavailable
+from devkit.shell import Unavailable, excuse
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -29,7 +29,7 @@ def folder():
     try:
         return python.model()
     except Unavailable as reason:
-        pytest.skip(str(reason))
+        pytest.skip(excuse(reason))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,5 @@
-// Confidence intervals for the difference between two sides. docs/diff.md says which applies when.
+// Confidence intervals for the difference between two sides. docs/compare.md says which applies when.
+// Shorter runs, pinning, and taking the median or the fastest steps do not reduce the noise between runs.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 // What to fix in a phase, why its slowest steps were slow, and how near it came to the memory's limit.
-// docs/findings.md has the rules, and output/words/findings.hpp puts the results into sentences.
+// docs/report.md says what they mean, and output/words/findings.hpp puts the results into sentences.
 #pragma once
 
 #include <array>

@@ -27,7 +27,7 @@ void flag_untimed_devices(Report& report) {
         for (PhaseReport& phase : lane.phases) phase.verdict = {.inconclusive = Inconclusive::no_ops};
         std::string note = fmt::format(
             "{} ran on {}, where nothing timed its ops. Their time shows as sync or host, and the op table has only "
-            "those on the CPU. docs/devices.md says how each kind of device is timed.",
+            "those on the CPU. docs/gpus.md says how each kind of device is timed.",
             described.model.empty() ? "The engine" : described.model, device->second);
         std::vector<std::string>& notes = report.summary.notes;
         if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));

@@ -17,7 +17,8 @@ namespace ptk {
 
 class Explainer {
 public:
-    /// The estimate for StepRecord::context. Call it for every step, whether or not it is analysed.
+    /// The estimate for StepRecord::context. A prompt ends with the first step that emits a token or is no prefill.
+    /// Call it for every step, whether or not it is analysed.
     uint64_t next_context(const Step& step);
     void add(const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger);
     /// In place of add(), for a step that is not analysed.

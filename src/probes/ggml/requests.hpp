@@ -1,5 +1,6 @@
 // The request that each sequence of a lane is serving. It arrives with the first batch of its prompt, and ends with
 // its last token, which is known to be the last only once the sequence is released or starts on another prompt.
+// Drafts, warm-up and programs that sample nothing have no requests.
 #pragma once
 
 #include <pertoken/pertoken.h>

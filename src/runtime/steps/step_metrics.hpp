@@ -2,6 +2,7 @@
 //
 //   pertoken_steps, pertoken_input_tokens, pertoken_output_tokens   counters, raised when a step pauses or ends
 //   pertoken_step_duration_ns                                       a histogram, from a step's begin to its end
+// Tokens that a correction takes back are withheld from later ones, so that the counters never fall.
 #pragma once
 
 #include <pertoken/pertoken.h>

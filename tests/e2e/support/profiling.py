@@ -1,5 +1,6 @@
 """Recording a program and reading its report."""
 
+import os
 import re
 import struct
 from collections.abc import Callable
@@ -71,4 +72,4 @@ def without_hooks(build_dir: Path, folder: Path, pattern: str) -> list:
     (folder / "libpertoken.so.1").symlink_to(build_dir / "lib/libpertoken.so.1")
     probe, binding, local_function = "pertoken/libpertoken-ggml.so", 4, 2
     change_symbols(build_dir / "lib" / probe, folder / probe, re.compile(pattern).fullmatch, binding, local_function)
-    return ["env", f"LD_PRELOAD={folder / probe}"]
+    return ["env", f"LD_PRELOAD={os.environ.get('LD_PRELOAD', '')}:{folder / probe}"]

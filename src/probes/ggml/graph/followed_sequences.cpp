@@ -29,12 +29,11 @@ bool FollowedSequences::cut_by_positions(const GraphBatch& batch) {
         const int32_t position = std::max(batch.positions[row], 0);
         bool joins = row != 0 && int64_t{position} == int64_t{batch.positions[row - 1]} + 1;
         // An output ends a run, unless this checks a draft. Two sequences may be at neighbouring positions by chance.
-        if (joins && is_output(batch, row - 1)) {
-            const auto waits_here = [position](const Sequence& each) {
-                return each.emitted && !each.checked_draft && each.next_position == position;
-            };
-            joins = is_output(batch, row) && latest(waits_here) == nullptr;
-        }
+        const bool after_output = joins && is_output(batch, row - 1);
+        const auto waits_here = [&](const Sequence& each) {
+            return each.next_position == position && each.emitted == after_output && !each.checked_draft;
+        };
+        joins = joins && (!after_output || is_output(batch, row)) && latest(waits_here) == nullptr;
         if (!joins && !runs_.push({.first_position = position})) return false;
         ++runs_.back().size;
         runs_.back().outputs += is_output(batch, row);
@@ -56,7 +55,9 @@ FollowedSequences::Sequence* FollowedSequences::continued_by(const Run& run, boo
     if (run.first_position < 0) {
         return latest([&](const Sequence& each) { return feeds_back || !each.emitted; });
     }
-    Sequence* exact = latest([&](const Sequence& each) { return each.next_position == run.first_position; });
+    const auto is_here = [&](const Sequence& each) { return each.next_position == run.first_position; };
+    Sequence* exact = latest([&](const Sequence& each) { return is_here(each) && each.emitted == feeds_back; });
+    if (exact == nullptr) exact = latest(is_here);
     if (exact != nullptr || !feeds_back) return exact;
     return latest([&](const Sequence& each) {
         const bool rolled_back = each.checked_draft && run.first_position > each.first_position;
@@ -93,6 +94,9 @@ void FollowedSequences::follow(Run& run, bool outputs_known, bool warms_up) {
 FollowedBatch FollowedSequences::on_batch(const GraphBatch& batch) {
     ++batch_count_;
     runs_.clear();
+    // A prompt that starts afresh shows that the warm-up was one.
+    const bool starts_afresh = batch.positions != nullptr ? batch.positions[0] == 0 : batch.tokens > 1;
+    if (!has_worked_ && starts_afresh) drop_absent(0, [](int32_t) {});
     if (!(batch.positions != nullptr ? cut_by_positions(batch) : cut_by_shape(batch))) runs_.clear();
     // llama.cpp's programs warm up, and try their cache out, with two tokens.
     const bool warms_up = !has_worked_ && batch.tokens == 2 && runs_.size() == 1 && runs_[0].first_position <= 0;
@@ -100,7 +104,6 @@ FollowedBatch FollowedSequences::on_batch(const GraphBatch& batch) {
     FollowedBatch followed;
     size_t decoding = 0;
     for (Run& run : runs_) {
-        if (warms_up) drop_absent(0, [](int32_t) {});
         follow(run, batch.outputs.has_value(), warms_up);
         decoding += run.decodes;
         followed.continues |= !run.begins_request;

@@ -108,7 +108,8 @@ bool begin_model_step(const GraphBatch& batch, std::span<const Tensor* const> no
     if (batch.outputs || CallScope::inside(Call::evaluation)) lane->settings.on_graph(lane->lane, nodes);
     pay_tokens(*lane);
     const FollowedBatch followed = lane->sequences.on_batch(batch);
-    const bool was_idle = pertoken_histogram_record_since({}, {raw(lane->last_active)}) > shortest_idle_ns;
+    const bool was_idle =
+        lane->step.id != 0 && pertoken_histogram_record_since({}, {raw(lane->last_active)}) > shortest_idle_ns;
     lane->sequences.drop_absent(was_idle && !followed.continues ? 1 : graphs_until_ended,
                                 [lane](int32_t sequence) { lane->requests.end(sequence); });
     if (followed.late_tokens != 0) {

@@ -34,62 +34,87 @@ void for_each_in_list(std::string_view list, Visit visit) {
     }
 }
 
+struct Option {
+    std::string_view name;
+    std::string_view long_name;
+    std::string_view otherwise;
+};
+
+/// An option may be given several times.
 template <class Visit>
-void for_each_depth(std::span<const char* const> arguments, Visit visit) {
+void for_each_value(std::span<const char* const> arguments, const Option& option, Visit visit) {
+    bool given = false;
     for (size_t i = 1; i < arguments.size() && arguments[i - 1] != nullptr && arguments[i] != nullptr; ++i) {
-        const std::string_view option = arguments[i - 1];
-        if (option == "-d" || option == "--n-depth" || option == "--n_depth") for_each_in_list(arguments[i], visit);
+        const auto is_same = [](char wanted, char typed) { return wanted == typed || (wanted == '-' && typed == '_'); };
+        const std::string_view word = arguments[i - 1];
+        if (word != option.name && !std::ranges::equal(option.long_name, word, is_same)) continue;
+        given = true;
+        visit(std::string_view{arguments[i]});
     }
+    if (!given && !option.otherwise.empty()) visit(option.otherwise);
+}
+
+template <class Visit>
+void for_each_number(std::span<const char* const> arguments, const Option& option, Visit visit) {
+    for_each_value(arguments, option, [&](std::string_view list) { for_each_in_list(list, visit); });
+}
+
+/// The innermost of llama-bench's loops. Those around them repeat these tests with other settings.
+template <class Visit>
+void for_each_test(std::span<const char* const> arguments, Visit visit) {
+    for_each_number(arguments, {"-d", "--n-depth", "0"}, [&](uint32_t depth) {
+        for_each_number(arguments, {"--poll", "--poll", "50"}, [&](uint32_t) {
+            for_each_number(arguments, {"-p", "--n-prompt", "512"}, [&](uint32_t prompt) {
+                if (prompt != 0) visit({depth, prompt});
+            });
+            for_each_number(arguments, {"-n", "--n-gen", "128"}, [&](uint32_t generated) {
+                if (generated != 0) visit({depth, 0});
+            });
+            for_each_value(arguments, {"-pg", "-pg", ""}, [&](std::string_view pair) {
+                uint32_t prompt = 0;
+                if (pair != "0,0" && take_number(pair, "", prompt)) visit({depth, prompt});
+            });
+        });
+    });
 }
 
 }  // namespace
+
+BenchmarkSizes sizes_of_test(std::span<const char* const> arguments, uint64_t index) {
+    uint64_t count = 0;
+    for_each_test(arguments, [&](BenchmarkSizes) { ++count; });
+    BenchmarkSizes found;
+    uint64_t place = 0;
+    for_each_test(arguments, [&](BenchmarkSizes sizes) {
+        if (place++ == index % count) found = sizes;
+    });
+    return found;
+}
 
 void BenchmarkTest::on_clear() {
     ++clears_;
     has_depth_ = has_measured_ = false;
 }
 
-void BenchmarkTest::on_threads_set() {
-    is_running_ = clears_ != 0;
+bool BenchmarkTest::on_threads_set() {
     starts_part_ = true;
-    warm_up_parts_ += clears_ == 1;
+    const bool begins = !is_running_ && clears_ != 0;
+    is_running_ |= begins;
+    return begins;
 }
 
-/// The warm-up is the test's whole prompt, and then one token if the test generates.
-uint32_t BenchmarkTest::warm_up_prompt() const {
-    return warm_up_parts_ > 1 || first_warm_up_tokens_ > 1 ? first_warm_up_tokens_ : 0;
-}
-
-bool BenchmarkTest::begins_depth(uint32_t tokens, const BenchmarkSizes& sizes) const {
-    // What the first batch would be with no depth. With no warm-up to tell, it may be this one.
-    const uint32_t prompt = warm_up_parts_ != 0 ? warm_up_prompt() : tokens;
-    const bool could_be_measured = tokens == std::min(std::max(prompt, 1U), sizes.batch);
-    bool some_have_none = false;
-    bool fits = false;
-    bool fits_with_prompt = false;
-    for_each_depth(sizes.arguments, [&](uint32_t depth) {
-        some_have_none |= depth == 0;
-        if (std::min(depth, sizes.batch) != tokens) return;
-        fits = true;
-        fits_with_prompt |= uint64_t{depth} + prompt <= sizes.context;
-    });
-    return fits && (!some_have_none || !could_be_measured || fits_with_prompt);
-}
-
-Phase BenchmarkTest::phase_of(uint32_t tokens, const BenchmarkSizes& sizes) {
-    if (clears_ < 2) {
-        if (warm_up_parts_ == 1) first_warm_up_tokens_ += tokens;
-        return Phase::other;
-    }
+Phase BenchmarkTest::phase_of(uint32_t tokens, uint32_t batch_size) {
+    if (clears_ < 2) return Phase::other;
     if (!starts_part_) return phase_;
     starts_part_ = false;
-    if (!has_depth_ && !has_measured_ && begins_depth(tokens, sizes)) {
+    const auto begins = [&](uint32_t size) { return !has_measured_ && tokens == std::min(size, batch_size); };
+    if (!has_depth_ && begins(sizes_.depth)) {
         has_depth_ = true;
         return phase_ = Phase::other;
     }
-    const bool is_prompt = tokens > 1 || (!has_measured_ && warm_up_prompt() != 0);
+    phase_ = tokens > 1 || begins(sizes_.prompt) ? Phase::prefill : Phase::decode;
     has_measured_ = true;
-    return phase_ = is_prompt ? Phase::prefill : Phase::decode;
+    return phase_;
 }
 
 }  // namespace ptk::ggml

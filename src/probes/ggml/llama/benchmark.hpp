@@ -12,31 +12,31 @@
 
 namespace ptk::ggml {
 
+/// Filling the context looks just like a prompt until it is over, so these are taken from the command line.
 struct BenchmarkSizes {
-    uint32_t batch;
-    uint32_t context;
-    /// Filling the context looks just like a prompt until it is over, so the depths are taken from the command line.
-    std::span<const char* const> arguments;
+    uint32_t depth = 0;
+    uint32_t prompt = 0;
 };
+
+/// Those of the test with this index, in the order in which llama-bench runs them.
+BenchmarkSizes sizes_of_test(std::span<const char* const> arguments, uint64_t index);
 
 class BenchmarkTest {
 public:
     void on_clear();
-    void on_threads_set();
+    /// True if this shows the context to be a test's, which then needs its sizes.
+    bool on_threads_set();
+    void set_sizes(BenchmarkSizes sizes) { sizes_ = sizes; }
     void on_restore() { has_depth_ = true; }
 
     bool is_running() const { return is_running_; }
-    /// For each batch, in order.
-    Phase phase_of(uint32_t tokens, const BenchmarkSizes& sizes);
+    /// For each batch, in order. A part that does not begin as its sizes say is judged by its first batch alone.
+    Phase phase_of(uint32_t tokens, uint32_t batch_size);
 
 private:
-    uint32_t warm_up_prompt() const;
-    bool begins_depth(uint32_t tokens, const BenchmarkSizes& sizes) const;
-
     bool is_running_ = false;
+    BenchmarkSizes sizes_;
     uint32_t clears_ = 0;
-    uint32_t warm_up_parts_ = 0;
-    uint32_t first_warm_up_tokens_ = 0;
     // Of the repetition.
     bool has_depth_ = false;
     bool has_measured_ = false;

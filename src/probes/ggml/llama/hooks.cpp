@@ -4,6 +4,7 @@
 // compilers call the second past it. Where both are seen, the outer one counts. Where neither is, the graphs tell.
 #include <pertoken/pertoken.hpp>
 
+#include "common/program.hpp"
 #include "common/symbols.hpp"
 #include "ggml/llama/batches.hpp"
 #include "ggml/llama/sampling.hpp"
@@ -185,7 +186,12 @@ PERTOKEN_HOOK(void, on_clear, "llama_memory_clear", Memory* memory, bool data) {
 }
 
 PERTOKEN_HOOK(void, on_set_threads, "llama_set_n_threads", Context* context, int32_t threads, int32_t batch_threads) {
-    if (LlamaLane* lane = known_lane(context)) lane->benchmark.on_threads_set();
+    static constinit uint64_t tests_begun = 0;
+    if (LlamaLane* lane = known_lane(context);
+        lane != nullptr && !engine_samples() && lane->benchmark.on_threads_set()) {
+        const uint64_t index = __atomic_fetch_add(&tests_begun, 1, __ATOMIC_RELAXED);
+        lane->benchmark.set_sizes(sizes_of_test(probe::program_arguments(), index));
+    }
     PERTOKEN_REAL(on_set_threads)(context, threads, batch_threads);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "common/program.hpp"
 #include "ggml/engine.hpp"
 #include "ggml/graph/steps.hpp"
 #include "ggml/llama/sampling.hpp"
@@ -53,9 +52,7 @@ BatchVerdict classify(LlamaLane& lane, const Batch& batch) {
 BatchVerdict judge(LlamaLane& lane, const Batch& batch, bool encoding) {
     if (lane.benchmark.is_running() && !engine_samples()) {
         BatchVerdict verdict = classify(lane, batch);
-        verdict.phase = lane.benchmark.phase_of(
-            static_cast<uint32_t>(batch.size),
-            {engine::batch_size(lane.context), engine::context_size(lane.context), probe::program_arguments()});
+        verdict.phase = lane.benchmark.phase_of(static_cast<uint32_t>(batch.size), engine::batch_size(lane.context));
         if (verdict.phase != Phase::decode) verdict.decoding = 0;
         return verdict;
     }
