@@ -26,7 +26,7 @@ def accuracy(llama: engines.Llama, model: Path, recording: Path) -> list[bool]:
         log = measure(PERTOKEN, "run", "-o", recording, "--", *llama.completion, *flags).stderr
         own_ms = sum(float(ms) for ms in re.findall(r"(?:sampling|  eval) time = +([\d.]+)", log))
         decode = report(recording)["phases"]["decode"]
-        differences.append(decode["wall_ns"] / 1e6 / own_ms - 1)
+        differences.append((decode["wall_ns"] + decode["between_ns"]) / 1e6 / own_ms - 1)
         hosts.append(decode["ledger_ns"]["host"] / decode["wall_ns"])
     worst = max(differences, key=abs)
     return [

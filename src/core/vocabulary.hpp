@@ -30,7 +30,7 @@ inline constexpr std::array<std::string_view, 3> metric_kind_names{"counter", "g
 enum class MarkKind : uint8_t {
     none,
     // The first value of these four is the request's id.
-    request_joined,       ///< it is in a step that works for the request
+    request_joined,       ///< it is in a step that works for the request. values: -, its age in ns or 0
     request_first_token,  ///< values: -, how many came, the nanoseconds since its arrival
     request_token,        ///< values: -, how many came, how many it had before
     request_ended,        ///< values: -, all its tokens, the nanoseconds for each after the first
@@ -43,7 +43,15 @@ enum class MarkKind : uint8_t {
     /// What a step's batch held. values: its sequences; the sum of their context lengths after it, or 0 if those are
     /// not known; a set of Bound, by bit_of
     batch,
+    /// How long the lane's model took to load, in its first step. values: nanoseconds
+    load,
+    // These three come together, from the command, and hold for the steps of their process until the next ones. A rate
+    // is in millionths of a CPU, over the time in which the process was in a step.
+    cpu_use,     ///< values: the rate at which its threads ran; at which they waited in a run queue; its busy threads
+    cpu_taken,   ///< values: the rate of the hypervisor's steal; of its quota's throttling; of other work on its CPUs
+    cpu_limits,  ///< values: the CPUs that it may run on; the cores that those belong to; its quota as a rate, or 0
 };
+inline constexpr double one_cpu = 1e6;
 
 /// A figure that a probe cannot know exactly from outside the engine.
 enum class Bound : uint8_t {
@@ -97,6 +105,10 @@ constexpr std::string_view name_of(Phase phase) { return phase_names[index_of(ph
 constexpr std::string_view name_of(Role role) { return role_names[index_of(role)]; }
 constexpr std::string_view name_of(MetricKind kind) { return metric_kind_names[index_of(kind)]; }
 constexpr std::string_view name_of(Loss loss) { return loss_names[index_of(loss)]; }
+
+/// An op that several threads ran says how much of its time they spent at barriers: 0 if that was not measured, and
+/// otherwise 1 plus so many parts of this many.
+inline constexpr uint32_t barrier_parts = 62;
 
 /// What one execution of an op handled. Zero means unknown.
 struct Shape {

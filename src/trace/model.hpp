@@ -87,6 +87,7 @@ struct Event {
     uint32_t shape = no_index;   ///< in Step::shapes
     uint32_t detail = no_index;  ///< in Step::details
     uint8_t flags = 0;
+    uint8_t barrier_share = 0;  ///< see barrier_parts
 
     bool operator==(const Event&) const = default;
 };
@@ -154,6 +155,9 @@ struct Step : EventSet {
     bool timed() const { return !sampled_out && !incomplete; }
     bool operator==(const Step&) const = default;
 };
+
+/// A fact: the process that took the most CPU time while an engine was waiting for a CPU.
+inline constexpr const char* neighbour_fact = "busiest_neighbour";
 
 /// What is known of the input as a whole. A later one replaces an earlier one.
 struct Summary {

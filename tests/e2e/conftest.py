@@ -31,7 +31,7 @@ def default_signals():
 
 # What `./dev test` leaves to `./dev test all`: tests that take long, or need more than the current engines.
 EXTRA_FILES = {
-    *("cuda", "html", "input_limits", "killed_recorder", "library", "nvtx", "opencl", "prometheus"),
+    *("cuda", "export", "html", "input_limits", "killed_recorder", "library", "nvtx", "opencl", "prometheus"),
     *("released_library", "rust_and_elixir", "stress", "vulkan", "vulkan_llama", "dev_tidy"),
 }
 EXTRA_FIXTURES = {"llama_cpp_python", "whisper", "lavapipe"}

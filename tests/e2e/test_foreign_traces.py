@@ -181,6 +181,7 @@ def test_step_on_names_the_steps_of_a_plain_trace(pertoken, tmp_path):
     assert '"token" (2)' in refused.stderr
 
 
+@pytest.mark.extra
 def test_an_onnx_runtime_profile_has_a_step_for_each_run(pertoken, tmp_path):
     script = Path(__file__).with_name("support") / "onnx_profile.py"
     profile = tmp_path / run([trace_tools.onnx_runtime(), script], cwd=tmp_path, check=True).stdout.strip()

@@ -105,6 +105,7 @@ def test_totals_are_exact_after_ring_overruns_and_a_kill_and_text_stays_text(per
     assert any('"odd": a metric of another kind' in note for note in found["notes"])
 
 
+@pytest.mark.extra
 def test_reads_in_flight_have_tracks_of_their_own_in_perfetto(pertoken, compiled):
     pertoken("run", "-o", "run.ptk", "--", compiled("reads"), check=True)
     pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)

@@ -79,3 +79,11 @@ def test_the_wait_for_the_device_is_not_sampling(recorded):
     # The host waits for as long as the device works, which costs the token nothing more.
     assert decode["hidden_ns"]["sync"] > decode["ledger_ns"]["sample"]
     assert decode["counts"]["dispatches"] == sum(op["count"] for op in decode["ops"] if op["name"].isupper())
+
+
+def test_layers_left_on_the_cpu_beside_a_gpu_are_a_finding(llama, model, lavapipe, pertoken):
+    flags = ["-p", "a", "-n", 12, "--ignore-eos", "-t", 1, "-c", 256, "-ngl", 0, "--no-warmup", "-fit", "off"]
+    pertoken("run", "-o", "run.ptk", "--", *llama(9222).completion, "-m", model("tiny"), *flags, env=lavapipe, check=True)
+    findings = json.loads(pertoken("report", "run.ptk", "--json").stdout)["phases"]["decode"]["verdict"]["findings"]
+    [finding] = [each for each in findings if each["kind"] == "layers_on_cpu"]
+    assert (finding["arguments"], finding["worth_trying"]) == (["-ngl", str(LAYERS + 1)], True)

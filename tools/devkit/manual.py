@@ -87,5 +87,5 @@ def update(pertoken: Path) -> None:
 
 
 def main() -> None:
-    apt.install("build", "test")
+    apt.install("build", "test", "test-all")
     update(cmake.build("dev") / "bin/pertoken")

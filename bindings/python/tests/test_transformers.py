@@ -320,3 +320,11 @@ def test_a_subclass_of_tensor_still_finds_its_own_item():
     model.register_forward_hook(lambda *_: seen.append(torch.ones(1).as_subclass(Odd).item()))
     record(model, PROMPT, max_new_tokens=1)
     assert seen == [42.0, 42.0]
+
+
+def test_generating_without_a_cache_is_the_top_finding(folder):
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    _, recording = record(model, PROMPT, max_new_tokens=16, min_new_tokens=16, use_cache=False, pad_token_id=0)
+    findings = recording.report()["phases"]["decode"]["verdict"]["findings"]
+    # On a busy machine, contention may come first.
+    assert [each["kind"] for each in findings if each["kind"] != "cpu_contention"][:1] == ["no_cache"]

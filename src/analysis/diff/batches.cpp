@@ -6,6 +6,7 @@ Batch& Batch::operator+=(const Batch& other) {
     steps += other.steps;
     tokens += other.tokens;
     wall_ns += other.wall_ns;
+    between_ns += other.between_ns;
     for (const auto& [count, value] : other.counts) counts[count] += value;
     timed_steps += other.timed_steps;
     lines += other.lines;
@@ -40,7 +41,8 @@ void StepBatches::Cut::add_held() {
 
 void StepBatches::add(const Step& step, const StepRecord& record, const Ledger& ledger) {
     Cut& cut = cuts_[{step.lane, step.phase}];
-    Batch one{1, step.phase == Phase::prefill ? step.input_tokens : step.output_tokens, record.window.wall_ns()};
+    Batch one{1, step.phase == Phase::prefill ? step.input_tokens : step.output_tokens, record.window.wall_ns(),
+              record.window.between_ns};
     for (const CountValue& count : step.counts) one.counts[count.count] += count.value;
     if (step.incomplete) {
         cut.held.push_back(std::move(one));

@@ -13,6 +13,7 @@ struct Batch {
     uint64_t steps = 0;
     uint64_t tokens = 0;
     int64_t wall_ns = 0;
+    int64_t between_ns = 0;
     /// By index in Catalog::counts.
     std::map<uint32_t, uint64_t> counts;
 

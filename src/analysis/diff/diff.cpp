@@ -58,7 +58,8 @@ Change change_in(const Sides& sides, Phase phase, const Measure& measure) {
 double place_in_kind(const Change& change) {
     if (change.measure.kind == Kind::op) return -std::abs(change.difference());
     if (change.measure.kind != Kind::line) return 0;
-    return static_cast<double>(place_of(line_named(change.measure.name).value_or(Line::host)));
+    const std::optional<Line> line = line_named(change.measure.name);
+    return static_cast<double>(line ? place_of(*line) : line_count);
 }
 
 std::optional<PhaseDiff> compare_phase(const Sides& sides, Phase phase) {

@@ -56,7 +56,11 @@ PhaseFigures phase_figures(const Report& run, const LaneReport& lane, Phase phas
     const auto units = out.tokens != 0 ? column(batches, [](const Batch& batch) { return batch.tokens; }) : steps;
     const auto walls = column(batches, [](const Batch& batch) { return batch.wall_ns; });
 
-    Figure& time = out.figures[{Kind::time, "time"}] = ratio_of(walls, units);
+    const auto betweens = column(batches, [](const Batch& batch) { return batch.between_ns; });
+    const auto elapsed = column(batches, [](const Batch& batch) { return batch.wall_ns + batch.between_ns; });
+    // Of steps with no phase, nothing says whether work was waiting between them.
+    if (phase != Phase::other) out.figures[{Kind::line, "between_steps"}] = ratio_of(betweens, steps);
+    Figure& time = out.figures[{Kind::time, "time"}] = ratio_of(elapsed, units);
     time.value += static_cast<double>(report.draft_ns) / static_cast<double>(out.tokens != 0 ? out.tokens : out.steps);
     out.figures[{Kind::step, "mean"}] = ratio_of(walls, steps);
     out.figures[{Kind::step, "p50"}] = {static_cast<double>(step_ns.p50)};
@@ -82,8 +86,8 @@ PhaseFigures phase_figures(const Report& run, const LaneReport& lane, Phase phas
 std::map<std::string, std::string> settings_of(const Report& report, const Lane& main) {
     std::map<std::string, std::string> settings = main.settings;
     settings.insert(report.summary.facts.begin(), report.summary.facts.end());
-    // It is measured, and so never quite the same twice.
-    settings.erase(memory_bandwidth_fact);
+    // These are measured, and so never quite the same twice.
+    for (const char* fact : {memory_bandwidth_fact, disturbed_bandwidth_fact, neighbour_fact}) settings.erase(fact);
     const auto add = [&settings](const std::string& name, const std::string& value) {
         if (!value.empty()) settings.try_emplace(name, value);
     };

@@ -14,7 +14,7 @@ namespace ptk {
 /// What a figure is a figure of.
 struct Measure {
     enum class Kind : uint8_t {
-        time,   ///< per token, draft passes included
+        time,   ///< per token, with draft passes and the time between steps
         step,   ///< "mean", "p50" or "p99"
         line,   ///< per timed step
         count,  ///< per token

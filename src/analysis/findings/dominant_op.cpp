@@ -1,7 +1,9 @@
 #include "analysis/findings/dominant_op.hpp"
 
 #include <algorithm>
+#include <cctype>
 
+#include "analysis/findings/set_up.hpp"
 #include "analysis/findings/usual_sites.hpp"
 
 namespace ptk {
@@ -26,6 +28,16 @@ std::string subject_of(const Catalog& catalog, const Row& row) {
     const std::string name = row.name.substr(1, row.name.size() - 2);
     const auto with_weight = [&](const Site& site) { return site.name == name && !site.weight.empty(); };
     return std::ranges::any_of(catalog.sites, with_weight) ? name + " with no weight" : name;
+}
+
+/// A model is made of these, so no share of the time is too large for them.
+bool is_ordinary(const Row& row) {
+    if (has_weight(row)) return true;
+    std::string name = row.name.substr(1, row.name.size() - 2);
+    if (is_attention({.name = name})) return true;
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    constexpr std::array products{"mul_mat", "matmul", "gemm", "gemv", "linear", "::mm", "addmm", "bmm", "nvjet"};
+    return std::ranges::any_of(products, [&](const char* part) { return name.find(part) != std::string::npos; });
 }
 
 /// Paging that has no sites may all have been in any op on a mapped weight.
@@ -55,7 +67,7 @@ std::optional<Finding> find_dominant_op(const Catalog& catalog, const PhaseRepor
     }
     const double paced_ns = time_at_pace_of(top, peers);
     const bool lags = paced_ns > 0 && top_ns >= wall_ns / 5 * 2 && static_cast<double>(top_ns) >= least_lag * paced_ns;
-    if (!lags && (top_ns < wall_ns / 2 || top.count > others.count / 3)) return std::nullopt;
+    if (!lags && (top_ns < wall_ns / 2 || top.count > others.count / 3 || is_ordinary(top))) return std::nullopt;
 
     return Finding{.kind = FindingKind::dominant_op,
                    .line = Line::op,

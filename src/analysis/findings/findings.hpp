@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/advice/settings.hpp"
 #include "analysis/ledger/ledger.hpp"
 
 namespace ptk {
@@ -27,19 +28,55 @@ enum class FindingKind : uint8_t {
     comm,
     dominant_op,
     stalls,
+    between_steps,
+    // The rest are causes, which explain symptoms such as those above.
+    too_many_threads,
+    too_few_threads,
+    cpu_contention,
+    instruction_set,
+    no_cache,
+    layers_on_cpu,
+    attention,
+    small_batches,
 };
-inline constexpr auto finding_names =
-    std::to_array<std::string_view>({"encode", "syncs", "commits", "gaps", "allocations", "transfers", "weights",
-                                     "sampling", "host", "comm", "dominant_op", "stalls"});
+inline constexpr auto finding_names = std::to_array<std::string_view>({"encode",
+                                                                       "syncs",
+                                                                       "commits",
+                                                                       "gaps",
+                                                                       "allocations",
+                                                                       "transfers",
+                                                                       "weights",
+                                                                       "sampling",
+                                                                       "host",
+                                                                       "comm",
+                                                                       "dominant_op",
+                                                                       "stalls",
+                                                                       "between_steps",
+                                                                       "too_many_threads",
+                                                                       "too_few_threads",
+                                                                       "cpu_contention",
+                                                                       "instruction_set",
+                                                                       "no_cache",
+                                                                       "layers_on_cpu",
+                                                                       "attention",
+                                                                       "small_batches"});
 constexpr std::string_view name_of(FindingKind kind) { return finding_names[index_of(kind)]; }
+
+/// Of speed-ups.
+struct Range {
+    double low = 1;
+    double high = 1;
+};
 
 struct Finding {
     FindingKind kind{};
     /// Where most of the time is in the ledger.
     Line line = Line::host;
-    /// What fixing it would take off the timed steps, in all. No two findings claim the same time.
+    /// What fixing it would take off the timed steps, in all.
     int64_t recoverable_ns = 0;
     double speedup = 1;
+    /// Where the gain is not simply the time that would go: what it lies within.
+    std::optional<Range> range;
     /// Without it. Nothing for a phase with no tokens.
     std::optional<double> tokens_per_second;
     /// The op or span that has most of the time, if one has a name, and its time in the timed steps.
@@ -49,6 +86,16 @@ struct Finding {
     std::optional<double> per_step;
     /// The time is inferred, and not a line of the ledger.
     bool estimated = false;
+    /// For a cause: the amount that it has and the one that it should have, such as threads or layers.
+    double has = 0;
+    double wants = 0;
+
+    EngineKind engine = EngineKind::instrumented;
+    std::optional<Adjustment> change;
+    /// A lossy setting that may do better than `change`.
+    std::optional<Adjustment> other_change;
+    /// No gain is promised from the change: on some builds and machines it loses.
+    bool worth_trying = false;
 };
 
 /// Why the lack of a finding proves nothing.
@@ -59,9 +106,19 @@ constexpr std::string_view name_of(Inconclusive reason) { return inconclusive_na
 struct Verdict {
     /// The line that bounds the phase. Nothing where that cannot be told.
     std::optional<Line> bound;
-    /// Largest first. With none, and unless it is inconclusive, there is nothing to fix but the ops.
+    /// The time between steps is larger still.
+    bool bound_between = false;
+    /// Causes before their symptoms, and else largest first. With none, and unless it is inconclusive, there is nothing
+    /// to fix but the ops.
     std::vector<Finding> findings;
     std::optional<Inconclusive> inconclusive;
+    /// The kinds that the input had the data to look for.
+    std::vector<FindingKind> checked;
+
+    std::optional<std::string_view> bound_name() const {
+        if (bound_between) return name_of(FindingKind::between_steps);
+        return bound ? std::optional{name_of(*bound)} : std::nullopt;
+    }
 };
 
 enum class SlowCause : uint8_t {

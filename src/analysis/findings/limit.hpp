@@ -13,6 +13,8 @@ namespace ptk {
 /// part of a device's name, of that one's.
 inline constexpr const char* memory_bandwidth_fact = "memory_bandwidth";
 inline constexpr const char* device_bandwidth_fact = "device_bandwidth";
+/// In place of the first, where the machine was too busy to measure it. The true figure is higher, so no limit uses it.
+inline constexpr const char* disturbed_bandwidth_fact = "memory_bandwidth_at_least";
 
 /// In bytes a second. `device` is as device_of() names it.
 std::optional<double> bandwidth_of(const Summary& summary, const std::string& device);

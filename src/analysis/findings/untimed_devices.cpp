@@ -13,6 +13,11 @@ bool has_device_ops(const Catalog& catalog, const PhaseReport& phase) {
     });
 }
 
+bool holds_without_ops(FindingKind kind) {
+    return kind == FindingKind::between_steps || kind == FindingKind::layers_on_cpu || kind == FindingKind::no_cache ||
+           kind == FindingKind::cpu_contention;
+}
+
 }  // namespace
 
 void flag_untimed_devices(Report& report) {
@@ -24,7 +29,11 @@ void flag_untimed_devices(Report& report) {
         const auto has_ledger = [](const PhaseReport& phase) { return phase.timed_steps != 0; };
         if (std::ranges::any_of(lane.phases, is_timed) || std::ranges::none_of(lane.phases, has_ledger)) continue;
 
-        for (PhaseReport& phase : lane.phases) phase.verdict = {.inconclusive = Inconclusive::no_ops};
+        for (PhaseReport& phase : lane.phases) {
+            std::erase_if(phase.verdict.findings,
+                          [](const Finding& finding) { return !holds_without_ops(finding.kind); });
+            phase.verdict = {.findings = std::move(phase.verdict.findings), .inconclusive = Inconclusive::no_ops};
+        }
         std::string note = fmt::format(
             "{} ran on {}, where nothing timed its ops. Their time shows as sync or host, and the op table has only "
             "those on the CPU. docs/gpus.md says how each kind of device is timed.",

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
-#include "analysis/findings/dominant_op.hpp"
-#include "analysis/findings/line_findings.hpp"
+#include "analysis/findings/machine.hpp"
+#include "analysis/findings/set_up.hpp"
+#include "analysis/findings/symptoms.hpp"
 
 namespace ptk {
 namespace {
 
 constexpr uint64_t fewest_timed_steps = 8;
+/// Fewer will do if they are this long in all, and have this many ops.
+constexpr int64_t shortest_run_ns = 100'000'000;
+constexpr uint64_t fewest_ops = 200;
 /// Of the time, for a finding to be worth telling.
 constexpr double least_share = 0.05;
 /// Of the events, or of the steps that were to be timed.
@@ -24,11 +28,26 @@ std::optional<Line> bound_of(const PhaseReport& phase) {
     return largest;
 }
 
-std::optional<Inconclusive> why_inconclusive(const PhaseReport& phase, bool lossy) {
+bool is_long_enough(const Catalog& catalog, const PhaseReport& phase) {
+    uint64_t ops = 0;
+    for (const SiteTotals& totals : phase.sites) ops += catalog.sites[totals.site].line == Line::op ? totals.count : 0;
+    return phase.timed_steps >= fewest_timed_steps || (phase.timed_wall_ns >= shortest_run_ns && ops >= fewest_ops);
+}
+
+/// A cause goes before a symptom unless that costs several times as much, and the machine goes before the set-up.
+double rank_of(const Finding& finding) {
+    const bool is_machine =
+        finding.kind >= FindingKind::too_many_threads && finding.kind <= FindingKind::cpu_contention;
+    return static_cast<double>(finding.recoverable_ns) * (is_machine                                  ? 4
+                                                          : finding.kind > FindingKind::between_steps ? 2
+                                                                                                      : 1);
+}
+
+std::optional<Inconclusive> why_inconclusive(const Catalog& catalog, const PhaseReport& phase, bool lossy) {
     const auto wanted = static_cast<double>(phase.timed_steps + phase.incomplete_steps);
     if (lossy || static_cast<double>(phase.incomplete_steps) > most_incomplete_steps * wanted)
         return Inconclusive::lossy;
-    if (phase.timed_steps < fewest_timed_steps || phase.timed_wall_ns <= 0) return Inconclusive::short_run;
+    if (!is_long_enough(catalog, phase) || phase.timed_wall_ns <= 0) return Inconclusive::short_run;
     if (phase.lines[Line::op] == 0) return Inconclusive::no_ops;
     return std::nullopt;
 }
@@ -46,27 +65,34 @@ bool is_lossy(const Summary& summary, uint64_t events) {
     return missing > most_lost_events || share(Loss::ring_overrun) > most_incomplete_steps;
 }
 
-Verdict judge(const Catalog& catalog, Phase phase, const PhaseReport& report, bool lossy) {
-    Verdict verdict{.bound = bound_of(report), .inconclusive = why_inconclusive(report, lossy)};
-    if (verdict.inconclusive && verdict.inconclusive != Inconclusive::no_ops) return verdict;
+Verdict judge(const Evidence& evidence, bool lossy) {
+    const PhaseReport& report = evidence.report;
+    Verdict verdict{.bound = bound_of(report), .inconclusive = why_inconclusive(evidence.catalog, report, lossy)};
+    const int64_t largest_ns = prorated(std::ranges::max(report.lines), report.wall_ns, report.timed_wall_ns);
+    verdict.bound_between = report.between_ns > (report.timed_wall_ns > 0 ? largest_ns : report.wall_ns);
+    const bool is_short = verdict.inconclusive == Inconclusive::short_run;
+    if (verdict.inconclusive == Inconclusive::lossy || report.timed_wall_ns <= 0 ||
+        (is_short && report.elapsed_ns() < shortest_run_ns)) {
+        return verdict;
+    }
 
-    verdict.findings = find_in_lines(catalog, report);
-    if (auto dominant = find_dominant_op(catalog, report)) verdict.findings.push_back(std::move(*dominant));
-    const auto share_of = [&](const Finding& finding) {
-        return static_cast<double>(finding.recoverable_ns) / static_cast<double>(report.timed_wall_ns);
-    };
+    check_machine(evidence, verdict);
+    check_set_up(evidence, verdict);
+    check_symptoms(evidence, verdict);
     std::erase_if(verdict.findings, [&](const Finding& finding) {
-        const bool may_be_ops = verdict.inconclusive && (finding.line == Line::host || finding.line == Line::sync);
-        return share_of(finding) < least_share || share_of(finding) >= 1 || may_be_ops;
+        const double share = static_cast<double>(finding.recoverable_ns) / evidence.timed_elapsed_ns();
+        return share < least_share || share >= 1;
     });
-    std::ranges::stable_sort(verdict.findings, std::greater{}, &Finding::recoverable_ns);
+    std::ranges::stable_sort(verdict.findings, std::greater{}, rank_of);
+    std::ranges::sort(verdict.checked);
+    verdict.checked.erase(std::ranges::unique(verdict.checked).begin(), verdict.checked.end());
 
     // The steps that were not timed are taken to be like those that were. Draft passes stay as they are.
-    const auto wall_ns = static_cast<double>(report.wall_ns);
-    const double elapsed_ns = wall_ns + static_cast<double>(report.draft_ns);
     for (Finding& finding : verdict.findings) {
-        finding.speedup = elapsed_ns / (elapsed_ns - share_of(finding) * wall_ns);
-        if (const auto rate = tokens_per_second(phase, report)) finding.tokens_per_second = *rate * finding.speedup;
+        finding.engine = evidence.engine;
+        finding.speedup = evidence.speedup_without(static_cast<double>(finding.recoverable_ns));
+        if (const auto rate = tokens_per_second(evidence.phase, report))
+            finding.tokens_per_second = *rate * finding.speedup;
     }
     return verdict;
 }

@@ -11,6 +11,7 @@
 
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/ledger/site_table.hpp"
+#include "analysis/ledger/workers.hpp"
 
 namespace ptk {
 
@@ -22,7 +23,10 @@ public:
     static constexpr std::string_view rest_name = "(other)";
 
     struct PhaseTotals {
+        /// Over all steps. The rest is over the timed ones.
+        int64_t between_ns = 0;
         uint64_t timed_steps = 0;
+        WorkerTimes workers;
         LineTimes lines{};
         uint64_t measured_lines = 0;
         SiteTable sites;
@@ -43,6 +47,7 @@ public:
 
 private:
     WindowTracker windows_;
+    WorkerTracker workers_;
     LedgerBuilder ledgers_;
     uint64_t steps_ = 0;
     Models models_;

@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/ledger/workers.hpp"
+
 namespace ptk {
 namespace {
 
@@ -46,6 +48,7 @@ Totals& Totals::operator+=(const Totals& other) {
     run_ns += other.run_ns;
     bytes += other.bytes;
     flops += other.flops;
+    barrier_ns += other.barrier_ns;
     return *this;
 }
 
@@ -66,6 +69,7 @@ void SiteTable::add(const Step& step, const Ledger& ledger) {
             call.bytes = step.shapes[event.shape].bytes;
             call.flops = step.shapes[event.shape].flops;
         }
+        call.barrier_ns = barrier_ns_of(event, ledger.shares[i]);
         rows_[row] += call;
     }
 }

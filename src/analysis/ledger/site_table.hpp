@@ -19,6 +19,8 @@ struct Totals {
     int64_t run_ns = 0;
     uint64_t bytes = 0;
     uint64_t flops = 0;
+    /// Of `total_ns`, what its workers spent at barriers.
+    int64_t barrier_ns = 0;
 
     Totals& operator+=(const Totals& other);
 };

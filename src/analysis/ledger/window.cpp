@@ -69,7 +69,8 @@ Window WindowTracker::next(const Catalog& catalog, const Step& step) {
     used_.clear();
 
     const int64_t begin_ns = std::max({step.begin_ns, lane_ends_[step.lane], queues_free_ns});
-    const Window window{std::min(begin_ns, end_ns), end_ns, std::min(begin_ns, end_ns) - step.begin_ns};
+    Window window{std::min(begin_ns, end_ns), end_ns, std::min(begin_ns, end_ns) - step.begin_ns};
+    window.between_ns = between_.before(catalog, step, window.begin_ns, window.end_ns);
     lane_ends_[step.lane] = std::max(lane_ends_[step.lane], end_ns);
     return window;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/ledger/between_steps.hpp"
 #include "trace/model.hpp"
 
 namespace ptk {
@@ -13,8 +14,11 @@ struct Window {
     int64_t end_ns = 0;
     /// From the step's begin mark to the window's start: the wait for earlier work.
     int64_t backlog_ns = 0;
+    /// Before the window and after the last one of its lane, while work was waiting (between_steps.hpp).
+    int64_t between_ns = 0;
 
     int64_t wall_ns() const { return end_ns - begin_ns; }
+    int64_t elapsed_ns() const { return wall_ns() + between_ns; }
     bool operator==(const Window&) const = default;
 };
 
@@ -44,6 +48,7 @@ private:
 
     static int64_t take_earlier_work(Queue& queue);
 
+    BetweenSteps between_;
     std::vector<int64_t> lane_ends_;
     std::vector<Queue> queues_;  ///< by track
     std::vector<uint32_t> used_;

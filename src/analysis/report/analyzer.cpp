@@ -28,24 +28,33 @@ std::optional<size_t> busiest_main_lane(const Report& report) {
 }  // namespace
 
 void Analyzer::on_step(const Catalog& catalog, const Step& step) {
-    StepRecord record = record_of(report_.total_steps++, step, windows_.next(catalog, step));
+    StepRecord record = record_of(report_.total_steps++, step, history_.windows.next(catalog, step));
     const BatchFacts batch = batch_facts_of(step);
     const uint64_t estimated_context = explainer_.next_context(step);
     record.context_is_known = batch.context != 0;
     record.context = record.context_is_known ? batch.context : estimated_context;
     devices_.add(catalog, step);
     requests_.add(catalog, step, record.window, options_.range.contains(record.index));
+    const CpuUse cpu_use = history_.workers.cpu_use(catalog, step, record.window);
+    // The time before a range's first step is outside the range.
+    if (record.index == options_.range.first && record.index != 0) record.window.between_ns = 0;
     if (!options_.range.contains(record.index)) {
+        between_events_.add_step(catalog, step.lane, record.window, nullptr);
         explainer_.skip(catalog, step, record);
         return;
     }
 
     const Ledger& ledger = ledgers_.build(catalog, step, record.window);
-    if (record.timed()) record.lines = ledger.lines;
+    if (record.timed()) {
+        record.lines = ledger.lines;
+        record.workers = history_.workers.split(catalog, step, ledger, cpu_use);
+    }
     LaneState& lane = lanes_[step.lane];
     add_to_phase(lane, step, record, ledger);
     lane.report.phases[index_of(step.phase)].output_is_bound |= (batch.bounds & bit_of(Bound::output_tokens)) != 0;
     lane.bounds |= batch.bounds;
+    lane.report.phases[index_of(step.phase)].cpu_use += cpu_use;
+    between_events_.add_step(catalog, step.lane, record.window, &lane.between_sites[index_of(step.phase)]);
     note_draft_time(catalog, lane, record);
     explainer_.add(catalog, step, record, ledger);
     if (options_.keep_detail && !report_.detail) report_.detail = {record, step, ledger};
@@ -56,7 +65,13 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
 
 void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord& record, const Ledger& ledger) {
     PhaseReport& phase = lane.report.phases[index_of(step.phase)];
-    ++phase.steps;
+    int64_t& first_begin_ns = lane.first_begin_ns[index_of(step.phase)];
+    if (phase.steps++ == 0) first_begin_ns = record.window.begin_ns;
+    phase.span_ns = std::max(phase.span_ns, record.window.end_ns - first_begin_ns);
+    phase.between_ns += record.window.between_ns;
+    for (const Mark& mark : step.marks) {
+        if (mark.kind == MarkKind::load) lane.report.load_ns = std::max<int64_t>(mark.values[0], 0);
+    }
     phase.input_tokens += step.input_tokens;
     phase.output_tokens += step.output_tokens;
     phase.wall_ns += record.window.wall_ns();
@@ -75,6 +90,7 @@ void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord&
     phase.timed_wall_ns += record.window.wall_ns();
     phase.lines += ledger.lines;
     phase.hidden += ledger.hidden;
+    phase.workers += record.workers;
     lane.seen_lines |= ledger.seen_lines;
     lane.sites[index_of(step.phase)].add(step, ledger);
 }
@@ -95,7 +111,8 @@ void Analyzer::note_draft_time(const Catalog& catalog, LaneState& lane, const St
 }
 
 void Analyzer::on_unattributed(const Catalog& catalog, const EventSet& events) {
-    windows_.add_unattributed(catalog, events);
+    history_.windows.add_unattributed(catalog, events);
+    between_events_.add_unattributed(events);
     requests_.add_unattributed(events);
     devices_.add(catalog, events);
     explainer_.add_unattributed(catalog, events);
@@ -128,6 +145,7 @@ void Analyzer::complete_phases(LaneState& lane,
         }
         if (phase.timed_steps != 0) phase.measured_lines = lane.seen_lines | process.measured_lines;
         phase.sites = lane.sites[i].rows();
+        phase.between_sites = lane.between_sites[i].rows();
 
         std::vector<int64_t> walls;
         walls.reserve(records[i].size());
@@ -166,7 +184,7 @@ Report Analyzer::finish() {
     flag_untimed_devices(report_);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
-    report_.origin_ns = windows_.origin_ns();
+    report_.origin_ns = history_.windows.origin_ns();
     note_unused_bandwidths(report_);
     return std::move(report_);
 }

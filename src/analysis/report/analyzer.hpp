@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/ledger/between_events.hpp"
 #include "analysis/report/explainer.hpp"
 #include "analysis/report/report.hpp"
 
@@ -34,7 +35,16 @@ struct AnalysisOptions {
 
 class Analyzer : public Sink {
 public:
-    explicit Analyzer(AnalysisOptions options = {}) : options_(std::move(options)) {}
+    /// What it must remember of earlier steps. With another analyzer's, it goes on where that one stopped.
+    struct History {
+        WindowTracker windows;
+        WorkerTracker workers;
+    };
+
+    explicit Analyzer(AnalysisOptions options = {}, History history = {})
+        : options_(std::move(options)), history_(std::move(history)) {}
+
+    const History& history() const { return history_; }
 
     void on_step(const Catalog& catalog, const Step& step) override;
     void on_unattributed(const Catalog& catalog, const EventSet& events) override;
@@ -47,6 +57,8 @@ private:
     struct LaneState {
         LaneReport report;
         std::array<SiteTable, phase_count> sites;
+        std::array<SiteTable, phase_count> between_sites;
+        std::array<int64_t, phase_count> first_begin_ns{};
         uint64_t seen_lines = 0;
         uint64_t bounds = 0;
         std::vector<bool> seen_counts;
@@ -66,7 +78,8 @@ private:
 
     AnalysisOptions options_;
     Report report_;
-    WindowTracker windows_;
+    History history_;
+    BetweenEvents between_events_;
     LedgerBuilder ledgers_;
     DeviceTracker devices_;
     Explainer explainer_;

@@ -68,7 +68,10 @@ void Explainer::complete(Report& report, uint32_t lane, Phase phase, std::span<c
     out.streaming = {state.reads.report(catalog, phase), state.storage[index_of(phase)].report(catalog, out),
                      state.experts.report(phase)};
     out.limit = limit_of(catalog, report.summary, out);
-    out.verdict = judge(catalog, phase, out, is_lossy(report.summary, events_));
+    const Lane& described = catalog.lanes[lane];
+    const EngineKind engine = engine_of(catalog, report.summary, described);
+    out.verdict =
+        judge({catalog, report.summary, described, engine, phase, out, steps}, is_lossy(report.summary, events_));
     if (const uint64_t dropped = state.experts.dropped(); dropped != 0) {
         uint64_t& loss = report.summary.losses["untracked_item"];
         loss = std::max(loss, dropped);

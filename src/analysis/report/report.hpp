@@ -11,6 +11,7 @@
 #include "analysis/ledger/devices.hpp"
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/ledger/site_table.hpp"
+#include "analysis/ledger/workers.hpp"
 #include "analysis/report/requests.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/streaming/streaming.hpp"
@@ -30,6 +31,7 @@ struct StepRecord {
     uint32_t output_tokens = 0;
     Window window;
     LineTimes lines{};  ///< all zero unless it is timed
+    WorkerTimes workers;
     /// The mean length of its sequences. Where the source does not say, the tokens that its lane has taken in since its
     /// latest prompt began stand for that.
     uint64_t context = 0;
@@ -77,6 +79,12 @@ struct PhaseReport {
     bool output_is_bound = false;
     /// The time of the draft passes that served these steps. It is in none of their windows.
     int64_t draft_ns = 0;
+    /// The time between these steps while work was waiting, and the spans and ops that fell in it.
+    int64_t between_ns = 0;
+    std::vector<SiteTotals> between_sites;
+    /// From the first one's begin to the last one's end, idle time included.
+    int64_t span_ns = 0;
+    CpuUse cpu_use;
     Quantiles step_ns;
     /// By index in Catalog::counts. Nothing for a count that was not measured.
     std::vector<std::optional<uint64_t>> counts;
@@ -88,6 +96,7 @@ struct PhaseReport {
     LineTimes lines{};
     LineTimes hidden{};
     uint64_t measured_lines = 0;
+    WorkerTimes workers;
     std::vector<SiteTotals> sites;
 
     Verdict verdict;
@@ -96,21 +105,36 @@ struct PhaseReport {
     std::optional<Limit> limit;
     std::optional<Overhead> overhead;
 
+    /// Adds only what its rate is made from.
+    void add_rate_of(const PhaseReport& other);
+    /// All that its tokens cost.
+    int64_t elapsed_ns() const { return wall_ns + between_ns + draft_ns; }
     bool measured(Line line) const { return (measured_lines & bit_of(line)) != 0; }
 };
 
 /// The tokens that a phase's rate and per-token figures count: those processed in a prefill, else those emitted.
 uint64_t tokens_of(Phase phase, const PhaseReport& report);
 
-/// Tokens over elapsed time, draft passes included. Nothing if there were no tokens.
+/// Tokens over elapsed time. Nothing if there were no tokens.
 std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report);
+
+/// The spans and ops that fell between its steps, largest first.
+std::vector<Row> between_rows(const Catalog& catalog, const PhaseReport& report);
+
+/// A part of the timed steps' time, as a share of that time and of the time between them.
+double share_of_time(const PhaseReport& report, int64_t timed_ns);
 
 struct LaneReport {
     uint32_t lane = 0;
     /// One with no steps did not occur.
     std::array<PhaseReport, phase_count> phases;
     std::optional<RequestReport> requests;
+    /// Loading its model, where that was seen.
+    int64_t load_ns = 0;
 };
+
+/// Those that occurred. First comes the one whose findings cost the most time, and otherwise the one that generates.
+std::vector<Phase> phases_by_loss(const LaneReport& lane);
 
 /// The events that belong to no step.
 struct Unattributed {

@@ -86,7 +86,7 @@ Bandwidth measure_bandwidth(unsigned cores, uint64_t memory_bytes) {
         const double seconds = std::chrono::duration<double>(times[pass + 1] - times[pass]).count();
         const double cpu_seconds = static_cast<double>(cpu_times[pass + 1] - cpu_times[pass]) / CLOCKS_PER_SEC;
         const auto rate = static_cast<uint64_t>(bytes_read / std::max(seconds, 1e-6));
-        if (rate > best.bytes_per_second) best = {rate, cpu_seconds < 0.7 * seconds * cores};
+        if (rate > best.bytes_per_second) best = {rate, cpu_seconds < 0.88 * seconds * cores};
     }
     return best;
 }

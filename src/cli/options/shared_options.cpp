@@ -52,7 +52,7 @@ Option grouping_option(ReportOptions& options) {
 }
 
 Option top_option(ReportOptions& options) {
-    return {"--top", "N", "Show N ops in each table, and every lane and phase in full",
+    return {"--top", "N", "Show N ops in each table, and all that --full shows",
             [&options](const std::string& text) { options.top = parse_number("--top", text); }};
 }
 
@@ -76,6 +76,10 @@ Option bandwidth_option(std::map<std::string, std::string>& facts) {
             .help = "The memory bandwidth of every device, or of one. This machine's is measured, and is called cpu",
             .take = take,
             .repeats = true};
+}
+
+Option full_option(ReportOptions& options) {
+    return flag("--full", options.full, "Show every lane, phase, setting, line and count, however small");
 }
 
 Option slow_option(ReportOptions& options) { return flag("--slow", options.slow, "Explain each of the slowest steps"); }

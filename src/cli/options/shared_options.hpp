@@ -28,6 +28,7 @@ Option top_option(ReportOptions& options);
 Option bandwidth_option(std::map<std::string, std::string>& facts);
 
 /// --slow and --reads
+Option full_option(ReportOptions& options);
 Option slow_option(ReportOptions& options);
 Option reads_option(ReportOptions& options);
 

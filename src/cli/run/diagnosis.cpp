@@ -10,10 +10,10 @@
 
 #include "cli/attach/attach.hpp"
 #include "cli/attach/probes.hpp"
-#include "cli/machine/processes.hpp"
 #include "core/segment/layout.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
+#include "trace/live/system/processes.hpp"
 
 namespace ptk {
 namespace {

@@ -46,11 +46,11 @@ void FlightRecorder::close_capture() {
 
 void FlightRecorder::add(const Step& step, const Window& window) {
     if (open_ && window.begin_ns > open_->first.end_ns + after_ns) close_capture();
-    if (window.wall_ns() > threshold_ns_) {
+    if (window.elapsed_ns() > threshold_ns_) {
         ++slow_steps_;
         if (!open_) open_ = Capture{.first = window};
-        if (window.wall_ns() > open_->slowest_ns) {
-            open_->slowest_ns = window.wall_ns();
+        if (window.elapsed_ns() > open_->slowest_ns) {
+            open_->slowest_ns = window.elapsed_ns();
             open_->slowest_index = steps_;
         }
     }

@@ -31,7 +31,7 @@ public:
     EngineView next(Engine& engine) {
         const Summary summary = engine.summary();
         on_summary(engine.catalog, summary);
-        Report report = std::exchange(analyzer_, new_analyzer())->finish();
+        Report report = std::exchange(analyzer_, new_analyzer(analyzer_->history()))->finish();
         const bool stale = report.lanes.empty();
         if (!stale) report_ = std::make_shared<Report>(std::move(report));
         EngineView view{engine.name, engine.gone_ns.has_value(),   sample(engine), report_,
@@ -41,8 +41,8 @@ public:
     }
 
 private:
-    static std::unique_ptr<Analyzer> new_analyzer() {
-        return std::make_unique<Analyzer>(AnalysisOptions{.most_records = 100'000});
+    static std::unique_ptr<Analyzer> new_analyzer(Analyzer::History history) {
+        return std::make_unique<Analyzer>(AnalysisOptions{.most_records = 100'000}, std::move(history));
     }
 
     Throughput sample(Engine& engine) {
@@ -53,7 +53,7 @@ private:
             earlier, earlier_ns == no_time ? 0 : static_cast<double>(sampled_ns_ - earlier_ns) / 1e9);
     }
 
-    std::unique_ptr<Analyzer> analyzer_ = new_analyzer();
+    std::unique_ptr<Analyzer> analyzer_ = new_analyzer({});
     std::shared_ptr<const Report> report_;
     Throughput totals_;
     int64_t sampled_ns_ = no_time;

@@ -69,6 +69,7 @@ Verb report_verb() {
                 flag("--steps", arguments->report.steps, "List every step too"),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
+                full_option(arguments->report),
                 slow_option(arguments->report),
                 reads_option(arguments->report),
                 flag("--experts", arguments->report.experts, "Show each layer's experts and cache hit rates"),

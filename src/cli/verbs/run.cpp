@@ -166,6 +166,7 @@ Verb run_verb() {
                 flag("--json", arguments->json, "Print the report as JSON"),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
+                full_option(arguments->report),
                 slow_option(arguments->report),
                 reads_option(arguments->report),
                 flag("--experts", arguments->report.experts, "Record the experts that ggml chooses, and show them"),

@@ -69,22 +69,24 @@ std::string_view read_small_file(const char* path, std::span<char> buffer) {
     return {buffer.data(), size};
 }
 
-unsigned allowed_cpus([[maybe_unused]] const char* process) {
+CpuSet allowed_cpus([[maybe_unused]] const char* process) {
 #ifdef __linux__
     const Undisturbed undisturbed;
     Path tasks{};
     std::snprintf(tasks.data(), tasks.size(), "%s/task", process);
     DIR* listing = opendir(tasks.data());
-    if (listing == nullptr) return 0;
+    if (listing == nullptr) return {};
     cpu_set_t all{};
     while (const dirent* entry = readdir(listing)) {
         const auto thread = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
         if (cpu_set_t own; thread > 0 && sched_getaffinity(thread, sizeof own, &own) == 0) CPU_OR(&all, &all, &own);
     }
     closedir(listing);
-    return static_cast<unsigned>(CPU_COUNT(&all));
+    CpuSet allowed;
+    for (size_t cpu = 0; cpu < allowed.size(); ++cpu) allowed[cpu] = CPU_ISSET(cpu, &all);
+    return allowed;
 #else
-    return 0;
+    return {};
 #endif
 }
 

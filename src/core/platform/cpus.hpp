@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <climits>
 #include <span>
 #include <string_view>
@@ -11,8 +12,10 @@ namespace ptk::platform {
 /// The start of a small file, followed by a NUL in `buffer`. Empty if it cannot be read.
 std::string_view read_small_file(const char* path, std::span<char> buffer);
 
-/// The CPUs that any of its threads may run on, or 0 if that cannot be read.
-unsigned allowed_cpus(const char* process);
+using CpuSet = std::bitset<1024>;
+
+/// The CPUs that any of its threads may run on. None if that cannot be read.
+CpuSet allowed_cpus(const char* process);
 
 struct CpuQuota {
     double cpus = 0;  ///< 0 for no quota

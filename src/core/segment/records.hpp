@@ -20,7 +20,7 @@ enum class RecordType : uint8_t {
     span_begin,  ///< id: site
     span_end,    ///< id: site. Ends the innermost open span of that site
     span_lap,    ///< id: the next site; aux: the index of the site that ends
-    node,        ///< id: site, or 0 after the last; aux: shape slot. An op that lasts until the next `node`
+    node,        ///< id: site, or 0 after the last; aux: node_aux(). An op that lasts until the next `node`
     shape,       ///< aux: the shape slot to fill; value: flops. Arguments: {bytes, extents 0-1}, {-, extents 2-3}
     interval,    ///< id: site; aux: flags; value: end. Arguments: perhaps {flops, -}; {step, begin}, {bytes, item + 1}
     step,        ///< id: lane; aux: StepAux. Arguments: {step, begin}, {input, output}, then {count id, amount}...
@@ -69,6 +69,9 @@ inline constexpr uint32_t interval_in_flight = 1;
 /// Shapes change with batch and context size, so they travel in the ring: a writer fills numbered slots, refers to
 /// them, and fills them again within every step. Slot 0 is no shape.
 inline constexpr uint32_t max_shape_slots = 4096;
+constexpr uint32_t node_aux(uint32_t shape_slot, uint8_t barrier_share) {
+    return shape_slot + barrier_share * max_shape_slots;
+}
 
 /// A site id holds its line plus one in the high 8 bits, and its index in the table in the rest. Index 0 stands for all
 /// names past the table's limit.

@@ -77,6 +77,7 @@ private:
                     header.text("count_" + catalog.counts[count]);
                 }
             }
+            header.word("between_ns");
         }
         for (const Kept& step : steps_) add_row(catalog, step);
     }
@@ -98,6 +99,7 @@ private:
             const bool watched = count < max_counts && (process.measured_counts & bit_of(count)) != 0;
             row.number(found == step.counts.end() ? 0 : found->value, watched || seen.counts.contains(count));
         }
+        row.number(record.window.between_ns);
     }
 
     std::deque<Kept> steps_;

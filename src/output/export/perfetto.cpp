@@ -31,7 +31,8 @@ private:
         arguments = {{"step", static_cast<int64_t>(record.index)},
                      {"input_tokens", int64_t{step.input_tokens}},
                      {"output_tokens", int64_t{step.output_tokens}},
-                     {"backlog_ns", record.window.backlog_ns}};
+                     {"backlog_ns", record.window.backlog_ns},
+                     {"between_ns", record.window.between_ns}};
         if (!step.timed()) arguments.push_back({"untimed", step.incomplete ? "incomplete" : "skipped by --every"});
         for (size_t line = 0; line < line_count; ++line) {
             if (record.lines[line] != 0) arguments.push_back({line_keys_[line], record.lines[line]});

@@ -8,6 +8,7 @@
 #include "output/html/assets.hpp"
 #include "output/html/json.hpp"
 #include "output/text/report.hpp"
+#include "output/words/units.hpp"
 
 namespace ptk {
 
@@ -118,10 +119,10 @@ std::string run_data(const PageSource& source, const Report& report, const KeptS
     std::vector<Wish> wishes;
     for (const LaneReport* lane : lanes) {
         Json json = lane_heading(report.catalog, lane->lane);
+        if (lane->load_ns != 0) json["settings"].push_back({"loaded in", duration_text(lane->load_ns)});
         if (lane->requests) json["requests"] = requests_data(*lane->requests);
-        for (const Phase phase : phases_by_weight) {
+        for (const Phase phase : phases_by_loss(*lane)) {
             const PhaseReport& totals = lane->phases[index_of(phase)];
-            if (totals.steps == 0) continue;
             const KeptPhase& steps = kept.of(lane->lane, phase);
             Json data = html::phase_json(report.catalog, phase, totals, steps, most_table_rows / lanes.size());
             data["steps"] = html::steps_json(records[{lane->lane, phase}]);

@@ -6,6 +6,7 @@
 
 #include "output/html/columns.hpp"
 #include "output/html/json.hpp"
+#include "output/words/advice.hpp"
 #include "output/words/findings.hpp"
 #include "output/words/units.hpp"
 
@@ -115,7 +116,7 @@ void add_verdict(Json& json, const Catalog& catalog, const PhaseReport& report) 
     for (const Finding& finding : report.verdict.findings) {
         json["findings"].push_back({{"line", place_of(finding.line)},
                                     {"title", title_of(finding)},
-                                    {"gain", "without it, " + gain_of(finding)},
+                                    {"gain", gain_of(finding)},
                                     {"evidence", shown(evidence_of(finding, report))},
                                     {"fix", fix_of(finding)}});
     }
@@ -124,6 +125,7 @@ void add_verdict(Json& json, const Catalog& catalog, const PhaseReport& report) 
                                              duration_text(static_cast<double>(step.typical_ns)), reason_of(step));
         json["slow"].push_back({{"index", step.index}, {"text", shown(text)}});
     }
+    if (report.workers.is_known()) json["remarks"].push_back("Workers: " + workers_text(report.workers));
     if (const std::string limit = limit_of(report); !limit.empty()) json["remarks"].push_back(limit);
     if (report.slow.trend) json["remarks"].push_back(shown(trend_text(*report.slow.trend)));
     if (report.overhead) json["remarks"].push_back(overhead_text(*report.overhead));
@@ -138,6 +140,9 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     const Quantiles& step = report.step_ns;
     json["step_ns"] = {{"p50", step.p50}, {"p90", step.p90}, {"p99", step.p99}, {"max", step.max}};
     json["wall_ns"] = report.wall_ns;
+    json["between_ns"] = report.between_ns;
+    json["between"] = between_text(catalog, report);
+    json["is_bound"] = report.output_is_bound && phase != Phase::prefill;
     json["draft_ns"] = report.draft_ns;
     json["backlog_ns"] = report.backlog_ns;
     json["timed_steps"] = report.timed_steps;

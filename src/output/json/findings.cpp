@@ -1,5 +1,6 @@
 #include "output/json/findings.hpp"
 
+#include "output/words/advice.hpp"
 #include "output/words/findings.hpp"
 
 namespace ptk {
@@ -23,10 +24,15 @@ Json finding_json(const Finding& finding, const PhaseReport& report) {
     json["recoverable_ns"] = finding.recoverable_ns;
     json["estimated"] = finding.estimated;
     json["speedup"] = finding.speedup;
+    if (finding.range) json["speedup_range"] = {finding.range->low, finding.range->high};
     set_known(json, "tokens_per_second", finding.tokens_per_second);
     json["title"] = title_of(finding);
     json["evidence"] = evidence_of(finding, report);
+    json["gain"] = gain_of(finding);
     json["fix"] = fix_of(finding);
+    json["arguments"] = arguments_of(finding);
+    json["worth_trying"] = finding.worth_trying;
+    if (finding.change) json["output_change"] = name_of(finding.change->effect);
     return json;
 }
 
@@ -119,6 +125,8 @@ void add_findings_json(Json& json, const PhaseReport& report) {
     verdict["cannot_tell"] = report.verdict.inconclusive ? Json(name_of(*report.verdict.inconclusive)) : Json();
     verdict["findings"] = Json::array();
     for (const Finding& finding : report.verdict.findings) verdict["findings"].push_back(finding_json(finding, report));
+    verdict["checked"] = Json::array();
+    for (const FindingKind kind : report.verdict.checked) verdict["checked"].push_back(name_of(kind));
     if (report.limit) {
         Json& limit = json["limit"];
         limit["bytes"] = report.limit->bytes;

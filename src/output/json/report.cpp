@@ -19,7 +19,19 @@ Json quantiles_json(const Quantiles& values) {
     return {{"p50", values.p50}, {"p90", values.p90}, {"p99", values.p99}, {"max", values.max}};
 }
 
-Json rows_json(const std::vector<Row>& rows) {
+void add_workers(Json& json, const WorkerTimes& workers) {
+    for (const auto& [state, ns] : worker_states(workers)) json["workers_ns"][state] = ns;
+}
+
+Json cpus_json(const CpuUse& use) {
+    Json json{{"threads", use.threads}, {"allowed", use.allowed}, {"running", use.running},
+              {"waiting", use.waiting}, {"stolen", use.stolen},   {"throttled", use.throttled},
+              {"others", use.others}};
+    if (use.quota > 0) json["quota"] = use.quota;
+    return json;
+}
+
+Json rows_json(const std::vector<Row>& rows, const WorkerTimes& workers = {}) {
     Json list = Json::array();
     for (const Row& row : rows) {
         Json& json = list.emplace_back();
@@ -31,6 +43,7 @@ Json rows_json(const std::vector<Row>& rows) {
         json["run_ns"] = row.run_ns;
         if (row.bytes != 0) json["bytes"] = row.bytes;
         if (row.flops != 0) json["flops"] = row.flops;
+        if (row.device == "cpu" && workers.is_known()) add_workers(json, workers.part(row.total_ns, row.barrier_ns));
     }
     return list;
 }
@@ -42,6 +55,8 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["output_tokens"] = report.output_tokens;
     if (report.output_is_bound) json["bounds"]["output_tokens"] = "upper";
     json["wall_ns"] = report.wall_ns;
+    json["between_ns"] = report.between_ns;
+    json["span_ns"] = report.span_ns;
     json["backlog_ns"] = report.backlog_ns;
     if (report.draft_ns != 0) json["draft_ns"] = report.draft_ns;
     if (const auto rate = tokens_per_second(phase, report)) json["tokens_per_second"] = *rate;
@@ -58,16 +73,21 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     for (size_t i = 0; i < line_count; ++i) {
         if (!report.measured(static_cast<Line>(i))) json["unmeasured"].push_back(line_names[i]);
     }
-    json["ops"] = rows_json(group_ops(catalog, report.sites, Grouping::op));
-    if (grouping != Grouping::op) json["grouped_ops"] = rows_json(group_ops(catalog, report.sites, grouping));
+    json["ops"] = rows_json(group_ops(catalog, report.sites, Grouping::op), report.workers);
+    if (grouping != Grouping::op)
+        json["grouped_ops"] = rows_json(group_ops(catalog, report.sites, grouping), report.workers);
     json["spans"] = rows_json(group_spans(catalog, report.sites));
+    json["between"] = rows_json(between_rows(catalog, report));
+    add_workers(json, report.workers);
+    if (report.cpu_use.ns > 0) json["cpus"] = cpus_json(report.cpu_use);
     if (const auto& overhead = report.overhead) {
         json["overhead"] = {{"pairs", overhead->pairs},
                             {"share", overhead->share.value},
                             {"low", overhead->share.low},
                             {"high", overhead->share.high}};
     }
-    json["verdict"]["bound"] = report.verdict.bound ? Json(name_of(*report.verdict.bound)) : Json();
+    const auto bound = report.verdict.bound_name();
+    json["verdict"]["bound"] = bound ? Json(*bound) : Json();
     add_findings_json(json, report);
     return json;
 }
@@ -98,6 +118,7 @@ Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping
     json["program"] = process.program;
     json["pid"] = process.pid;
     json["settings"] = described.settings;
+    if (lane.load_ns != 0) json["load_ns"] = lane.load_ns;
     if (lane.requests) json["requests"] = requests_json(*lane.requests);
     json["phases"] = Json::object();
     for (size_t i = 0; i < phase_count; ++i) {
@@ -144,6 +165,8 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     json["begin_ns"] = step.window.begin_ns - report.origin_ns;
     json["wall_ns"] = step.window.wall_ns();
     json["backlog_ns"] = step.window.backlog_ns;
+    json["between_ns"] = step.window.between_ns;
+    add_workers(json, step.workers);
     json["timed"] = step.timed();
     json["ledger_ns"] = lines_json(step.lines, step.timed() ? measured_lines : 0);
     if (report.detail) json["events"] = events_json(report.catalog, *report.detail);

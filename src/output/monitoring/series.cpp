@@ -15,6 +15,10 @@ constexpr Family ledger_family{"pertoken_ledger_ns", MetricKind::counter, "The t
 constexpr Family op_time_family{"pertoken_op_ns", MetricKind::counter, "Each op's part of the ledger's op line.",
                                 nanosecond_unit};
 constexpr Family op_calls_family{"pertoken_op_calls", MetricKind::counter, "Ops that ran in fully timed steps."};
+constexpr Family between_family{"pertoken_between_steps_ns", MetricKind::counter,
+                                "Time between steps while work was waiting.", nanosecond_unit};
+constexpr Family workers_family{"pertoken_worker_ns", MetricKind::counter,
+                                "The time of ops on the CPU, by what their threads were doing.", nanosecond_unit};
 
 }  // namespace
 
@@ -43,6 +47,10 @@ void add_analysis_series(SeriesBuilder& out, const Catalog& catalog, RunningTota
                 if ((each.measured_lines & bit_of(line)) == 0 && each.lines[line] == 0) continue;
                 out.add(ledger_family, {model, role, phase, {"line", line_names[line]}},
                         static_cast<uint64_t>(each.lines[line]));
+            }
+            out.add(between_family, {model, role, phase}, static_cast<uint64_t>(each.between_ns));
+            for (const auto& [state, ns] : worker_states(each.workers)) {
+                out.add(workers_family, {model, role, phase, {"state", state}}, static_cast<uint64_t>(ns));
             }
             for (const Row& op : totals.ops(catalog, each)) {
                 const std::initializer_list<Label> labels{model, role, phase, {"op", op.name}, {"device", op.device}};

@@ -42,11 +42,9 @@ std::string_view state_of(const EngineView& engine) {
            : engine.stale && !engine.in_step && engine.rates.output_tokens == 0 ? "idle"
                                                                                 : "busy";
 }
-std::string_view bound_of(const PhaseReport& report) {
-    return report.verdict.bound ? name_of(*report.verdict.bound) : "unknown";
-}
+std::string_view bound_of(const PhaseReport& report) { return report.verdict.bound_name().value_or("unknown"); }
 
-/// The lines side by side. Without colour, each is drawn with its initial.
+/// The lines side by side. Without colour, each is drawn with its initial. Dots are the time between steps.
 std::string ledger_bar(const PhaseReport& report, size_t width, const Terminal& terminal) {
     std::string out;
     int64_t sum_ns = 0;
@@ -54,13 +52,12 @@ std::string ledger_bar(const PhaseReport& report, size_t width, const Terminal& 
     if (report.timed_wall_ns <= 0) return out;
     for (const Line line : lines_by_rank) {
         sum_ns += report.lines[line];
-        const long end = std::lround(static_cast<double>(sum_ns) / static_cast<double>(report.timed_wall_ns) *
-                                     static_cast<double>(width));
+        const long end = std::lround(share_of_time(report, sum_ns) * static_cast<double>(width));
         std::string part;
         for (; drawn < end; ++drawn) part += terminal.colour ? "█" : name_of(line).substr(0, 1);
         if (!part.empty()) out += terminal.coloured(line, part);
     }
-    return out;
+    return out + std::string(width - std::min(width, static_cast<size_t>(drawn)), '.');
 }
 
 std::string overview(const std::vector<EngineView>& engines, const Terminal& terminal) {
@@ -167,8 +164,15 @@ std::string top_line(const EngineView& engine) {
                        static_cast<double>(report.step_ns.p50) / 1e6, static_cast<double>(report.step_ns.p99) / 1e6);
     for (const Line line : lines_by_rank) {
         if (report.lines[line] == 0) continue;
-        out += fmt::format(" {}={:.1f}%", name_of(line),
-                           100 * static_cast<double>(report.lines[line]) / static_cast<double>(report.timed_wall_ns));
+        out += fmt::format(" {}={:.1f}%", name_of(line), 100 * share_of_time(report, report.lines[line]));
+    }
+    if (report.between_ns != 0) {
+        out += fmt::format(" between_steps={:.1f}%", 100 * static_cast<double>(report.between_ns) /
+                                                         static_cast<double>(report.wall_ns + report.between_ns));
+    }
+    for (const auto& [state, ns] : worker_states(report.workers)) {
+        out += fmt::format(" {}={:.1f}%", state,
+                           100 * static_cast<double>(ns) / static_cast<double>(report.workers.op_ns));
     }
     const std::vector<Row> ops = group_ops(engine.report->catalog, report.sites, Grouping::op);
     if (!ops.empty()) out += " top_op=" + quoted_text(ops.front().name);

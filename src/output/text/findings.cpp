@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "output/text/phase.hpp"
+#include "output/words/advice.hpp"
 #include "output/words/findings.hpp"
 #include "output/words/units.hpp"
 
@@ -47,14 +48,13 @@ std::string findings_text(const PhaseReport& report, const ReportOptions& option
     size_t rank = 0;
     for (const Finding& finding : report.verdict.findings) {
         const std::string label = fmt::format("fix {}", ++rank);
-        out += labelled(terminal, label,
-                        fmt::format("{}; without it, {}", terminal.bold(title_of(finding)), gain_of(finding)));
-        if (rank > findings_in_full && !options.top) continue;
+        out += labelled(terminal, label, fmt::format("{}; {}", terminal.bold(title_of(finding)), gain_of(finding)));
+        if (rank > findings_in_full && !options.shows_all()) continue;
         out += labelled(terminal, "", printable(evidence_of(finding, report)));
-        out += labelled(terminal, "", terminal.dim(fix_of(finding)));
+        out += labelled(terminal, "", fix_of(finding));
     }
     // The verdict's own line has said so where nothing was timed.
-    const bool said = report.timed_steps == 0 || (!report.verdict.bound && report.verdict.findings.empty());
+    const bool said = report.timed_steps == 0 || (!report.verdict.bound_name() && report.verdict.findings.empty());
     const std::string conclusion = said ? "" : conclusion_of(report);
     return conclusion.empty() ? out : out + labelled(terminal, "", conclusion);
 }

@@ -16,9 +16,7 @@ std::string per_step(const PhaseReport& report, int64_t ns) {
     return duration_text(static_cast<double>(ns) / static_cast<double>(report.timed_steps));
 }
 
-std::string share_text(const PhaseReport& report, int64_t ns) {
-    return percent_text(static_cast<double>(ns), static_cast<double>(report.timed_wall_ns));
-}
+std::string share_text(const PhaseReport& report, int64_t ns) { return percent_text(share_of_time(report, ns), 1); }
 
 std::string latency_text(const PhaseReport& report, const Terminal& terminal) {
     std::string line = quantiles_text(report.step_ns);
@@ -75,38 +73,51 @@ std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal
     if (rate)
         text += (at_most ? ", at most " : ", ") + counted(tokens_of(phase, report), "token") +
                 (phase == Phase::mixed ? " out" : "");
-    text += " in " + duration_text(report.wall_ns);
+    text += " in " + duration_text(report.wall_ns + report.between_ns);
+    if (phase == Phase::other && report.steps > 1) text += ", of " + duration_text(report.span_ns) + " elapsed";
     if (report.draft_ns != 0) text += " + " + duration_text(report.draft_ns) + " of drafting";
     if (rate) text += ": " + terminal.bold(three_digits(*rate) + " tokens/s");
     return terminal.bold(fmt::format("{:<13}", name_of(phase))) + text + '\n';
 }
 
-std::string ledger_text(const PhaseReport& report, const Terminal& terminal) {
+std::string ledger_text(const Catalog& catalog, const PhaseReport& report, bool in_full, const Terminal& terminal) {
     if (report.timed_steps == 0) return "";
+    const double least_share = in_full ? 0 : 0.005;
     Rows rows;
     std::vector<std::string> hidden;
     std::vector<std::string_view> unused;
     std::vector<std::string_view> unmeasured;
     for (const Line line : lines_by_rank) {
-        if (report.hidden[line] != 0)
+        const double part = share_of_time(report, report.lines[line]);
+        if (report.hidden[line] != 0 && share_of_time(report, report.hidden[line]) >= least_share)
             hidden.push_back(fmt::format("{} {}", name_of(line), per_step(report, report.hidden[line])));
         if (!report.measured(line)) {
             unmeasured.push_back(name_of(line));
         } else if (report.lines[line] == 0) {
             unused.push_back(name_of(line));
-        } else {
-            const double part = static_cast<double>(report.lines[line]) / static_cast<double>(report.timed_wall_ns);
+        } else if (part >= least_share) {
             rows.push_back({fmt::format("{:<9}", name_of(line)), per_step(report, report.lines[line]),
                             share_text(report, report.lines[line]), terminal.coloured(line, bar(part, 32))});
         }
     }
+    const int64_t between_ns = prorated(report.between_ns, report.timed_wall_ns, report.wall_ns);
+    const bool shows_between = between_ns != 0 && share_of_time(report, between_ns) >= least_share;
+    if (shows_between) {
+        rows.push_back({fmt::format("{:<9}", "between"),
+                        duration_text(report.between_ns / static_cast<int64_t>(report.steps)),
+                        share_text(report, between_ns), terminal.dim(bar(share_of_time(report, between_ns), 32))});
+    }
     std::vector<std::string> rest;
-    if (!unused.empty()) rest.push_back(fmt::format("none in {}", fmt::join(unused, ", ")));
+    if (!unused.empty() && in_full) rest.push_back(fmt::format("none in {}", fmt::join(unused, ", ")));
     if (!unmeasured.empty()) rest.push_back(fmt::format("not measured: {}", fmt::join(unmeasured, ", ")));
     std::string out = table(rows, "lrrl", 2);
+    if (const std::string names = shows_between ? between_text(catalog, report) : ""; !names.empty()) {
+        out += labelled(terminal, "", "between steps: " + names);
+    }
     if (!rest.empty()) out += labelled(terminal, "", terminal.dim(fmt::format("{}", fmt::join(rest, "; "))));
     if (!hidden.empty())
         out += labelled(terminal, "hidden", fmt::format("{} (overlapped, so free)", fmt::join(hidden, ", ")));
+    if (report.workers.is_known()) out += labelled(terminal, "workers", workers_text(report.workers));
     return out;
 }
 
@@ -127,17 +138,17 @@ std::string counts_text(const Catalog& catalog, const PhaseReport& report, uint6
 std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& report, const ReportOptions& options,
                        const Terminal& terminal) {
     const size_t usual = options.grouping == Grouping::layer ? SIZE_MAX : options.grouping == Grouping::op ? 3 : 12;
-    std::string out = phase_heading(phase, report, terminal) + latency_text(report, terminal);
-    out += ledger_text(report, terminal);
-    out += counts_text(catalog, report, tokens_of(phase, report), terminal);
+    std::string out = phase_heading(phase, report, terminal);
+    out += labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
+    out += findings_text(report, options, terminal) + latency_text(report, terminal);
+    out += ledger_text(catalog, report, options.shows_all(), terminal);
+    if (options.shows_all()) out += counts_text(catalog, report, tokens_of(phase, report), terminal);
     out += ops_text(catalog, report, options.grouping, options.top.value_or(usual), terminal);
     if (report.overhead) out += labelled(terminal, "overhead", overhead_text(*report.overhead));
     // Arithmetic bounds a prefill long before the memory does.
-    if (phase != Phase::prefill || options.top) out += limit_text(report, terminal);
+    if (phase != Phase::prefill || options.shows_all()) out += limit_text(report, terminal);
     out += streaming_text(phase, report, options, terminal);
-    out += slow_text(report, options, terminal);
-    out += labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
-    return out + findings_text(report, options, terminal);
+    return out + slow_text(report, options, terminal);
 }
 
 }  // namespace ptk

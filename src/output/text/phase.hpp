@@ -18,8 +18,8 @@ std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal
 std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& report, const ReportOptions& options,
                        const Terminal& terminal);
 
-/// The ledger as bars, per step, with what was hidden and what was not measured.
-std::string ledger_text(const PhaseReport& report, const Terminal& terminal);
+/// The ledger as bars, per step, with the time between steps, what was hidden and what was not measured.
+std::string ledger_text(const Catalog& catalog, const PhaseReport& report, bool in_full, const Terminal& terminal);
 
 /// The counts that are not zero, per token or else per step.
 std::string counts_text(const Catalog& catalog, const PhaseReport& report, uint64_t tokens, const Terminal& terminal);

@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <tuple>
+
 #include "output/text/metrics.hpp"
 #include "output/text/phase.hpp"
 #include "output/text/requests.hpp"
@@ -13,8 +17,13 @@ namespace {
 
 /// More lanes than this are listed in brief, all but the main one.
 constexpr size_t most_lanes_in_full = 4;
+/// So is a phase with less than one part in this many of its lane's time.
+constexpr int64_t parts_of_minor = 20;
 
-std::string lane_heading(const Report& report, const LaneReport& lane, const Terminal& terminal) {
+/// A prebuilt engine has some twenty settings, of which these say most about its speed.
+constexpr std::array<std::string_view, 4> leading_settings{"device", "layers_offloaded", "threads", "weight_type"};
+
+std::string lane_heading(const Report& report, const LaneReport& lane, bool in_full, const Terminal& terminal) {
     const Lane& described = report.catalog.lanes[lane.lane];
     const std::string& program = report.catalog.processes[described.process].program;
     std::vector<std::string> parts;
@@ -23,25 +32,35 @@ std::string lane_heading(const Report& report, const LaneReport& lane, const Ter
     if (described.role == Role::draft) parts.emplace_back("draft");
     if (!described.group.empty())
         parts.push_back(fmt::format("rank {} of {}", described.rank, printable(described.group)));
-    for (const auto& [name, value] : described.settings) parts.push_back(printable(name) + '=' + printable(value));
+    for (const auto& [name, value] : described.settings) {
+        const bool leads = std::ranges::find(leading_settings, name) != leading_settings.end() && value != "0";
+        if (in_full || leads || described.settings.size() <= 2 * leading_settings.size())
+            parts.push_back(printable(name) + '=' + printable(value));
+    }
     const std::string name = terminal.bold(printable(described.model.empty() ? program : described.model));
-    return terminal.wrapped("", parts.empty() ? name : fmt::format("{} ({})", name, fmt::join(parts, ", ")));
+    const std::string loading = lane.load_ns != 0 ? ", loaded in " + duration_text(lane.load_ns) : "";
+    return terminal.wrapped("",
+                            (parts.empty() ? name : fmt::format("{} ({})", name, fmt::join(parts, ", "))) + loading);
 }
 
 std::string lane_text(const Report& report, size_t index, const ReportOptions& options, const Terminal& terminal) {
     const LaneReport& lane = report.lanes[index];
     const bool in_full =
-        options.top || index == report.main_lane ||
+        options.shows_all() || index == report.main_lane ||
         (report.lanes.size() <= most_lanes_in_full && report.catalog.lanes[lane.lane].role == Role::main);
     bool only_other = true;
     for (size_t i = 0; i < phase_count; ++i) only_other &= lane.phases[i].steps == 0 || i == index_of(Phase::other);
 
-    std::string out = lane_heading(report, lane, terminal);
+    int64_t all_ns = 0;
+    for (size_t i = 0; i < phase_count; ++i) all_ns += i != index_of(Phase::other) ? lane.phases[i].elapsed_ns() : 0;
+
+    std::string out = lane_heading(report, lane, options.shows_all(), terminal);
     std::string brief;
-    for (size_t i = 0; i < phase_count; ++i) {
-        const auto phase = static_cast<Phase>(i);
-        if (lane.phases[i].steps == 0) continue;
-        if (in_full && (phase != Phase::other || only_other || options.top)) {
+    for (const Phase phase : phases_by_loss(lane)) {
+        const size_t i = index_of(phase);
+        const bool is_minor =
+            phase == Phase::other ? !only_other : lane.phases[i].elapsed_ns() < all_ns / parts_of_minor;
+        if (in_full && (!is_minor || options.shows_all() || (phase != Phase::other && options.asks_for_more()))) {
             out += '\n' + phase_text(report.catalog, phase, lane.phases[i], options, terminal);
         } else {
             brief += phase_heading(phase, lane.phases[i], terminal);
@@ -49,6 +68,38 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
     }
     if (in_full && lane.requests) out += '\n' + requests_text(*lane.requests, terminal);
     return out + (in_full && !brief.empty() ? "\n" : "") + brief;
+}
+
+/// A program that makes a context for each request has many lanes that differ in nothing. They get one summary, and the
+/// main lane stands for them below it.
+std::vector<std::string> lanes_text(const Report& report, const ReportOptions& options, const Terminal& terminal) {
+    const auto kind_of = [&](const LaneReport& lane) {
+        const Lane& described = report.catalog.lanes[lane.lane];
+        return std::tie(described.model, described.role, described.group, described.rank, described.settings);
+    };
+    std::map<decltype(kind_of(LaneReport{})), std::vector<const LaneReport*>> kinds;
+    for (const LaneReport& lane : report.lanes) kinds[kind_of(lane)].push_back(&lane);
+    std::vector<std::string> sections;
+    for (size_t i = 0; i < report.lanes.size(); ++i) {
+        const std::vector<const LaneReport*>& like = kinds[kind_of(report.lanes[i])];
+        const bool is_summed = like.size() > most_lanes_in_full && !options.shows_all();
+        if (is_summed && like.front() == &report.lanes[i]) {
+            LaneReport sum;
+            for (const LaneReport* lane : like) {
+                for (size_t phase = 0; phase < phase_count; ++phase) sum.phases[phase].add_rate_of(lane->phases[phase]);
+            }
+            const Lane& described = report.catalog.lanes[like.front()->lane];
+            const std::string& name =
+                described.model.empty() ? report.catalog.processes[described.process].program : described.model;
+            std::string text = terminal.wrapped("", fmt::format("{}, {} like lanes in all (--full shows each)",
+                                                                terminal.bold(printable(name)), like.size()));
+            for (const Phase phase : phases_by_loss(sum))
+                text += phase_heading(phase, sum.phases[index_of(phase)], terminal);
+            sections.push_back(std::move(text));
+        }
+        if (!is_summed || i == report.main_lane) sections.push_back(lane_text(report, i, options, terminal));
+    }
+    return sections;
 }
 
 std::string devices_text(const Report& report, const Terminal& terminal) {
@@ -95,10 +146,10 @@ std::vector<std::string> notes_of(const Report& report) {
 std::string text_report(const Report& report, const ReportOptions& options, const Terminal& terminal) {
     std::vector<std::string> sections;
     if (report.detail) {
-        sections.push_back(lane_heading(report, report.lanes.front(), terminal));
+        sections.push_back(lane_heading(report, report.lanes.front(), true, terminal));
         sections.push_back(step_detail_text(report, terminal));
     } else {
-        for (size_t i = 0; i < report.lanes.size(); ++i) sections.push_back(lane_text(report, i, options, terminal));
+        sections = lanes_text(report, options, terminal);
         if (options.steps) sections.push_back(step_list_text(report, terminal));
         sections.push_back(devices_text(report, terminal));
         sections.push_back(metrics_text(report.summary.metrics, options, terminal));

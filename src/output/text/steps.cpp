@@ -19,6 +19,7 @@ std::string why_untimed(const StepRecord& step) {
 std::string step_list_text(const Report& report, const Terminal& terminal) {
     Rows rows{{"step", "lane", "phase", "in", "out", "wall"}};
     for (const Line line : lines_by_rank) rows[0].emplace_back(name_of(line));
+    rows[0].emplace_back("between");
     rows[0].emplace_back("");
     for (const StepRecord& step : report.steps) {
         rows.push_back({std::to_string(step.index), std::to_string(step.lane), std::string{name_of(step.phase)},
@@ -27,11 +28,12 @@ std::string step_list_text(const Report& report, const Terminal& terminal) {
         for (const Line line : lines_by_rank) {
             rows.back().push_back(step.lines[line] != 0 ? duration_text(step.lines[line]) : "");
         }
+        rows.back().push_back(step.window.between_ns != 0 ? duration_text(step.window.between_ns) : "");
         rows.back().push_back(why_untimed(step));
     }
     return report.steps.empty()
                ? ""
-               : headed_table(std::move(rows), "rrlrrr" + std::string(line_count, 'r') + 'l', 2, terminal);
+               : headed_table(std::move(rows), "rrlrrr" + std::string(line_count, 'r') + "rl", 2, terminal);
 }
 
 std::string step_detail_text(const Report& report, const Terminal& terminal) {
@@ -42,7 +44,7 @@ std::string step_detail_text(const Report& report, const Terminal& terminal) {
         fmt::format("{}{}, {} in and {} out, {}{}\n", terminal.bold(fmt::format("step {:<8}", record.index)),
                     name_of(record.phase), counted(record.input_tokens, "token"), record.output_tokens,
                     duration_text(record.window.wall_ns()), record.timed() ? "" : ", " + why_untimed(record));
-    out += ledger_text(phase, terminal) + counts_text(catalog, phase, 0, terminal);
+    out += ledger_text(catalog, phase, true, terminal) + counts_text(catalog, phase, 0, terminal);
     if (step.events.empty()) return out;
 
     Rows rows{{"start µs", "time", "where", "line", "name", "layer", "tensor", "weight", "type", "shape", "bytes"}};

@@ -1,6 +1,6 @@
 #include "output/words/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -14,24 +14,33 @@ struct Words {
     std::string_view title;
     /// What Finding::per_step counts.
     std::string_view counted;
-    std::string_view fix;
+    /// In the list of what was checked. Kinds that follow each other may share one.
+    std::string_view check;
 };
 
+/// By FindingKind.
 constexpr std::array<Words, finding_names.size()> words{{
-    {"slower than the sum of its kernels", "dispatches",
-     "Build the graph or command buffers once and replay them, or encode the next step while this one runs."},
-    {"too many syncs", "waits", "Queue the whole step and wait once, for the result that the host needs."},
-    {"too many commits", "commits", "Put many ops in each command buffer or graph launch."},
-    {"gaps between ops", "barriers", "Fuse small ops, and drop barriers between ops that do not depend on each other."},
-    {"cold allocations", "allocations", "Allocate once for the largest size, or keep freed buffers in a pool."},
-    {"read-backs and uploads", "copies",
-     "Keep tensors on the device, copy only what the host uses, and overlap the copy with ops."},
-    {"waiting for weights", "waits", "Prefetch the next layer's weights while this one runs, or cache more of them."},
-    {"slow sampling", "", "Cut to the top candidates before sorting or normalising, or sample on the device."},
-    {"host time", "", "Move this work off the token's path. Put spans around it, or use a CPU profiler, to find it."},
-    {"waiting for other devices", "collectives", "Overlap collectives with ops, and even out the ranks' work."},
-    {"one op dominates", "calls", "Tune that kernel, or give it less to read: a smaller type or fewer rows."},
-    {"a recurring stall", "", "Move it to another thread, or spread it over the steps."},
+    {"slower than the sum of its kernels", "dispatches", "the ledger's lines"},
+    {"too many syncs", "waits", "the ledger's lines"},
+    {"too many commits", "commits", "the ledger's lines"},
+    {"gaps between ops", "barriers", "the ledger's lines"},
+    {"cold allocations", "allocations", "the ledger's lines"},
+    {"read-backs and uploads", "copies", "the ledger's lines"},
+    {"waiting for weights", "waits", "the ledger's lines"},
+    {"slow sampling", "", "the ledger's lines"},
+    {"host time", "", "the ledger's lines"},
+    {"waiting for other devices", "collectives", "the ledger's lines"},
+    {"one op dominates", "calls", "single ops"},
+    {"a recurring stall", "", "stalls"},
+    {"time between steps", "", "time between steps"},
+    {"too many threads", "", "threads"},
+    {"too few threads", "", "threads"},
+    {"waiting for a CPU", "", "contention"},
+    {"a build without this CPU's vector instructions", "", "vector instructions"},
+    {"no KV cache", "", "the KV cache"},
+    {"layers left on the CPU", "", "offloading"},
+    {"slow attention", "", "attention"},
+    {"small prompt batches", "", "batch size"},
 }};
 
 std::string time_text(int64_t ns) { return duration_text(static_cast<double>(ns)); }
@@ -40,9 +49,7 @@ std::string each_step(const PhaseReport& phase, int64_t ns) {
     return duration_text(static_cast<double>(ns) / static_cast<double>(phase.timed_steps));
 }
 
-std::string share(const PhaseReport& phase, int64_t ns) {
-    return percent_text(static_cast<double>(ns), static_cast<double>(phase.timed_wall_ns));
-}
+std::string share(const PhaseReport& phase, int64_t ns) { return percent_text(share_of_time(phase, ns), 1); }
 
 bool is_paging(const Finding& finding) { return finding.kind == FindingKind::weights && finding.estimated; }
 
@@ -61,14 +68,60 @@ std::string place_of(const SlowStep& step) {
     return text;
 }
 
+std::string checks_text(const PhaseReport& phase) {
+    std::vector<std::string_view> checks;
+    for (const FindingKind kind : phase.verdict.checked) checks.push_back(words[index_of(kind)].check);
+    checks.erase(std::ranges::unique(checks).begin(), checks.end());
+    std::string text = fmt::format("Checked: {}.", fmt::join(checks, ", "));
+    if (phase.cpu_use.ns <= 0) text += " Not checked: threads and contention, which this input does not show.";
+    if (phase.limit && phase.limit->least_ns <= phase.limit->op_ns) {
+        return text + fmt::format(" The ops run at {} of the memory's limit.",
+                                  percent_text(static_cast<double>(phase.limit->least_ns),
+                                               static_cast<double>(phase.limit->op_ns)));
+    }
+    return text + " How far the ops are from their limit is not known.";
+}
+
 /// Slow steps that share no cause in the program make no finding, however much they lost.
 std::string nothing_to_fix(const PhaseReport& phase) {
     constexpr int64_t parts_worth_telling = 20;
     std::string text = "nothing to fix here but the ops";
-    if (phase.slow.count == 0 || phase.slow.extra_ns < phase.wall_ns / parts_worth_telling) return text;
-    return text +
-           fmt::format(", though {} lost {} of the time", counted(phase.slow.count, "slow step"),
-                       percent_text(static_cast<double>(phase.slow.extra_ns), static_cast<double>(phase.wall_ns)));
+    if (phase.slow.count != 0 && phase.slow.extra_ns >= phase.wall_ns / parts_worth_telling) {
+        text += fmt::format(", though {} lost {} of the time", counted(phase.slow.count, "slow step"),
+                            percent_text(static_cast<double>(phase.slow.extra_ns), static_cast<double>(phase.wall_ns)));
+    }
+    return text + ". " + checks_text(phase);
+}
+
+std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
+    const CpuUse& use = phase.cpu_use;
+    const auto threads = [&] { return counted(static_cast<uint64_t>(finding.has), "thread"); };
+    switch (finding.kind) {
+        case FindingKind::too_many_threads:
+            return fmt::format(
+                "{} share the {} that {} allows", threads(),
+                use.usable() == 1 ? "1 CPU" : amount_text(use.usable()) + " CPUs",
+                use.quota > 0 && use.quota < use.allowed ? "the quota" : "the machine or the affinity mask");
+        case FindingKind::too_few_threads:
+            return fmt::format("{} on {:.0f} usable cores, and the rest lay idle", threads(), finding.wants);
+        case FindingKind::cpu_contention:
+            return fmt::format("{} of the time was lost with no CPU to run on; {} took it",
+                               percent_text(finding.has, 1),
+                               finding.subject.empty() ? "other work" : "mostly " + finding.subject);
+        case FindingKind::instruction_set:
+            return fmt::format("the CPU has {}, and this build does not use it", finding.subject);
+        case FindingKind::no_cache:
+            return fmt::format("each step takes in its whole context again, {:.0f} tokens for each new one",
+                               finding.has);
+        case FindingKind::layers_on_cpu:
+            return fmt::format("{:.0f} of {:.0f} layers run on the CPU, beside {}", finding.wants - finding.has,
+                               finding.wants, finding.subject);
+        case FindingKind::attention:
+            return fmt::format("attention takes {} a step ({})", each_step(phase, finding.subject_ns),
+                               share(phase, finding.subject_ns));
+        default:
+            return fmt::format("the weights are read again for every {:.0f} tokens of the prompt", finding.has);
+    }
 }
 
 }  // namespace
@@ -77,13 +130,8 @@ std::string_view title_of(const Finding& finding) {
     return is_slow_wait(finding) ? "slow syncs" : words[index_of(finding.kind)].title;
 }
 
-std::string_view fix_of(const Finding& finding) {
-    if (is_paging(finding)) return "Make the model fit in memory: free some, lock it there, or use a smaller type.";
-    if (is_slow_wait(finding)) return "Poll instead of sleeping, or queue the next step before waiting for this one.";
-    return words[index_of(finding.kind)].fix;
-}
-
 std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
+    if (finding.kind > FindingKind::between_steps) return cause_evidence(finding, phase);
     const std::string cost =
         fmt::format("{} a step ({})", each_step(phase, finding.recoverable_ns), share(phase, finding.recoverable_ns));
     const double per_step = finding.per_step.value_or(0);
@@ -103,7 +151,8 @@ std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
                            duration_text(static_cast<double>(finding.recoverable_ns) / steps),
                            finding.subject.empty() ? name_of(finding.line) : finding.subject, cost);
     }
-    std::string text = cost + " with no op running";
+    std::string text =
+        cost + (finding.kind == FindingKind::between_steps ? " while work was waiting" : " with no op running");
     if (per_step > 0)
         text += fmt::format(", {} {} a step", amount_text(per_step), words[index_of(finding.kind)].counted);
     if (!finding.subject.empty()) {
@@ -113,12 +162,54 @@ std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
 }
 
 std::string gain_of(const Finding& finding) {
-    const std::string gain = fmt::format("{:+.0f}%", 100 * (finding.speedup - 1));
-    return finding.tokens_per_second ? fmt::format("{} tokens/s ({})", three_digits(*finding.tokens_per_second), gain)
-                                     : gain;
+    const auto gain = [](double speedup) { return fmt::format("{:+.0f}%", 100 * (speedup - 1)); };
+    const auto rate = [&](double speedup) {
+        return three_digits(finding.tokens_per_second.value_or(0) / finding.speedup * speedup);
+    };
+    if (finding.range && finding.range->low <= 1 && finding.worth_trying) return "only a trial can tell the gain";
+    if (finding.range) {
+        const auto [low, high] = *finding.range;
+        const std::string gains = gain(low) + " to " + gain(high);
+        return "without it, " + (finding.tokens_per_second
+                                     ? fmt::format("{} to {} tokens/s ({})", rate(low), rate(high), gains)
+                                     : gains);
+    }
+    const bool is_halved = finding.kind == FindingKind::dominant_op && finding.estimated;
+    const std::string lead = is_halved ? "if it ran twice as fast, " : "if all of it went, ";
+    return lead + (finding.tokens_per_second
+                       ? fmt::format("{} tokens/s ({})", rate(finding.speedup), gain(finding.speedup))
+                       : gain(finding.speedup));
+}
+
+std::string workers_text(const WorkerTimes& workers) {
+    std::vector<std::string> parts;
+    for (const auto& [state, ns] : worker_states(workers)) {
+        const std::string_view name = state == "working"           ? state
+                                      : state == "waiting_for_cpu" ? "waiting for a CPU"
+                                                                   : "waiting for each other";
+        parts.push_back(
+            fmt::format("{} {}", percent_text(static_cast<double>(ns), static_cast<double>(workers.op_ns)), name));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string between_text(const Catalog& catalog, const PhaseReport& report) {
+    constexpr size_t most_named = 3;
+    std::vector<std::string> parts;
+    for (const Row& row : between_rows(catalog, report)) {
+        if (parts.size() == most_named || row.total_ns < report.between_ns / 50) break;
+        parts.push_back(shortened(row.name, 40) + ' ' +
+                        duration_text(row.total_ns / static_cast<int64_t>(report.steps)));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
+    if (report.verdict.bound_between) {
+        return fmt::format("bound by the time between steps, {} of the time",
+                           percent_text(static_cast<double>(report.between_ns),
+                                        static_cast<double>(report.wall_ns + report.between_ns)));
+    }
     if (report.timed_steps == 0) return "cannot tell: no step was fully timed";
     if (!report.verdict.bound)
         return report.measured(Line::op) ? "cannot tell: the ops on its device were not timed"
@@ -162,7 +253,8 @@ std::string conclusion_of(const PhaseReport& phase) {
     if (!phase.verdict.inconclusive) return phase.verdict.findings.empty() ? nothing_to_fix(phase) : "";
     if (phase.verdict.inconclusive == Inconclusive::lossy) return "cannot tell what to fix: too many events were lost";
     if (phase.verdict.inconclusive == Inconclusive::short_run) {
-        return "cannot tell what to fix from " + counted(phase.timed_steps, "timed step");
+        return fmt::format("cannot tell what {}to fix from {}", phase.verdict.findings.empty() ? "" : "else ",
+                           counted(phase.timed_steps, "timed step"));
     }
     return fmt::format("cannot tell what {}to fix: no op was timed", phase.verdict.findings.empty() ? "" : "else ");
 }

@@ -12,9 +12,13 @@ namespace ptk {
 std::string_view title_of(const Finding& finding);
 /// The figures that it rests on.
 std::string evidence_of(const Finding& finding, const PhaseReport& phase);
-std::string_view fix_of(const Finding& finding);
-/// "81.2 tokens/s (+35%)".
+/// "if all of it went, 81.2 tokens/s (+35%)". It says what the gain assumes.
 std::string gain_of(const Finding& finding);
+
+/// "88.0% working, 10.1% waiting for each other, 1.9% waiting for a CPU". "" if that is not known.
+std::string workers_text(const WorkerTimes& workers);
+/// What filled the time between steps, for each step: "schedule 3.00 ms". It is printable.
+std::string between_text(const Catalog& catalog, const PhaseReport& report);
 
 /// "bound by op, 91.1% of the time; MUL_MAT alone is 70.0%".
 std::string verdict_text(const Catalog& catalog, const PhaseReport& report);

@@ -26,6 +26,10 @@ inline constinit Imported<const char*(Buffer*)> buffer_name{"ggml_backend_buffer
 inline constinit Imported<int(Scheduler*)> split_count{"ggml_backend_sched_get_n_splits"};
 inline constinit Imported<Backend*(Scheduler*, const Tensor*)> backend_of{"ggml_backend_sched_get_tensor_backend"};
 inline constinit Imported<const char*(Registry*)> registry_name{"ggml_backend_reg_name"};
+inline constinit Imported<size_t()> device_count{"ggml_backend_dev_count"};
+inline constinit Imported<Device*(size_t)> device_at{"ggml_backend_dev_get"};
+inline constinit Imported<int(Device*)> device_type{"ggml_backend_dev_type"};
+inline constinit Imported<const char*(Device*)> device_name{"ggml_backend_dev_name"};
 inline constinit Imported<const char*()> version{"ggml_version"};
 inline constinit Imported<const char*()> commit{"ggml_commit"};
 
@@ -44,7 +48,7 @@ inline constinit Imported<uint32_t(const Context*)> batch_size{"llama_n_batch"};
 inline constinit Imported<uint32_t(const Context*)> micro_batch_size{"llama_n_ubatch"};
 inline constinit Imported<uint32_t(const Context*)> slot_count{"llama_n_seq_max"};
 inline constinit Imported<Context*(Context*)> target_of{"llama_get_ctx_other"};
-inline constinit Imported<const char*()> llama_version{"llama_version"};
+inline constinit Imported<const char*(const Sampler*)> sampler_name{"llama_sampler_name"};
 
 inline std::span<const Tensor* const> nodes_of(Graph* graph) {
     return {nodes(graph), static_cast<size_t>(node_count(graph))};

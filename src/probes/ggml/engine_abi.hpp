@@ -13,6 +13,7 @@ namespace ptk::ggml {
 struct Backend;
 struct BatchHandle;
 struct Buffer;
+struct Device;
 struct Graph;
 struct Scheduler;
 struct Context;
@@ -43,6 +44,7 @@ static_assert(offsetof(Tensor, op) == 80 && offsetof(Tensor, sources) == 152 && 
 /// In the builds that have this flag, a node without it is passed over.
 inline constexpr int32_t tensor_flag_compute = 16;
 inline constexpr int buffer_usage_weights = 1;
+inline constexpr int device_type_gpu = 1;
 
 /// The start of ggml_compute_params.
 struct ComputeParameters {

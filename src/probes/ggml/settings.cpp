@@ -1,9 +1,12 @@
 #include "ggml/settings.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bitset>
 #include <cstdio>
 
+#include "common/program.hpp"
 #include "core/base/text.hpp"
 #include "core/platform/cpus.hpp"
 #include "core/platform/platform.hpp"
@@ -49,12 +52,31 @@ void name_vector_instructions(pertoken_lane lane) {
 }
 
 void name_usable_cpus(pertoken_lane lane) {
-    const unsigned allowed = platform::allowed_cpus("/proc/self");
+    const auto allowed = static_cast<unsigned>(platform::allowed_cpus("/proc/self").count());
     const double cores = allowed != 0 ? allowed : platform::usable_cores();
     const double quota = platform::cpu_quota("/proc/self").cpus;
     Text cpus;
     cpus.decimal(static_cast<uint64_t>(100 * (quota > 0 ? std::min(quota, cores) : cores)), 2);
     set_text(lane, "usable_cpus", cpus);
+}
+
+/// Which decides how advice is spelled. Ollama from 0.30 on starts llama-server itself.
+void name_engine(pertoken_lane lane) {
+    std::array<char, 48> path{};
+    std::array<char, 32> parent{};
+    std::snprintf(path.data(), path.size(), "/proc/%d/comm", getppid());
+    const std::string_view program = platform::program_name();
+    const bool by_ollama = program == "llama-server" && platform::read_small_file(path.data(), parent) == "ollama\n";
+    const bool has_options = program.starts_with("llama") || probe::has_library("libllama-common");
+    pertoken_lane_set(lane, "engine", program == "ollama" || by_ollama ? "ollama" : has_options ? "llama.cpp" : "ggml");
+}
+
+void name_gpu(pertoken_lane lane) {
+    for (size_t i = 0, count = engine::device_count(); i < count; ++i) {
+        Device* device = engine::device_at(i);
+        if (engine::device_type(device) != device_type_gpu) continue;
+        return pertoken_lane_set(lane, "gpu", engine::device_name(device));
+    }
 }
 
 bool is_offloaded(const Tensor& weight) {
@@ -100,12 +122,16 @@ void LaneSettings::on_graph(pertoken_lane lane, std::span<const Tensor* const> n
     set_number(lane, "layers_offloaded", static_cast<int64_t>(offloaded.count()));
 }
 
-void LaneSettings::on_graph_end(pertoken_lane lane) {
-    if (has_build_) return;
+bool LaneSettings::on_graph_end(pertoken_lane lane) {
+    if (has_build_) return false;
     has_build_ = true;
     name_build(lane);
     name_vector_instructions(lane);
     name_usable_cpus(lane);
+    name_engine(lane);
+    // The list of devices is made on first use, and a model that is in layers has used it.
+    if (has_graph_ && probe::has_library("libllama")) name_gpu(lane);
+    return true;
 }
 
 void LaneSettings::on_device(pertoken_lane lane, std::string_view backend) {

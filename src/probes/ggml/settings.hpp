@@ -19,7 +19,8 @@ public:
     /// Its cache types, its weights' type, flash attention and the layers offloaded. Give it a model's whole graph.
     void on_graph(pertoken_lane lane, std::span<const Tensor* const> nodes);
     /// The build and the usable CPUs. Call it after a graph has run, when the CPU back end and its threads are there.
-    void on_graph_end(pertoken_lane lane);
+    /// Returns whether it stated them now.
+    bool on_graph_end(pertoken_lane lane);
     /// Work has been queued on this back end.
     void on_device(pertoken_lane lane, std::string_view backend);
 

@@ -32,9 +32,13 @@ void probe::release_thread() {
     state.seen.release();
     state.begins.release();
     state.ends.release();
+    state.first_barriers.release();
+    state.exits.release();
+    state.barrier_waits.release();
+    state.barrier_shares.release();
     state.plan.release();
     state.replay.release();
-    state = {};
+    state = {.sought_arrivals = true};
 }
 
 namespace ggml {

@@ -7,6 +7,7 @@
 #include "common/call_scope.hpp"
 #include "core/base/atomics.hpp"
 #include "core/base/vec.hpp"
+#include "ggml/nodes/barriers.hpp"
 #include "ggml/nodes/graph_plan.hpp"
 #include "ggml/nodes/replay.hpp"
 #include "runtime/probe_api/probe_api.hpp"
@@ -28,6 +29,11 @@ struct NodeLog {
     uint32_t size;
     uint32_t capacity;  ///< 0 while no graph is being watched
     uint32_t barriers;
+    uint32_t* first_barriers;  ///< for each node, the barriers before it
+    ShortTicks* exits;         ///< from each barrier
+    uint32_t most_exits;       ///< 0 unless barriers are being timed
+    /// When the last barrier was left, until the next node has taken that for its begin.
+    Ticks last_exit;
     bool timed;
     bool experts;
     bool cpu_counter;  ///< whether the runtime's clock is the one that can be read inline
@@ -44,6 +50,13 @@ struct ThreadState {
     Vec<SeenNode> seen;
     Vec<Ticks> begins;
     Vec<Ticks> ends;
+    Vec<uint32_t> first_barriers;
+    Vec<ShortTicks> exits;
+    Vec<uint32_t> barrier_waits;
+    Vec<uint8_t> barrier_shares;
+    /// For any worker, whether or not it launches graphs. Null until it has tried to take one.
+    Arrivals* arrivals;
+    bool sought_arrivals;
     GraphPlan plan;
     Replay replay;
     /// The back ends and schedulers that have been given work since they were last waited for.

@@ -35,8 +35,10 @@ void pertoken_private_record_nodes(const NodeSeries* series) {
     RingWriter ring = thread->ring;
     for (uint32_t i = 0; i < series->shape_count; ++i) write_shape(ring, i + 1, series->shapes[i]);
     for (size_t i = 0; i < series->count; ++i) {
-        ring.write(make_tag(RecordType::node, series->nodes[i].site.id, series->nodes[i].shape),
-                   raw(series->begins[i]));
+        const uint8_t barrier_share = series->barrier_shares != nullptr ? series->barrier_shares[i] : 0;
+        ring.write(
+            make_tag(RecordType::node, series->nodes[i].site.id, node_aux(series->nodes[i].shape, barrier_share)),
+            raw(series->begins[i]));
     }
     ring.write(make_tag(RecordType::node), raw(series->end));
     thread->ring = ring;

@@ -35,6 +35,7 @@ struct NodeSeries {
     Ticks end;
     const Shape* shapes;  ///< fewer than max_shape_slots
     size_t shape_count;
+    const uint8_t* barrier_shares;  ///< see barrier_parts. May be null
 };
 
 /// A stretch of the calling thread's time, reported after the fact.

@@ -168,7 +168,10 @@ pertoken_request pertoken_private_request_begin_at(pertoken_lane lane, Ticks arr
 }
 
 void pertoken_request_join(pertoken_request request, pertoken_step step) {
-    if (step.id != 0 && change(request, [](Entry&) {})) mark(MarkKind::request_joined, request.id, 0, 0, step);
+    const std::optional<Entry> entry = step.id != 0 ? change(request, [](Entry&) {}) : std::nullopt;
+    // Its age matters only before its first token, and costs a clock read and room in a recording.
+    const uint64_t age_ns = entry && entry->tokens == 0 ? elapsed_ns(entry->arrival, now()) : 0;
+    if (entry) mark(MarkKind::request_joined, request.id, age_ns, 0, step);
 }
 
 void pertoken_request_add_tokens(pertoken_request request, uint32_t tokens) {

@@ -93,7 +93,9 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
     }
     prepare_step_metrics(lane, static_cast<Phase>(phase));
     Thread* self = thread_local_state.self;
-    if (recorder != nullptr) refresh_usage(*recorder, time != nullptr ? *time : now());
+    // A thread often loses its core at a system call, so ours come after the step's begin and before its end.
+    const Ticks begin = time != nullptr ? *time : now();
+    if (recorder != nullptr) begin_usage(*recorder, begin);
     const StepLock lock;
     if (!lock) return 0;
     if (open_count == max_steps) {
@@ -106,7 +108,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
     StepEntry& entry = entries[last_id % max_steps];
     entry = {.id = last_id,
              .interrupted = self != nullptr ? self->step : 0,
-             .begin = time != nullptr ? *time : now(),
+             .begin = begin,
              .lane = lane,
              .input_tokens = input_tokens,
              .output_tokens = output_tokens,
@@ -114,16 +116,18 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
              .timed = steps_begun[lane][phase]++ % settings.every == 0};
     set_open(entry, true);
     if (self != nullptr) store_relaxed(self->step, entry.id);
-    if (recorder != nullptr) begin_usage(*recorder, entry.id);
+    if (recorder != nullptr) recorder->usage.step = entry.id;
     write_step(recorder, entry, StepState::begun, entry.begin);
     return entry.id;
 }
 
-void stop_step(uint64_t id, StepState state, Ticks time) {
+/// `given` is null for now.
+void stop_step(uint64_t id, StepState state, const Ticks* given) {
     if (!step_is_open(id)) return;
+    Ticks time = given != nullptr ? *given : now();
     Thread* recorder = recording_thread();
     Thread* self = thread_local_state.self;
-    if (recorder != nullptr) note_usage(*recorder, id, time);
+    if (recorder != nullptr && note_usage(*recorder, id, time) && given == nullptr) time = now();
     uint32_t lane = 0;
     Phase phase{};
     Ticks begin{};
@@ -201,9 +205,9 @@ pertoken_step pertoken_private_step_begin_at(pertoken_lane lane, Phase phase, ui
     return {begin_step(lane.id, static_cast<uint32_t>(phase), input_tokens, output_tokens, &time)};
 }
 
-void pertoken_step_end(pertoken_step step) { stop_step(step.id, StepState::ended, now()); }
-void pertoken_private_step_end_at(pertoken_step step, Ticks time) { stop_step(step.id, StepState::ended, time); }
-void pertoken_private_step_pause(pertoken_step step, Ticks time) { stop_step(step.id, StepState::paused, time); }
+void pertoken_step_end(pertoken_step step) { stop_step(step.id, StepState::ended, nullptr); }
+void pertoken_private_step_end_at(pertoken_step step, Ticks time) { stop_step(step.id, StepState::ended, &time); }
+void pertoken_private_step_pause(pertoken_step step, Ticks time) { stop_step(step.id, StepState::paused, &time); }
 
 void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_t output_tokens) {
     if (step.id == 0) return;

@@ -11,8 +11,6 @@ namespace {
 
 constexpr double least_interval_ns = 500'000;
 
-}  // namespace
-
 bool refresh_usage(Thread& thread, Ticks time) {
     UsageState& usage = thread.usage;
     if (usage.latest_at != Ticks{} &&
@@ -24,19 +22,21 @@ bool refresh_usage(Thread& thread, Ticks time) {
     return true;
 }
 
-void begin_usage(Thread& thread, uint64_t step) {
+}  // namespace
+
+void begin_usage(Thread& thread, Ticks time) {
     UsageState& usage = thread.usage;
-    usage.step = step;
+    usage.first_at = refresh_usage(thread, time) ? time : usage.latest_at;
     usage.first = usage.latest;
-    usage.first_at = usage.latest_at;
+    usage.step = 0;
 }
 
-void note_usage(Thread& thread, uint64_t step, Ticks time) {
+bool note_usage(Thread& thread, uint64_t step, Ticks time) {
     UsageState& usage = thread.usage;
-    if (usage.step != step || !refresh_usage(thread, time)) return;
+    if (usage.step != step || !refresh_usage(thread, time)) return false;
     const platform::Usage& first = usage.first;
     const platform::Usage& latest = usage.latest;
-    if (first.cpu_ns < 0 || latest.cpu_ns < first.cpu_ns) return;
+    if (first.cpu_ns < 0 || latest.cpu_ns < first.cpu_ns) return true;
     const auto wall_ns = static_cast<int64_t>(elapsed_ns(usage.first_at, usage.latest_at));
     const uint64_t switches = uint64_t{latest.sleeps - first.sleeps} << 32 | (latest.preemptions - first.preemptions);
     const MarkFields mark{.kind = MarkKind::usage,
@@ -44,6 +44,7 @@ void note_usage(Thread& thread, uint64_t step, Ticks time) {
                           .values = {std::max<int64_t>(wall_ns - (latest.cpu_ns - first.cpu_ns), 0),
                                      static_cast<int64_t>(switches), latest.storage_bytes - first.storage_bytes}};
     pertoken_private_record_mark(&mark);
+    return true;
 }
 
 }  // namespace ptk::runtime

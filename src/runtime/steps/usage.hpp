@@ -22,11 +22,9 @@ struct UsageState {
     Ticks latest_at;
 };
 
-/// Takes a reading, unless the latest is recent at `time`. Call it with no lock held.
-bool refresh_usage(Thread& thread, Ticks time);
-/// Has the step count from the latest reading.
-void begin_usage(Thread& thread, uint64_t step);
-/// When the step pauses or ends, before its record is written.
-void note_usage(Thread& thread, uint64_t step, Ticks time);
+/// These take a reading, unless the latest is recent at `time`. Call them with no lock held.
+void begin_usage(Thread& thread, Ticks time);
+/// When the step pauses or ends, before its record is written. Returns whether it took a reading.
+bool note_usage(Thread& thread, uint64_t step, Ticks time);
 
 }  // namespace ptk::runtime

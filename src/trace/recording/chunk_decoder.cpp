@@ -15,8 +15,9 @@ void ChunkDecoder::decode(std::string_view chunk) {
     Decoder in{chunk};
     std::vector<uint64_t> sizes;
     in(sizes);
-    if (sizes.size() < column_count) malformed("a chunk has too few columns");
+    if (sizes.size() < barrier_column) malformed("a chunk has too few columns");
     has_newer_parts_ |= sizes.size() > column_count;
+    sizes.resize(column_count);
     for (size_t i = 0; i < column_count; ++i) columns_[i] = Decoder{in.take(sizes[i])};
     for (const Column column : {catalog_column, main_column}) {
         for (Decoder& messages = columns_[column]; messages.left() != 0;) {
@@ -106,6 +107,8 @@ void ChunkDecoder::read_events(Decoder& in, int64_t base_ns) {
         event.site = checked(site, sites);
         event.track = checked(structure >> 3, tracks);
         event.flags = structure & 3;
+        Decoder& shares = columns_[barrier_column];
+        event.barrier_share = shares.left() != 0 ? std::min<uint8_t>(shares.byte(), barrier_parts + 1) : 0;
         event.shape = read_optional_index(columns_[structure_column], step_.shapes.size());
         event.begin_ns = read_time(columns_[gap_column], previous_ns);
         event.end_ns = shifted(event.begin_ns, static_cast<int64_t>(high << 8 | columns_[low_column].byte()));

@@ -56,6 +56,7 @@ enum Column : uint8_t {
     low_column,        ///< the low byte of its duration, which is mostly noise
     high_column,       ///< the rest of its duration
     detail_column,     ///< its detail, with times relative to its begin
+    barrier_column,    ///< its barrier_share. A chunk in which none has one leaves this column out
     column_count,
 };
 

@@ -125,6 +125,7 @@ void RecordingWriter::put_event_columns(std::span<const Event> events, const Eve
     char* gaps = columns_[gap_column].room_for(room);
     char* lows = columns_[low_column].room_for(events.size());
     char* highs = columns_[high_column].room_for(room);
+    char* shares = columns_[barrier_column].room_for(events.size());
     int64_t previous_site = before.site;
     int64_t previous_ns = before.end_ns;
     for (const Event& event : events) {
@@ -136,6 +137,7 @@ void RecordingWriter::put_event_columns(std::span<const Event> events, const Eve
         gaps = put_varint(gaps, zigzag(event.begin_ns - previous_ns));
         *lows++ = static_cast<char>(duration_ns);
         highs = put_varint(highs, duration_ns >> 8);
+        *shares++ = static_cast<char>(event.barrier_share);
         previous_site = event.site;
         previous_ns = event.end_ns;
     }
@@ -144,6 +146,7 @@ void RecordingWriter::put_event_columns(std::span<const Event> events, const Eve
     columns_[gap_column].wrote_until(gaps);
     columns_[low_column].wrote_until(lows);
     columns_[high_column].wrote_until(highs);
+    columns_[barrier_column].wrote_until(shares);
 }
 
 /// Entries that cannot be revised need not be compared.
@@ -213,10 +216,13 @@ void RecordingWriter::pad_to(size_t bytes) {
 void RecordingWriter::flush() {
     if (columns_[main_column].bytes().empty()) return;
     if (catalog_ != nullptr) put_catalog_changes(*catalog_);
+    const bool has_shares = columns_[barrier_column].bytes().find_first_not_of('\0') != std::string_view::npos;
+    if (!has_shares) columns_[barrier_column].clear();
+    const auto written = std::span{columns_}.first(has_shares ? column_count : barrier_column);
     Encoder sizes;
-    sizes(columns_.size());
+    sizes(written.size());
     size_t total = 0;
-    for (const Encoder& column : columns_) {
+    for (const Encoder& column : written) {
         sizes(column.bytes().size());
         total += column.bytes().size();
     }
@@ -226,8 +232,8 @@ void RecordingWriter::flush() {
     ZSTD_CCtx_setPledgedSrcSize(compressor_.get(), total);
     chunk_bytes_ = sizeof(uint32_t);
     compress(sizes.bytes(), false);
-    for (Encoder& column : columns_) {
-        compress(column.bytes(), &column == &columns_.back());
+    for (Encoder& column : written) {
+        compress(column.bytes(), &column == &written.back());
         column.clear();
     }
     pad_to(sizeof(uint32_t) + total / max_expansion + 1);

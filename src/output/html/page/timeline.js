@@ -55,7 +55,45 @@ function eventRows(event) {
   ].filter(([, value]) => value);
 }
 
-function drawRow(pen, theme, events, y, xOf, width) {
+/**
+ * The stretches of each thread's span that the ledger gave to something else: to a span inside it, or to an op anywhere.
+ * They are drawn grey, so that what has a line's colour is that line's time.
+ */
+function takenStretches(events) {
+  const ops = events.filter((event) => event.line.name === "op");
+  const taken = new Map();
+  const open = new Map();
+  for (const event of events) {
+    if (event.inFlight || event.track.device) continue;
+    const outer = (open.get(event.track) ?? []).filter(({ end }) => end > event.begin);
+    taken.get(outer.at(-1))?.push(event);
+    open.set(event.track, [...outer, event]);
+    if (event.line.name !== "op") taken.set(event, []);
+  }
+  const busy = [];
+  for (const { begin, end } of ops) {
+    if (busy.length && begin <= busy.at(-1).end) busy.at(-1).end = Math.max(busy.at(-1).end, end);
+    else busy.push({ begin, end });
+  }
+  let first = 0;
+  for (const [span, stretches] of taken) {
+    while (first < busy.length && busy[first].end <= span.begin) first++;
+    for (let i = first; i < busy.length && busy[i].begin < span.end; i++) stretches.push(busy[i]);
+    stretches.sort((a, b) => a.begin - b.begin);
+  }
+  return taken;
+}
+
+function drawOwnTime(pen, event, taken, y, xOf, width) {
+  let from = event.begin;
+  for (const { begin, end } of [...taken, { begin: event.end, end: event.end }]) {
+    const [left, right] = [Math.max(xOf(from), timelineLeft), Math.min(xOf(Math.min(begin, event.end)), width)];
+    if (right > left) box(pen, event.line.colour, left, y + 1, right - left, rowHeight - 2);
+    from = Math.max(from, end);
+  }
+}
+
+function drawRow(pen, theme, events, taken, y, xOf, width) {
   let painted = -Infinity;
   let last = null;
   for (const [i, event] of events.entries()) {
@@ -64,8 +102,14 @@ function drawRow(pen, theme, events, y, xOf, width) {
     // Thousands of events can share a pixel.
     if (end < x || (end < painted && x >= painted - 1 && event.line === last)) continue;
     const length = Math.max(end - x - (end - x > 3 ? 1 : 0), 0.6);
-    box(pen, event.line.colour, x, y + 1, length, rowHeight - 2, event.inFlight ? 0.6 : i % 2 ? 0.82 : 1);
-    const ink = event.inFlight ? theme.ink : event.line.name === "alloc" ? "#fff" : "#000";
+    const isFaded = taken.get(event)?.length > 0;
+    if (isFaded) {
+      box(pen, theme.rule, x, y + 1, length, rowHeight - 2);
+      drawOwnTime(pen, event, taken.get(event), y, xOf, width);
+    } else {
+      box(pen, event.line.colour, x, y + 1, length, rowHeight - 2, event.inFlight ? 0.6 : i % 2 ? 0.82 : 1);
+    }
+    const ink = event.inFlight || isFaded ? theme.ink : event.line.name === "alloc" ? "#fff" : "#000";
     if (length > 44) write(pen, ink, eventLabel(event), x + 4, y + rowHeight / 2 + 0.5, "left", length - 8);
     painted = x + length;
     last = event.line;
@@ -81,6 +125,7 @@ function nearest(events, at) {
 /** `wall` is the step's length. `zoom.focus` is the time that the keys last chose. */
 export function timeline(label, events, wall, zoom) {
   const rows = rowsOf(events);
+  const taken = takenStretches(events);
   const floor = Math.max(rows.length, 1) * rowHeight + 2;
   let cursor = null;
   const xOf = (ns) => timelineLeft + ((ns - zoom.low) / zoom.span) * (made.canvas.clientWidth - timelineLeft);
@@ -95,7 +140,7 @@ export function timeline(label, events, wall, zoom) {
       const y = i * rowHeight + 1;
       if (row.name && i) box(pen, theme.rule, 0, y - 0.5, width, 1);
       if (row.name) write(pen, theme.soft, row.name, 0, y + rowHeight / 2, "left", timelineLeft - 8);
-      drawRow(pen, theme, row.events, y, xOf, width);
+      drawRow(pen, theme, row.events, taken, y, xOf, width);
     }
     if (!cursor) return;
     const [x, end] = [Math.max(xOf(cursor.event.begin), timelineLeft), Math.min(xOf(cursor.event.end), width)];

@@ -5,12 +5,16 @@ import { amount, counted, digits, duration, largest, percent, whole } from "./un
 
 const slowStepsAtFirst = 3;
 
-const meanStep = (phase) => phase.timed_wall_ns / phase.timed_steps || 0;
+const between = { name: "between steps", colour: "var(--rule)" };
+
+/** The time between steps that goes with the timed ones. */
+const timedBetween = (phase) => (phase.between_ns * phase.timed_wall_ns) / phase.wall_ns || 0;
+const meanStep = (phase) => (phase.timed_wall_ns + timedBetween(phase)) / phase.timed_steps || 0;
 
 function tiles(phase) {
   return el(
     "div.tiles",
-    phase.rate !== undefined && tile(digits(phase.rate), "tokens/s"),
+    phase.rate !== undefined && tile(digits(phase.rate), phase.is_bound ? "tokens/s at most" : "tokens/s"),
     tile(duration(phase.step_ns.p50), phase.count > 1 ? "median step" : "time"),
     phase.count > 1 && tile(duration(phase.step_ns.p99), "p99"),
     tile(whole(phase.count), phase.count === 1 ? "step" : "steps"),
@@ -21,7 +25,8 @@ function tiles(phase) {
 /** The bar is as long as `longest` would fill. */
 function ledger(phase, longest) {
   if (!phase.timed_wall_ns) return null;
-  const used = lines.map((line, i) => [line, phase.lines[i]]).filter(([, ns]) => ns);
+  const all = [...lines.map((line, i) => [line, phase.lines[i]]), [between, timedBetween(phase)]];
+  const used = all.filter(([, ns]) => ns);
   const part = ([line, ns]) => el("span", { title: line.name, style: { flexGrow: ns, background: line.colour } });
   const entry = ([line, ns]) =>
     el(
@@ -29,7 +34,7 @@ function ledger(phase, longest) {
       swatch(line),
       el("b", line.name),
       ` ${duration(ns / phase.timed_steps)} `,
-      el("span.soft", percent(ns, phase.timed_wall_ns)),
+      el("span.soft", percent(ns, phase.timed_wall_ns + timedBetween(phase))),
     );
   const width = `${(100 * meanStep(phase)) / longest}%`;
   return [el("div.ledger", { style: { width } }, used.map(part)), el("ul.legend", used.map(entry))];
@@ -41,6 +46,7 @@ function besideLedger(phase) {
   const hidden = lines.flatMap((line, i) => (phase.hidden[i] ? `${line.name} ${perStep(phase.hidden[i])}` : []));
   const remarks = [
     `Per step, over ${counted(phase.timed_steps, "fully timed step")}.`,
+    phase.between && `Between steps: ${phase.between}.`,
     unmeasured.length && `Not measured: ${unmeasured.join(", ")}.`,
     hidden.length && `Overlapped, so free: ${hidden.join(", ")}.`,
     phase.backlog_ns && `${duration(phase.backlog_ns / phase.count)} of backlog before each.`,
@@ -92,9 +98,9 @@ export function verdictSection(views, onOpen) {
     const { phase } = view;
     return [
       el("div.lead", el("div", el("h2.verdict", phase.verdict), el("p.soft", phase.outlook)), tiles(phase)),
+      findings(phase),
       ledger(phase, longest),
       besideLedger(phase),
-      findings(phase),
       phase.remarks.length !== 0 &&
         el(
           "div.remarks",

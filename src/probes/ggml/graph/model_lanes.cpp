@@ -7,6 +7,7 @@
 #include "core/platform/lock.hpp"
 #include "core/platform/platform.hpp"
 #include "ggml/graph/model_file.hpp"
+#include "ggml/loading.hpp"
 #include "ggml/nodes/node_facts.hpp"
 #include "ggml/thread_state.hpp"
 
@@ -122,6 +123,7 @@ bool begin_model_step(const GraphBatch& batch, std::span<const Tensor* const> no
     // With a draft model, the time since this lane's last graph is that of the other lane's steps.
     if (followed.continues && latest_lane == lane) lane->last_active = entry;
     switch_step(*lane, followed.phase, batch.tokens, followed.tokens, entry);
+    record_loading(lane->step);
     lane->awaits_logits = !batch.outputs && !CallScope::inside(Call::evaluation);
     if (followed.phase == Phase::other) return true;
     record_batch(lane->step, lane->sequences.runs().size(), followed.context_tokens,

@@ -4,6 +4,7 @@
 #include <pertoken/pertoken.hpp>
 
 #include "common/symbols.hpp"
+#include "ggml/engine.hpp"
 #include "ggml/llama/steps.hpp"
 #include "ggml/thread_state.hpp"
 
@@ -102,6 +103,19 @@ void after_fetch(const Context* context, int32_t output, bool already_sampled) {
     thread_state.sampling_since = ticks_now();
 }
 
+/// A chain has a dozen samplers, of which most do nothing. One that takes long gets a span of its own name.
+void name_if_slow(const Sampler* sampler, Ticks begin) {
+    constexpr uint64_t shortest_named_ns = 150'000;
+    if (pertoken_histogram_record_since({}, {raw(begin)}) < shortest_named_ns) return;
+    std::string_view name = engine::text(engine::sampler_name(sampler));
+    // A sign in front says where the sampler runs.
+    name.remove_prefix(std::min(name.find_first_not_of("+-?"), name.size()));
+    if (name.empty() || name == "chain") return;
+    const SiteFields site{.line = Line::sample, .name = name};
+    const Interval interval{.site = pertoken_private_site_register(&site), .begin = begin, .end = ticks_now()};
+    pertoken_private_record_interval(&interval);
+}
+
 void record_sampling() {
     const Interval interval{
         .site = PERTOKEN_SITE(sample, "sample").handle(), .begin = thread_state.sampling_since, .end = ticks_now()};
@@ -149,7 +163,9 @@ PERTOKEN_HOOK(int32_t, on_sampled_token, "llama_get_sampled_token_ith", Context*
 
 PERTOKEN_HOOK(void, on_apply, "llama_sampler_apply", Sampler* sampler, void* candidates) {
     const CallScope scope{Call::sampler};
+    const Ticks begin = thread_state.sampling != nullptr && sampler != nullptr ? ticks_now() : Ticks{};
     PERTOKEN_REAL(on_apply)(sampler, candidates);
+    if (begin != Ticks{}) name_if_slow(sampler, begin);
     LlamaLane* lane = scope.outermost() && sampler != nullptr ? thread_state.sampling : nullptr;
     if (lane == nullptr) return;
     store_relaxed(lane->sampler, sampler);
@@ -165,6 +181,7 @@ PERTOKEN_HOOK(void, on_accept, "llama_sampler_accept", Sampler* sampler, int32_t
     if (lane != nullptr) thread_state.sampling_since = ticks_now();
     PERTOKEN_REAL(on_accept)(sampler, token);
     if (lane == nullptr || !lane->output_counted) return;
+    name_if_slow(sampler, thread_state.sampling_since);
     thread_state.sampling = nullptr;
     note_accepted(*lane, token);
     record_sampling();

@@ -6,6 +6,7 @@
 #include "ggml/engine.hpp"
 #include "ggml/graph/steps.hpp"
 #include "ggml/llama/sampling.hpp"
+#include "ggml/loading.hpp"
 #include "ggml/thread_state.hpp"
 
 namespace ptk::ggml {
@@ -99,7 +100,7 @@ void end_steps_before(LlamaLane& lane, const BatchVerdict& verdict, Ticks entry)
 
 void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
     CallScope::forget_all_but(Call::decode);
-    thread_state.log.capacity = 0;
+    thread_state.log.capacity = thread_state.log.most_exits = 0;
     prepare_thread();
     end_graph_step();
     name_lane(lane);
@@ -116,6 +117,7 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
     lane.output_tokens = engine_samples() ? 0 : verdict.decoding;
     lane.phase = verdict.phase;
     begin_step(lane, entry);
+    record_loading({lane.step});
     if (verdict.context_tokens != 0) {
         record_batch({lane.step}, lane.sequences.in_batch().size(), verdict.context_tokens,
                      lane.is_server() ? bit_of(Bound::first_token) : 0);
@@ -134,7 +136,9 @@ void finish_decode(LlamaLane& lane, int32_t status) {
         pertoken_step_set_tokens({lane.step}, 0, 0);
     }
     pause_llama_step();
-    lane.settings.on_graph_end(lane.lane);
+    if (lane.settings.on_graph_end(lane.lane) && lane.benchmark.is_running()) {
+        pertoken_lane_set(lane.lane, "engine", "llama-bench");
+    }
 }
 
 void pause_llama_step() {

@@ -48,9 +48,10 @@ void count_split(uint64_t ops) {
     pertoken::count(pertoken::Count::dispatches, ops);
 }
 
-void record_plan(const Ticks* begins, size_t count, Ticks end) {
+void record_plan(const Ticks* begins, size_t count, Ticks end, const uint8_t* barrier_shares = nullptr) {
     const GraphPlan& plan = thread_state.plan;
-    const NodeSeries series{plan.sites().data(), begins, count, end, plan.shapes().data(), plan.shapes().size()};
+    const NodeSeries series{plan.sites().data(),  begins,        count, end, plan.shapes().data(),
+                            plan.shapes().size(), barrier_shares};
     if (!thread_state.log.timed || count == 0) return;
     pertoken_private_record_nodes(&series);
     // This lies within the engine's launch, and must not pass for its encoding.
@@ -85,12 +86,19 @@ void note_graph_changed() { __atomic_add_fetch(&graph_generation, 1, __ATOMIC_RE
 GraphRun::GraphRun(Graph* graph, Backend* backend, Scheduler* scheduler)
     : backend_(backend), scheduler_(scheduler), nodes_(engine::nodes_of(graph)) {
     ThreadState& state = thread_state;
-    const bool has_room = state.seen.reserve(nodes_.size()) && state.begins.reserve(nodes_.size());
+    const bool has_room = state.seen.reserve(nodes_.size()) && state.begins.reserve(nodes_.size()) &&
+                          state.first_barriers.reserve(nodes_.size());
+    // Few ops have more than two barriers, and many nodes are no op.
+    const size_t most_exits = std::min<size_t>(4 * nodes_.size(), most_barriers);
     const bool wants_ends = !load_relaxed(hooks_saw_nodes) && state.ends.reserve(nodes_.size());
     const bool timed = pertoken_private_times_ops();
+    const bool has_exits = timed && has_room && state.exits.reserve(most_exits);
     state.log = {.nodes = state.seen.data(),
                  .begins = state.begins.data(),
                  .capacity = has_room ? static_cast<uint32_t>(nodes_.size()) : 0,
+                 .first_barriers = state.first_barriers.data(),
+                 .exits = has_exits ? state.exits.data() : nullptr,
+                 .most_exits = has_exits ? static_cast<uint32_t>(most_exits) : 0,
                  .timed = timed,
                  .experts = wants_experts(),
                  .cpu_counter = state.log.cpu_counter,
@@ -116,10 +124,26 @@ void GraphRun::finish() {
     const Ticks end = log.end != Ticks{} ? log.end : ticks_now();
     log.capacity = 0;
     offer_graph({});
-    if (finish_seen(end)) return;
+    const bool seen = finish_seen(end);
+    log.most_exits = 0;
+    if (seen) return;
     const std::string_view backend = backend_name();
     if (!runs_at_once(backend)) return note_device(backend);
     if (!finish_replayed(end)) finish_unseen(backend, end);
+}
+
+/// Null if they were not measured.
+const uint8_t* GraphRun::barrier_shares(Ticks end) const {
+    ThreadState& state = thread_state;
+    const NodeLog& log = state.log;
+    if (log.barriers > log.most_exits || !state.barrier_waits.reserve(log.barriers) ||
+        !state.barrier_shares.reserve(log.size)) {
+        return nullptr;
+    }
+    const BarrierLog barriers{state.arrivals,     begin_, {log.exits, log.barriers}, {log.begins, log.size},
+                              log.first_barriers, end};
+    const bool found = find_barrier_shares(barriers, state.barrier_waits.data(), state.barrier_shares.data());
+    return found ? state.barrier_shares.data() : nullptr;
 }
 
 bool GraphRun::finish_seen(Ticks end) const {
@@ -131,7 +155,7 @@ bool GraphRun::finish_seen(Ticks end) const {
     const GraphKey key = log.hashes ? GraphKey{log.hash, true} : generation_key();
     if (thread_state.plan.describe(nodes_, {log.nodes, log.size}, key)) {
         report_missed(thread_state.plan.missed(), Missed::fused);
-        record_plan(log.begins, log.size, end);
+        record_plan(log.begins, log.size, end, barrier_shares(end));
     } else {
         pertoken_private_lose(Loss::table_full, log.size);
     }

@@ -18,7 +18,11 @@ inline Ticks stamp(const NodeLog& log) { return log.cpu_counter ? read_cpu_count
 inline void note_node(const Tensor* node, const Tensor* fused) {
     NodeLog& log = thread_state.log;
     if (log.size >= log.capacity) return;
-    if (log.timed) log.begins[log.size] = stamp(log);
+    if (log.timed) {
+        log.begins[log.size] = log.last_exit != Ticks{} ? log.last_exit : stamp(log);
+        log.last_exit = {};
+        log.first_barriers[log.size] = log.barriers;
+    }
     log.nodes[log.size++] = {node, fused};
     if (log.hashes) log.hash = hash_node(log.hash, *node);
     if (log.experts) [[unlikely]] {
@@ -43,6 +47,7 @@ public:
     void finish();
 
 private:
+    const uint8_t* barrier_shares(Ticks end) const;
     bool finish_seen(Ticks end) const;
     bool finish_replayed(Ticks end) const;
     void finish_unseen(std::string_view backend, Ticks end) const;

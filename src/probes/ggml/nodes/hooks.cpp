@@ -59,10 +59,23 @@ PERTOKEN_HOOK(void, on_fused_norm, "ggml_compute_forward_rms_norm_mul_fused", Co
     PERTOKEN_REAL(on_fused_norm)(parameters, norm, product);
 }
 
-// Only the calling thread's count is ever read.
+// Every worker calls this, and only the one that launched the graph has a log.
 PERTOKEN_HOOK(void, on_barrier, "ggml_barrier", void* pool) {
-    ++thread_state.log.barriers;
+    ThreadState& state = thread_state;
+    NodeLog& log = state.log;
+    if (!state.sought_arrivals && probing()) [[unlikely]] {
+        state.sought_arrivals = true;
+        state.arrivals = take_arrivals();
+        log.cpu_counter = pertoken_private_clock_source() == ClockSource::cpu_counter;
+    }
+    const bool stamps = state.arrivals != nullptr && PERTOKEN_ON() && (log.capacity == 0 || log.timed);
+    if (stamps) state.arrivals->add(pool, stamp(log));
     PERTOKEN_REAL(on_barrier)(pool);
+    if (log.barriers < log.most_exits) {
+        log.last_exit = stamp(log);
+        log.exits[log.barriers] = shortened(log.last_exit);
+    }
+    ++log.barriers;
 }
 
 // llama.cpp and whisper.cpp set the callback through this for each context, even to none.

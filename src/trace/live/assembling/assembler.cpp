@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t max_open_spans = 4096;
 constexpr size_t max_open_steps = 4096;
+/// Keeps the sum of a corrupt segment's steps from overflowing.
+constexpr int64_t longest_counted_ns = 3'600'000'000'000;
 
 }  // namespace
 
@@ -92,6 +94,7 @@ void Assembler::join(Thread& thread, uint64_t key, int64_t at_ns) {
 
 void Assembler::close_step(PendingStep& pending, int64_t at_ns) {
     pending.open = false;
+    closed_ns_ += std::clamp<int64_t>(at_ns - pending.step.begin_ns, 0, longest_counted_ns);
     std::erase(open_, &pending);
     for (auto& [tid, thread] : threads_) {
         if (thread.joined == &pending) thread.joined = nullptr;
@@ -210,6 +213,15 @@ bool Assembler::is_waiting(const PendingStep& pending) const {
     return thread != threads_.end() && std::ranges::any_of(thread->second.spans, [&](const OpenSpan& span) {
                return span.step == &pending && catalog_.sites[span.event.site].line == Line::sync;
            });
+}
+
+int64_t Assembler::busy_ns(int64_t now_ns) const {
+    int64_t ns = closed_ns_;
+    for (const PendingStep* pending : open_) {
+        ns += std::clamp<int64_t>((pending->has_end ? pending->step.end_ns : now_ns) - pending->step.begin_ns, 0,
+                                  longest_counted_ns);
+    }
+    return ns;
 }
 
 void Assembler::deliver(int64_t now_ns) {

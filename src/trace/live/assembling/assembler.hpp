@@ -104,6 +104,8 @@ public:
 
     void lose(Loss loss, uint64_t amount = 1) { losses_[index_of(loss)] += amount; }
     const Losses& losses() const { return losses_; }
+    /// The time that has been spent in steps until now. A paused step counts until its pause.
+    int64_t busy_ns(int64_t now_ns) const;
     bool has_open_step() const { return !open_.empty(); }
     /// Steps that never ended. Their events are delivered as unattributed.
     uint64_t unfinished_steps() const { return unfinished_steps_; }
@@ -149,6 +151,7 @@ private:
     Losses losses_{};
     uint64_t unfinished_steps_ = 0;
     uint64_t unreported_steps_ = 0;
+    int64_t closed_ns_ = 0;
     bool has_steps_ = false;
 };
 

@@ -160,7 +160,8 @@ void RingDecoder::apply_node(const Record& record, int64_t at_ns) {
             event->end_ns = std::max(at_ns, node_.begin_ns);
             event->site = node_.site;
             event->track = owner.track;
-            event->shape = shape_in(target, node_.shape_slot);
+            event->shape = shape_in(target, node_.aux % max_shape_slots);
+            event->barrier_share = static_cast<uint8_t>(std::min(node_.aux / max_shape_slots, barrier_parts + 1));
         }
     }
     node_ = {at_ns, id_of(record) != 0 ? checked_site(id_of(record)) : no_index, aux_of(record)};

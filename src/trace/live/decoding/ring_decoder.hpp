@@ -40,7 +40,7 @@ private:
     struct RunningNode {
         int64_t begin_ns = 0;
         uint32_t site = no_index;
-        uint32_t shape_slot = 0;
+        uint32_t aux = 0;
     };
 
     void apply(const Record& record, int64_t at_ns);

@@ -28,6 +28,7 @@ public:
     explicit SegmentFile(const std::string& path);
 
     const std::string& path() const { return file_.path(); }
+    int descriptor() const { return file_.descriptor(); }
     /// The writer may change any of it at any time: load a field once, and check it.
     const SegmentHeader& header() const { return *reinterpret_cast<const SegmentHeader*>(bytes().data()); }
     std::span<const std::byte> bytes() const { return mapping_->bytes(); }

@@ -9,6 +9,7 @@
 #include "core/metrics/metric_reader.hpp"
 #include "core/metrics/metric_set.hpp"
 #include "core/segment/totals.hpp"
+#include "trace/live/system/processes.hpp"
 
 namespace ptk {
 namespace {
@@ -45,7 +46,8 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       joined_late_(options.joined_late),
       process_(static_cast<uint32_t>(catalog.processes.size())),
       hold_times_(options.assembly.hold_times),
-      inferred_(catalog, process_, sink, options.step_inference),
+      cpus_(holder_of_lock(first->descriptor()), sink),
+      inferred_(catalog, process_, cpus_, options.step_inference),
       assembler_(catalog, inferred_, options.assembly) {
     catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
     if (catalog.unix_offset_ns == no_time) catalog.unix_offset_ns = unix_ns() - monotonic_ns();
@@ -148,6 +150,7 @@ double ProcessReader::read(bool to_the_end) {
 
 double ProcessReader::poll() {
     const double fullest = read(false);
+    cpus_.sample(read_until_ns_, assembler_.busy_ns(read_until_ns_));
     assembler_.deliver(read_until_ns_);
     const int64_t reported_ns = assembler_.launches().reported_ns();
     const int64_t settled_ns =
@@ -159,6 +162,7 @@ double ProcessReader::poll() {
 
 void ProcessReader::finish() {
     read(true);
+    cpus_.finish();
     int64_t last_ns = no_time;
     for (const Segment& segment : segments_) {
         for (const auto& ring : segment.rings) {
@@ -200,6 +204,7 @@ void ProcessReader::summarize(Summary& summary) const {
                                       "/dev/shm has 64 MB), or set PERTOKEN_DIR to another folder on tmpfs.",
                                       catalog_.processes[process_].program));
     }
+    cpus_.add_facts(summary);
     for (const std::string& note : inferred_.notes()) add_note(summary, note);
     if (assembler_.unreported_steps() != 0) {
         add_note(summary, fmt::format("Some device work of {} was never reported, so the steps that may have launched "

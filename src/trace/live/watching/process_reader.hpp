@@ -13,6 +13,7 @@
 #include "trace/live/decoding/segment_file.hpp"
 #include "trace/live/decoding/segment_names.hpp"
 #include "trace/live/decoding/tick_clock.hpp"
+#include "trace/live/system/cpu_watch.hpp"
 
 namespace ptk {
 
@@ -77,6 +78,7 @@ private:
     bool joined_late_;
     uint32_t process_;
     HoldTimes hold_times_;
+    CpuWatch cpus_;
     InferredSteps inferred_;
     Assembler assembler_;
     std::deque<Segment> segments_;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,11 @@ struct ProcessState {
     int64_t cpu_ns = 0;
 };
 
+std::optional<ProcessState> state_of_process(pid_t pid);
 std::vector<ProcessState> list_processes();
+
+/// The process that holds a lock on the open file, as this pid namespace numbers it. 0 if that cannot be seen.
+pid_t holder_of_lock(int descriptor);
 
 /// `root`, and those of `processes` that descend from it.
 std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& processes);
