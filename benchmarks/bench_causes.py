@@ -23,7 +23,7 @@ def run(cause: Cause, recording: Path | None) -> float:
     """Returns llama.cpp's own rate."""
     profiler = [PERTOKEN, "run", "-o", recording, "--"] if recording else []
     command = cause.command(models.smollm(), 64 if cause.phase == "decode" else 2)
-    with causes.busy_processes(cause.neighbours), causes.cpu_quota(cause.quota) as limited:
+    with causes.busy_processes(cause.neighbours, cause.cpus), causes.cpu_quota(cause.quota) as limited:
         # This build can exit before its log is written.
         for _ in range(5):
             log = measure(*profiler, *limited, *command).stderr

@@ -129,7 +129,12 @@ TEST(Findings, AnOpDominatesWhenItLagsTheOthersOrTakesHalfOfTheTime) {
     EXPECT_EQ(lagging.kind, FindingKind::dominant_op);
     EXPECT_EQ(lagging.subject, "output");
     EXPECT_EQ(lagging.recoverable_ns, 20 * 700);
-    const Finding large = with_output_op(3000, 30000).findings.at(0);
+    // A matrix product that keeps the others' pace is no finding, whatever its share.
+    EXPECT_TRUE(with_output_op(3000, 30000).findings.empty());
+    const Finding large = verdict_of([](Made& run) {
+                              for (int layer = 0; layer < 10; ++layer) run.spend({Line::op, "MUL_MAT", "", "up"}, 100);
+                              run.spend({Line::op, "ARGSORT"}, 3000);
+                          }).findings.at(0);
     EXPECT_EQ(large.recoverable_ns, 20 * 1500);
     EXPECT_TRUE(large.estimated);
 }

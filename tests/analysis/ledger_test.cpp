@@ -183,7 +183,7 @@ TEST(Window, RunsToTheLastOpAndStartsWhenTheStepBeforeIsDone) {
     WindowTracker windows;
     EXPECT_EQ(windows.next(names, first), (Window{0, 100, 0}));
     EXPECT_EQ(windows.next(names, second), (Window{100, 200, 90}));
-    EXPECT_EQ(windows.next(names, step(1000, 1010)), (Window{1000, 1010, 0}));
+    EXPECT_EQ(windows.next(names, step(1000, 1010)), (Window{1000, 1010, 0, 800}));
 }
 
 TEST(Window, WaitsOnlyForEarlierWorkOnItsOwnQueues) {

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
-from devkit import causes, models
+from devkit import causes, engines, models
 from devkit.paths import ROOT
 from support.command import run
 from support.devices import with_pertoken
+from support.production import eventually
 from support.profiling import losses, profile, report_of
 
 ARGUMENTS = {
@@ -25,7 +26,7 @@ ARGUMENTS = {
 def profiled(pertoken, name: str) -> dict:
     cause = causes.named(name)
     command = cause.command(models.smollm(), 32 if cause.phase == "decode" else 1)
-    with causes.busy_processes(cause.neighbours), causes.cpu_quota(cause.quota) as limited:
+    with causes.busy_processes(cause.neighbours, cause.cpus), causes.cpu_quota(cause.quota) as limited:
         _, report = profile(pertoken, *limited, *command)
     assert not losses(report)
     return report["phases"][cause.phase]
@@ -52,12 +53,12 @@ def test_the_cause_is_the_top_finding_in_llama_cpps_own_words(pertoken, name):
 
 
 def test_a_busy_neighbour_is_named_and_its_symptoms_are_not(pertoken):
-    phase = profiled(pertoken, "-t 1 beside three busy processes")
+    phase = profiled(pertoken, "-t 1 on a shared CPU")
     [finding] = phase["verdict"]["findings"]
     assert finding["kind"] == "cpu_contention"
     assert phase["workers_ns"]["waiting_for_cpu"] > phase["ledger_ns"]["op"] / 5
     # On a busy machine another process may have taken still more.
-    assert finding["subject"] == "sha256sum" or phase["cpus"]["others"] > 1
+    assert finding["subject"] == "sha256sum" or phase["cpus"]["others"] > 0.6
 
 
 def test_a_healthy_run_says_what_was_checked_and_splits_every_step_and_op(pertoken):
@@ -124,3 +125,29 @@ def test_scheduling_between_the_steps_of_a_trace_counts_in_report_and_diff(perto
     before, after = (scheduled_trace(tmp_path / f"{us}.json", us, 200) for us in (0, 3000))
     assert pertoken("diff", before, after, "--max-regression", "5%").returncode == 1
     assert pertoken("diff", after, before, "--max-regression", "5%").returncode == 0
+
+
+STALLING = """
+import sys, time, llama_cpp
+llm = llama_cpp.Llama(sys.argv[1], n_threads=1, verbose=False)
+time.sleep(1)
+for i, _ in zip(range(12), llm.generate([1, 2, 3])):
+    time.sleep(6 if i == 5 else 0)
+"""
+
+
+@pytest.mark.extra
+def test_the_sidecar_counts_and_saves_a_long_stall_between_steps(pertoken, machine, model, tmp_path):
+    variables = dict(line.split("=", 1) for line in machine.run("env").stdout.splitlines())
+    sidecar = machine.sidecar("--slow-step", "2s", "--recordings", tmp_path / "slow")
+    engine = machine.start([engines.prebuilt_llama_cpp_python(), "-c", STALLING, model("tiny")], variables)
+    assert engine.wait(60) == 0
+    scrape = sidecar.wait_for("pertoken_ledger_steps_total", 11, phase="decode")
+    times = ("pertoken_between_steps_seconds_total", "pertoken_ledger_seconds_total")
+    assert sum(scrape.total(name, phase="decode") for name in times) >= 6
+    working = scrape.total("pertoken_worker_seconds_total", phase="decode", state="working")
+    assert 0 < working <= scrape.total("pertoken_ledger_seconds_total", phase="decode", line="op")
+    [saved] = eventually(lambda: list((tmp_path / "slow").glob("*.ptk")))
+    decode = report_of(pertoken, saved)["phases"]["decode"]
+    assert decode["tokens_per_second"] < 2
+    assert decode["verdict"]["findings"][0]["kind"] in ("stalls", "between_steps")

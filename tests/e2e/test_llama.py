@@ -115,7 +115,7 @@ def test_a_verify_pass_is_a_decode_that_emits_what_was_accepted(
     decode = phases["decode"]
     assert decode["input_tokens"] > decode["steps"]
     assert decode["tokens_per_second"] == pytest.approx(
-        decode["output_tokens"] / (decode["wall_ns"] + decode["draft_ns"]) * 1e9
+        decode["output_tokens"] / (decode["wall_ns"] + decode["between_ns"] + decode["draft_ns"]) * 1e9
     )
 
 

@@ -95,7 +95,12 @@ def test_a_released_recording_gives_the_same_figures(pertoken, release):
     """It is of engine.cpp and then llama.cpp. reports.json has what its own release measured, without judgements."""
     recording = PINS / release / "run.ptk"
     for flags, expected in json.loads(recording.with_name("reports.json").read_text()).items():
-        assert missing(expected, report_of(pertoken, recording, *flags.split())) == []
+        report = report_of(pertoken, recording, *flags.split())
+        # The first release left the time between steps out of its rates.
+        for phases in (report["phases"], *(lane["phases"] for lane in report["lanes"])):
+            for phase in (each for each in phases.values() if "tokens_per_second" in each and release == "0.1"):
+                phase["tokens_per_second"] *= 1 + phase["between_ns"] / (phase["wall_ns"] + phase.get("draft_ns", 0))
+        assert missing(expected, report) == []
     run = parsed("diff", pertoken("diff", recording, recording, "--json", check=True).stdout)["before"][0]
     assert run["start_unix_ns"] > 1.7e18
 

@@ -51,7 +51,7 @@ def test_it_shows_an_engine_follows_the_size_and_restores_the_terminal(machine, 
     tmux.type(f"before=$(stty -g); {top}")
     tmux.wait_for("No engine shares")
     engine = machine.engine("toy\x1b[2J", PERTOKEN_SERVICE="chat").do("forever", 5)
-    screen = tmux.wait_for(r"p99 +ledger.*█.*tokens/s.*matmul.*verdict.*reading +[1-9]")
+    screen = tmux.wait_for(r"p99 +ledger.*█.*tokens/s.*verdict.*matmul.*reading +[1-9]")
     assert re.search(rf"chat +{engine.pid} +toy\\x1b\[2J +\d", screen)
 
     tmux("resize-window", "-x", 64, "-y", 8)
@@ -123,3 +123,9 @@ def test_a_pid_that_is_no_engine_is_named(machine):
     machine.engine()
     result = machine.run("top", "--interval", "10ms", "--count", 1, "--pid", 1, check=True)
     assert (result.stdout, "No engine with pid 1 shares" in result.stderr) == ("", True)
+
+
+def test_an_engine_that_tells_no_tokens_has_an_unknown_rate(machine):
+    machine.engine()
+    top = machine.start([machine.pertoken, "top", "--interval", "100ms"], stdout=subprocess.PIPE)
+    assert " tokens_per_second=unknown " in next(line for line in top.stdout if "pid=" in line)

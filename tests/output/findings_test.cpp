@@ -21,7 +21,7 @@ std::string text_of(int steps, const std::string& span, int64_t span_ns) {
 
 TEST(FindingsText, AFindingHasItsEvidenceItsFixAndTheRateToExpect) {
     const std::string text = text_of(16, "sort", 2'000'000);
-    EXPECT_THAT(text, HasSubstr("slow sampling; without it, 111 tokens/s (+22%)"));
+    EXPECT_THAT(text, HasSubstr("slow sampling; if all of it went, 111 tokens/s (+22%)"));
     EXPECT_THAT(text, HasSubstr("2.00 ms a step (18.2%) with no op running"));
     EXPECT_THAT(text, HasSubstr("Cut to the top candidates"));
     EXPECT_THAT(text, HasSubstr("step 5 took 26.0 ms, not 10.0 ms: +16.0 ms in sample: sort"));

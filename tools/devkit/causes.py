@@ -50,7 +50,7 @@ CAUSES = (
     Cause("-t 1 with a quota of 0.5 CPU", "cpu_contention", ("-t", "1"), quota=0.5),
     Cause("a busy process", "cpu_contention", neighbours=1),
     Cause("-t 1 beside a busy process", None, ("-t", "1"), neighbours=1),
-    Cause("-t 1 beside three busy processes", "cpu_contention", ("-t", "1"), neighbours=3),
+    Cause("-t 1 on a shared CPU", "cpu_contention", ("-t", "1"), cpus=1, neighbours=1),
     Cause("an SSE3 build", "instruction_set", build=9222),
     Cause("heavy samplers", "sampling", HEAVY_SAMPLERS),
     Cause("a JSON schema", "sampling", ("-j", SCHEMA)),

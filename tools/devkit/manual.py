@@ -1,6 +1,7 @@
 """`./dev manual`: makes the parts of the manual that come from the command itself."""
 
 import base64
+import os
 import re
 import subprocess
 import tempfile
@@ -55,11 +56,11 @@ def current_reference(pertoken: Path) -> str:
 
 
 def excerpt(report: str) -> str:
-    """The heading and the decode section of a text report, whose sections are separated by blank lines."""
+    """The heading, and the decode section down to its ops. Sections are separated by blank lines."""
     heading, *sections = report.strip("\n").split("\n\n")
     for section in sections:
         if section.startswith("decode"):
-            return f"{heading}\n\n{section}"
+            return f"{heading}\n\n{section.partition('  top ops')[0]}"
     raise DevError(f"the demo's report has no decode section:\n{report}")
 
 
@@ -78,7 +79,7 @@ def update(pertoken: Path) -> None:
     REFERENCE.write_text(current_reference(pertoken))
     with tempfile.TemporaryDirectory() as folder:
         recording, page = Path(folder, "demo.ptk"), Path(folder, "demo.html")
-        capture(pertoken, "run", "-o", recording, "--", *demo.completion())
+        capture(pertoken, "run", "-o", recording, "--", *demo.completion(), "-t", str(2 * len(os.sched_getaffinity(0))))
         # The same text as `run` prints, but without the engine's log around it.
         report = capture(pertoken, "report", recording, "--html", page).stdout
         README.write_text(with_generated(README, "output", fenced(excerpt(report))))

@@ -45,6 +45,7 @@ public:
         claim_line(FindingKind::host, Line::host, std::nullopt);
         claim_line(FindingKind::comm, Line::comm, calls(Line::comm));
         for (const RecurringStall& stall : phase_.slow.recurring) claim_stall(stall);
+        claim_long_stall();
         claim_paging();
         return std::move(findings_);
     }
@@ -120,6 +121,18 @@ private:
                              .subject = stall.subject,
                              .subject_ns = stall.extra_ns,
                              .per_step = static_cast<double>(stall.steps) / static_cast<double>(phase_.timed_steps)});
+    }
+
+    /// One stall is no pattern, but a verdict cannot pass over one that took a third of the run.
+    void claim_long_stall() {
+        if (phase_.slow.slowest.empty()) return;
+        const SlowStep& step = phase_.slow.slowest.front();
+        const bool is_claimed =
+            std::ranges::find(phase_.slow.recurring, step.line, &RecurringStall::line) != phase_.slow.recurring.end();
+        const bool is_programs = step.cause == SlowCause::line || step.cause == SlowCause::blocked;
+        if (is_claimed || !is_programs || step.line == Line::op || step.line_extra_ns < phase_.timed_wall_ns / 3)
+            return;
+        claim_stall({step.line, step.subject, 1, step.line_extra_ns});
     }
 
     void claim_paging() {

@@ -27,6 +27,8 @@ Json phase_json(const PhaseDiff& phase) {
         const auto& [kind, name, device] = change.measure;
         if (kind == Kind::op) {
             json["ops"].push_back(change_json(change, {{"name", name}, {"device", device}}));
+        } else if (kind == Kind::line && !line_named(name)) {
+            json["between_ns"] = change_json(change);
         } else if (kind != Kind::time) {
             json[kind == Kind::step   ? "step_ns"
                  : kind == Kind::line ? "ledger_ns"

@@ -31,7 +31,7 @@ constexpr std::array<Words, finding_names.size()> words{{
     {"host time", "", "the ledger's lines"},
     {"waiting for other devices", "collectives", "the ledger's lines"},
     {"one op dominates", "calls", "single ops"},
-    {"a recurring stall", "", "stalls"},
+    {"stalls", "", "stalls"},
     {"time between steps", "", "time between steps"},
     {"too many threads", "", "threads"},
     {"too few threads", "", "threads"},
@@ -219,7 +219,7 @@ std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
     const std::vector<Row> rows =
         bound == Line::op ? group_ops(catalog, report.sites, Grouping::op) : group_spans(catalog, report.sites);
     const auto largest = std::find_if(rows.begin(), rows.end(), [bound](const Row& row) { return row.line == bound; });
-    if (largest == rows.end()) return text;
+    if (largest == rows.end() || largest->total_ns < report.lines[bound] / 10) return text;
     return text + fmt::format("; {} alone is {}", shortened(largest->name, 40), share(report, largest->total_ns));
 }
 
