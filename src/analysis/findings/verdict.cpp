@@ -1,6 +1,7 @@
 #include "analysis/findings/verdict.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/findings/machine.hpp"
 #include "analysis/findings/set_up.hpp"
@@ -35,12 +36,16 @@ bool is_long_enough(const Catalog& catalog, const PhaseReport& phase) {
 }
 
 /// A cause goes before a symptom unless that costs several times as much, and the machine goes before the set-up.
-double rank_of(const Finding& finding) {
-    const bool is_machine =
-        finding.kind >= FindingKind::too_many_threads && finding.kind <= FindingKind::cpu_contention;
-    return static_cast<double>(finding.recoverable_ns) * (is_machine                                  ? 4
-                                                          : finding.kind > FindingKind::between_steps ? 2
-                                                                                                      : 1);
+double weight_of(FindingKind kind) {
+    if (kind >= FindingKind::too_many_threads && kind <= FindingKind::cpu_contention) return 4;
+    return kind > FindingKind::between_steps ? 2 : 1;
+}
+
+/// A stall that happened once goes last, since a longer run would not have more of it.
+std::pair<bool, double> rank_of(const Finding& finding, const PhaseReport& phase) {
+    const bool happened_once = finding.kind == FindingKind::stalls &&
+                               finding.per_step.value_or(0) * static_cast<double>(phase.timed_steps) < 1.5;
+    return {!happened_once, static_cast<double>(finding.recoverable_ns) * weight_of(finding.kind)};
 }
 
 std::optional<Inconclusive> why_inconclusive(const Catalog& catalog, const PhaseReport& phase, bool lossy) {
@@ -83,7 +88,8 @@ Verdict judge(const Evidence& evidence, bool lossy) {
         const double share = static_cast<double>(finding.recoverable_ns) / evidence.timed_elapsed_ns();
         return share < least_share || share >= 1;
     });
-    std::ranges::stable_sort(verdict.findings, std::greater{}, rank_of);
+    std::ranges::stable_sort(verdict.findings, std::greater{},
+                             [&](const Finding& finding) { return rank_of(finding, report); });
     std::ranges::sort(verdict.checked);
     verdict.checked.erase(std::ranges::unique(verdict.checked).begin(), verdict.checked.end());
 
