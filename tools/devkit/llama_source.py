@@ -59,6 +59,7 @@ OPTIONS = (
     "-DLLAMA_USE_PREBUILT_UI=OFF",
     "-DLLAMA_ALL_WARNINGS=OFF",
 )
+QUICK_TOOLS = Path(__file__).with_name("quick_tools.cmake")
 
 
 def unpacked(source: Source) -> Path:
@@ -89,9 +90,11 @@ def built(source: Source, variant: Variant) -> Path:
         # No enclosing repository may lend the build its commit.
         env = {"CCACHE_BASEDIR": str(cache_dir()), "CCACHE_NOHASHDIR": "1", "GIT_CEILING_DIRECTORIES": str(cache_dir())}
         try:
-            run(["cmake", "-S", tree, "-B", path, "-G", "Ninja", "--log-level=ERROR", *options], env)
+            configure = ["cmake", "-S", tree, "-B", path, "-G", "Ninja", "--log-level=ERROR"]
+            run([*configure, f"-DCMAKE_PROJECT_INCLUDE={QUICK_TOOLS}", *options], env)
             run(["cmake", "--build", path, "-j", str(os.cpu_count()), "--target", *variant.targets], env)
         except CommandFailed as error:
             raise Unavailable(f"llama.cpp of {source.name} ({variant.name}) did not build") from error
 
-    return cache.directory(f"{source.name}-{variant.name}", " ".join((*options, *variant.targets)), install) / "bin"
+    recipe = " ".join((*options, *variant.targets, QUICK_TOOLS.read_text()))
+    return cache.directory(f"{source.name}-{variant.name}", recipe, install) / "bin"
