@@ -54,7 +54,9 @@ def score_gain(cause: Cause, finding: dict[str, Any]) -> list[bool]:
     how = " ".join(finding["arguments"])[:24] if other.flags != cause.flags else "without it"
     if finding["worth_trying"] and low <= 1:
         return [show(f"    {how}", f"{gain:.2f}x", "only to try", True)]
-    return [show(f"    {how}", f"{gain:.2f}x, predicted {likely:.2f}x", f"{low:.2f} to {high:.2f}", low <= gain <= high)]
+    return [
+        show(f"    {how}", f"{gain:.2f}x, predicted {likely:.2f}x", f"{low:.2f} to {high:.2f}", low <= gain <= high)
+    ]
 
 
 def score(name: str, phase: dict[str, Any], own_rate: float, kind: str | None) -> bool:

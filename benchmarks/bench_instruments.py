@@ -38,6 +38,7 @@ TARGETS = (
     Target("Counter, C ABI", "counter_c_abi", ("prometheus_counter",), 3),
     Target("Histogram", "histogram_record", ("hdr_atomic",), 4),
     Target("Histogram, two threads", "histogram_record/2", ("hdr_atomic/2",), 12),
+    Target("Histogram with 16 bounds", "histogram_with_bounds", ("prometheus_histogram",), 9),
     Target("Span, within 10% of its clock", "span", ("two_clock_reads",), 1 / 1.1),
     Target("Span", "span", ("opentelemetry_span",), 20),
     Target("Lap, at most 0.6 of a span", "lap", ("span",), 1 / 0.6),

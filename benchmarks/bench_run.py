@@ -47,7 +47,9 @@ def overhead(generate: list[object], recording: Path) -> list[bool]:
     own = report(recording)["phases"]["decode"]["overhead"]
     shares = switched_costs("--", *generate)
     return [
-        show_overhead("overhead: ops timed or not (--every 2)", own["share"], own["low"], own["high"], own["pairs"], 0.005),
+        show_overhead(
+            "overhead: ops timed or not (--every 2)", own["share"], own["low"], own["high"], own["pairs"], 0.005
+        ),
         show_overhead("overhead: everything on or off", *median_with_interval(shares), len(shares), 0.005),
     ]
 

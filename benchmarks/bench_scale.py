@@ -58,6 +58,13 @@ def show_growth(name: str, usual: Cost, large: Cost) -> bool:
     )
 
 
+def show_export_size(recording: Path, out: Path) -> bool:
+    measure(PERTOKEN, "export", recording, "--format", "perfetto", "-o", out)
+    ops = sum(op["count"] for phase in report(recording)["phases"].values() for op in phase["ops"])
+    each = out.stat().st_size / ops
+    return show("Perfetto export", f"{each:.1f} bytes an op", "at most 14", each <= 14)
+
+
 def print_cost_of_a_token(recording: Path) -> None:
     token_us = report(recording)["phases"]["decode"]["step_ns"]["p50"] / 1e3
     shares = switched_costs("--", *generate(2 * USUAL_TOKENS))
@@ -74,6 +81,7 @@ def main() -> None:
         recording_cost(TOKENS_IN_A_REPETITION, folder / "first.ptk")
         usual, large = costs(USUAL_TOKENS, folder), costs(10 * USUAL_TOKENS, folder)
         met = [show_growth(verb, usual[verb], large[verb]) for verb in usual]
+        met.append(show_export_size(folder / f"{USUAL_TOKENS}.ptk", folder / "out"))
         print_cost_of_a_token(folder / f"{USUAL_TOKENS}.ptk")
     sys.exit(0 if all(met) else 1)
 

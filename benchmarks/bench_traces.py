@@ -14,10 +14,12 @@ from pathlib import Path
 
 from harness import PERTOKEN, show
 from kineto_traces import KERNELS_PER_STEP, Style, write_trace
+from nsight_exports import write_both
 
 TIMED_SIZE = 100 * 10**6
 LARGE_SIZE = 10**9
 ROUNDS = 3
+NSIGHT_STEPS = 500
 STYLES = {"eager": Style(graph=False), "graph": Style(graph=True)}
 # Only the load is timed: not the interpreter's start, nor the freeing of what was loaded.
 PEER = """
@@ -70,6 +72,16 @@ def check_memory(what: str, trace: Path) -> bool:
     return show(what, figure, "< 25%", share < 0.25)
 
 
+def compare_nsight(folder: Path) -> bool:
+    """The same launches and kernels in both forms."""
+    export, trace = folder / "nsight.sqlite", folder / "launches.json"
+    events = write_both(export, trace, NSIGHT_STEPS)
+    pairs = [(report(export).seconds, report(trace).seconds) for _ in range(2 * ROUNDS + 1)]
+    ratio = statistics.median(peer / ours for ours, peer in pairs)
+    rate = events / statistics.median(ours for ours, _ in pairs)
+    return show("Nsight's export", f"{ratio:.2f}x JSON ({rate / 1e6:.1f} million events/s)", ">= 1x", ratio >= 1)
+
+
 def main() -> None:
     met = []
     with tempfile.TemporaryDirectory() as folder:
@@ -80,6 +92,7 @@ def main() -> None:
                 shutil.copyfileobj(source, out)
             met.append(compare_speed(f"100 MB, {name}", plain, 5))
             met.append(compare_speed(f"100 MB, {name}, gzipped", packed, 3))
+        met.append(compare_nsight(Path(folder)))
         unmarked = {f"{name}, one step": Style(style.graph, marks=False) for name, style in STYLES.items()}
         for name, style in (STYLES | unmarked).items():
             write_trace(plain, style, LARGE_SIZE)

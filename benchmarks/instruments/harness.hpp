@@ -50,6 +50,9 @@ inline const std::array<uint64_t, 1024> latencies = [] {
 
 inline uint64_t latency(uint32_t i) { return latencies[i % latencies.size()]; }
 
+inline constexpr std::array<uint64_t, 16> bounds{1000,   2000,   3000,   5000,    7000,    10'000,  15'000,  20'000,
+                                                 30'000, 50'000, 70'000, 100'000, 150'000, 200'000, 300'000, 500'000};
+
 inline constexpr uint32_t layers = 32;
 inline constexpr int64_t read_bytes = 4096;
 inline constexpr int scraped_series = 10'000;

@@ -20,12 +20,21 @@ using benchmark::State;
 const pertoken::Counter counter{"calls"};
 const pertoken::Gauge gauge{"level"};
 const pertoken::Histogram histogram{"latency"};
-const pertoken::Histogram bounded{
-    "bounded", {.bounds = {1000, 2000, 3000, 5000, 7000, 10'000, 15'000, 20'000, 30'000, 50'000, 100'000, 200'000}}};
+const pertoken::Histogram bounded = std::apply(
+    [](auto... bounds) {
+        return pertoken::Histogram{"bounded", {.bounds = {bounds...}}};
+    },
+    bench::bounds);
 const pertoken::ReadTracker tracker{"experts", bench::layers};
 
 void empty_loop(State& state) {
     bench::repeat(state, [](uint32_t) {});
+}
+
+void bare_increment(State& state) {
+    static uint64_t total = 0;
+    DoNotOptimize(&total);
+    bench::repeat(state, [](uint32_t) { ++total; });
 }
 
 void two_clock_reads(State& state) {
@@ -125,6 +134,7 @@ void scrape(State& state) {
 }
 
 ONE_THREAD(empty_loop);
+ONE_THREAD(bare_increment);
 ONE_THREAD(two_clock_reads);
 ONE_AND_TWO_THREADS(counter_inline);
 ONE_THREAD(counter_c_abi);

@@ -1,6 +1,7 @@
 // prometheus-cpp, HdrHistogram_c, and a read tracker as engines write it by hand.
 #include <hdr/hdr_histogram.h>
 #include <prometheus/counter.h>
+#include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
@@ -22,6 +23,13 @@ void prometheus_counter(State& state) {
     static prometheus::Registry registry;
     static prometheus::Counter& counter = prometheus::BuildCounter().Name("calls").Register(registry).Add({});
     bench::repeat(state, [&resolved = counter](uint32_t) { resolved.Increment(); });
+}
+
+void prometheus_histogram(State& state) {
+    static prometheus::Histogram histogram{
+        prometheus::Histogram::BucketBoundaries(bench::bounds.begin(), bench::bounds.end())};
+    bench::repeat(state,
+                  [&resolved = histogram](uint32_t i) { resolved.Observe(static_cast<double>(bench::latency(i))); });
 }
 
 void prometheus_scrape(State& state) {
@@ -98,6 +106,7 @@ void mutex_ticket(State& state) {
 ONE_AND_TWO_THREADS(prometheus_counter);
 ONE_AND_TWO_THREADS(hdr_atomic);
 ONE_AND_TWO_THREADS(mutex_ticket);
+ONE_THREAD(prometheus_histogram);
 ONE_THREAD(prometheus_scrape);
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstdio>
+#include <optional>
 #include <stdexcept>
 
 #include "engine.hpp"
@@ -96,10 +97,14 @@ void generate(const Options& options) {
         prefill.end();
 
         std::printf("tokens: %u", token);
+        // Each turn of a side is a request, so that the other side's turns are not counted as its wait.
+        std::optional<pertoken::Request> turn;
         for (uint32_t i = 1; i < options.tokens; ++i, ++generated) {
             Side& side = sides[options.alternate != 0 ? generated / options.alternate % 2 : 0];
+            if (options.alternate != 0 && (!turn || generated % options.alternate == 0)) turn.emplace(side.lane);
             const Clock::time_point began = Clock::now();
             const pertoken::Step step{side.lane, Phase::decode};
+            if (turn) turn->join(step);
             token = sampler.sample(engine.evaluate(token, Phase::decode, side.fault), side.fault);
             if (++side.tokens % tokens_between_stalls == 0 && side.fault == Fault::stall) engine.save_session();
             step.end();

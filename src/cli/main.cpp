@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <exception>
 #include <new>
 
@@ -19,11 +20,18 @@ void fill_closed_standard_streams() {
     if (fd >= 0) close(fd);
 }
 
+/// Makes a write past the limit on file size fail, where it would kill. Unlike SIG_IGN, a handler does not pass on to a
+/// program that is run.
+void survive_file_size_limit() {
+    if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     using namespace ptk;
     fill_closed_standard_streams();
+    survive_file_size_limit();
     try {
         const std::vector<Verb> verbs = all_verbs();
         const Verb* verb = parse_arguments(verbs, {argv + 1, argv + argc});

@@ -55,9 +55,15 @@ inline constexpr double one_cpu = 1e6;
 
 /// A figure that a probe cannot know exactly from outside the engine.
 enum class Bound : uint8_t {
-    output_tokens,  ///< at most: outputs were counted as they were computed, and the engine may have discarded some
-    first_token,    ///< at least: the request may have waited in a queue before its first step
+    output_tokens,    ///< at most: outputs were counted as they were computed, and the engine may have discarded some
+    first_token,      ///< at least: the request may have waited in a queue before its first step
+    accepted_drafts,  ///< at least: one token was counted for each request, however many drafts were accepted
 };
+
+/// A probe states a fact about the run as a note: this, its name, "=" and its value.
+inline constexpr std::string_view fact_note_prefix = "pertoken fact: ";
+/// With a device's name, a fact: the bytes a second that the device itself gives for its memory.
+inline constexpr std::string_view own_bandwidth_fact = "own_bandwidth.";
 
 /// Everything that can be lost on the way from an engine to a report.
 enum class Loss : uint8_t {

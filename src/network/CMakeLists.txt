@@ -3,7 +3,7 @@ pertoken_expose_folder(pertoken_network_headers INTERFACE)
 
 add_library(pertoken_network MODULE client.cpp network.cpp server.cpp)
 target_link_libraries(pertoken_network
-    PRIVATE pertoken_network_headers CURL::libcurl ${PERTOKEN_HTTPLIB} Threads::Threads)
+    PRIVATE pertoken_network_headers CURL::libcurl PkgConfig::pertoken_microhttpd Threads::Threads)
 set_target_properties(pertoken_network PROPERTIES
     PREFIX ""
     OUTPUT_NAME network

@@ -66,6 +66,9 @@ PostResult send_post(const HttpPost& post) {
         return {.error = error[0] != '\0' ? error.data() : curl_easy_strerror(code), .transient = is_transient(code)};
     }
     curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+    const char* type = nullptr;
+    curl_easy_getinfo(handle.get(), CURLINFO_CONTENT_TYPE, &type);
+    if (type != nullptr) reply.content_type = type;
     // libcurl reads both forms of the header, seconds and a date.
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle.get(), CURLINFO_RETRY_AFTER, &seconds);

@@ -1,4 +1,4 @@
-// HTTP for `pertoken serve`. It is a module that only that verb loads, since libcurl, OpenSSL and cpp-httplib would
+// HTTP for `pertoken serve`. It is a module that only that verb loads, since libcurl and libmicrohttpd would
 // slow every start of the command.
 #pragma once
 
@@ -47,12 +47,13 @@ struct PostResult {
     /// Whether a retry may succeed, which it will not after a bad URL or certificate.
     bool transient = false;
     std::optional<std::chrono::seconds> retry_after;
+    std::string content_type;
     std::string body;
 };
 
 class Network {
 public:
-    /// Answers until the process ends, each client on a thread of its own. Port 0 takes any that is free.
+    /// Answers until the process ends, from a thread of its own. Port 0 takes any that is free.
     virtual Listening listen(const std::string& host, int port,
                              std::function<ServerResponse(const HttpGet&)> answer) = 0;
     virtual PostResult post(const HttpPost& post) = 0;

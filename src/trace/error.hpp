@@ -12,4 +12,12 @@ public:
     explicit Error(const std::string& message) : std::runtime_error(message) {}
 };
 
+/// An input is no trace that pertoken reads, as opposed to a damaged one. Among other files, it is left out.
+class NotReadable : public Error {
+public:
+    explicit NotReadable(const std::string& message, bool known = false) : Error(message), is_known_format(known) {}
+
+    bool is_known_format;
+};
+
 }  // namespace ptk

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,31 +19,53 @@ constexpr int write_flags = O_WRONLY | O_CREAT | O_CLOEXEC;
 constexpr mode_t write_mode = 0666;
 
 [[noreturn]] void fail(std::string_view action, const std::string& path) {
-    throw Error(fmt::format("cannot {} {}: {}", action, path, std::strerror(errno)));
+    const char* const hint = errno == EFBIG ? " for the limit on file size (ulimit -f)" : "";
+    throw Error(fmt::format("cannot {} {}: {}{}", action, path, std::strerror(errno), hint));
 }
 
 }  // namespace
 
+std::string name_without_folders(std::string_view path) {
+    while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+    return std::string{path.substr(path.rfind('/') + 1)};
+}
+
 File File::open_to_read(const std::string& path) {
-    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    const bool is_stdin = path == "-";
+    const int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (fd < 0) fail("read", path);
-    return {fd, path};
+    return {fd, is_stdin ? "standard input" : path};
 }
 
 File File::open_plain(const std::string& path) {
     const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0) fail("read", path);
+    if (fd < 0) fail("read", name_without_folders(path));
+    return {fd, path};
+}
+
+std::optional<File> File::open_to_change(const std::string& path) {
+    const int fd = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT) return std::nullopt;
+    if (fd < 0) fail("write", path);
+    return File{fd, path};
+}
+
+File File::replace(const std::string& path) {
+    const int fd = open(path.c_str(), write_flags | O_TRUNC, write_mode);
+    if (fd < 0) fail("write", path);
     return {fd, path};
 }
 
 std::optional<File> File::create_then_name([[maybe_unused]] const std::string& path,
-                                           [[maybe_unused]] std::string_view start) {
+                                           [[maybe_unused]] std::string_view start,
+                                           [[maybe_unused]] const std::string& name) {
 #ifdef O_TMPFILE
     if (start.empty() || access(path.c_str(), F_OK) == 0) return std::nullopt;
     const std::string folder = path.substr(0, path.rfind('/') + 1) + '.';
     const int fd = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, write_mode);
     if (fd < 0) return std::nullopt;
-    File file{fd, path};
+    File file{fd, name};
+    file.try_lock();
     file.write(start);
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file.fd_);
     if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return file;
@@ -50,24 +73,32 @@ std::optional<File> File::create_then_name([[maybe_unused]] const std::string& p
     return std::nullopt;
 }
 
-File File::replace(const std::string& path, std::string_view start) {
-    if (std::optional<File> made = create_then_name(path, start)) return std::move(*made);
-    const int fd = open(path.c_str(), write_flags | (start.empty() ? O_TRUNC : 0), write_mode);
-    if (fd < 0) fail("write", path);
-    File file{fd, path};
+std::optional<File> File::create_new(const std::string& path, std::string_view start, const std::string& name) {
+    const std::string& shown = name.empty() ? path : name;
+    if (std::optional<File> made = create_then_name(path, start, shown)) return made;
+    const int fd = open(path.c_str(), write_flags | O_EXCL, write_mode);
+    if (fd < 0 && errno == EEXIST) return std::nullopt;
+    if (fd < 0) fail("write", shown);
+    File file{fd, shown};
+    if (!file.try_lock()) return std::nullopt;
     file.write(start);
-    if (file.size() > start.size() && ftruncate(file.fd_, static_cast<off_t>(start.size())) != 0) fail("write", path);
     return file;
 }
 
-std::optional<File> File::create_new(const std::string& path, std::string_view start) {
-    if (std::optional<File> made = create_then_name(path, start)) return made;
-    const int fd = open(path.c_str(), write_flags | O_EXCL, write_mode);
-    if (fd < 0 && errno == EEXIST) return std::nullopt;
-    if (fd < 0) fail("write", path);
-    File file{fd, path};
-    file.write(start);
-    return file;
+bool File::try_lock() const { return flock(fd_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+
+bool File::is_at(const std::string& path) const {
+    struct stat own {};
+    struct stat there {};
+    return fstat(fd_, &own) == 0 && stat(path.c_str(), &there) == 0 && own.st_dev == there.st_dev &&
+           own.st_ino == there.st_ino;
+}
+
+File File::duplicate() const {
+    File copy{fcntl(fd_, F_DUPFD_CLOEXEC, 0), path_};
+    if (copy.fd_ < 0) fail("write", path_);
+    copy.position_ = position_;
+    return copy;
 }
 
 File::File(File&& other) noexcept { *this = std::move(other); }

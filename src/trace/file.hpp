@@ -7,19 +7,27 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace ptk {
 
+/// How a file is called in anything that may be passed on, which must not hold the user's folders.
+std::string name_without_folders(std::string_view path);
+
 class File {
 public:
+    /// "-" is standard input.
     static File open_to_read(const std::string& path);
     /// For a path that someone else chose: it follows no link, and never waits for a pipe's writer.
     static File open_plain(const std::string& path);
-    /// Creates the file, or empties it if it exists. This and create_new() write `start` first. Where the file system
-    /// allows, a process that is killed at any instant leaves no file without `start`.
-    static File replace(const std::string& path, std::string_view start = {});
-    /// Returns nothing if the file exists.
-    static std::optional<File> create_new(const std::string& path, std::string_view start = {});
+    /// Nothing if it does not exist. Its content is left as it is.
+    static std::optional<File> open_to_change(const std::string& path);
+    /// Creates the file, or empties it if it exists. A user's file goes through Replacement instead.
+    static File replace(const std::string& path);
+    /// Nothing if the file exists. It comes locked and, where the file system allows, has `start` in it from the
+    /// instant that it exists. Errors call it `name`, if that is given.
+    static std::optional<File> create_new(const std::string& path, std::string_view start = {},
+                                          const std::string& name = {});
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
@@ -31,6 +39,13 @@ public:
     std::string_view peek(size_t size);
     void write(std::string_view bytes);
 
+    /// False if another process has locked it. The lock lasts until this and every duplicate are closed.
+    bool try_lock() const;
+    bool is_at(const std::string& path) const;
+    /// Another handle, which goes on from the same position.
+    File duplicate() const;
+
+    /// What errors call it.
     const std::string& path() const { return path_; }
     /// How much has been read or written.
     uint64_t position() const { return position_; }
@@ -41,7 +56,8 @@ public:
 private:
     File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
     /// Nothing if the file exists, or cannot be made in this way.
-    static std::optional<File> create_then_name(const std::string& path, std::string_view start);
+    static std::optional<File> create_then_name(const std::string& path, std::string_view start,
+                                                const std::string& name);
     size_t read_unbuffered(std::span<char> out);
 
     int fd_ = -1;

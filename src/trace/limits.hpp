@@ -50,6 +50,8 @@ inline constexpr InputLimit read_cells{1 << 21, "cells of read trackers"};
 // Of another tool's trace.
 inline constexpr InputLimit value_bytes{32 << 20, "bytes in one JSON value"};
 inline constexpr InputLimit nesting{1000, "levels of nesting"};
+inline constexpr InputLimit files{10'000, "files"};
+inline constexpr InputLimit ranks{1024, "ranks"};
 inline constexpr InputLimit marked_lanes{1024, "lanes of steps"};
 inline constexpr InputLimit expansion{200, "unpacked bytes for each compressed byte"};
 /// The limit on expansion applies only past this many unpacked bytes.

@@ -71,12 +71,14 @@ struct Catalog {
     std::vector<std::string> counts{fixed_count_names.begin(), fixed_count_names.end()};
     /// Unix time minus event time, where that is known.
     int64_t unix_offset_ns = no_time;
+    /// Whether the source cannot have lost a step whole, so that the time around an incomplete one is still known.
+    bool has_every_step = false;
 };
 
 /// A span on a thread, or work on a device queue.
 struct Event {
     enum Flag : uint8_t {
-        continued = 1,  ///< the rest of a span that began in another step, and so not another call
+        continued = 1,  ///< the rest of a span that began in another step, or a wait within it, and so not another call
         in_flight = 2,  ///< background work such as a read, which is on no line of the ledger
     };
 
@@ -158,6 +160,11 @@ struct Step : EventSet {
 
 /// A fact: the process that took the most CPU time while an engine was waiting for a CPU.
 inline constexpr const char* neighbour_fact = "busiest_neighbour";
+
+/// A fact: how many ranks of a distributed run the input holds, where their waits for each other were looked for.
+inline constexpr const char* ranks_fact = "ranks";
+/// With a rank's number, it names the site of the part of a collective that was spent waiting for that rank.
+inline constexpr std::string_view rank_wait_prefix = "wait for rank ";
 
 /// What is known of the input as a whole. A later one replaces an earlier one.
 struct Summary {

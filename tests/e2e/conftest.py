@@ -79,8 +79,8 @@ def model():
 
 @pytest.fixture(scope="module", autouse=True)
 def whole_llama_output(request, tmp_path_factory):
-    """llama.cpp from 9222 on prints from a thread that it does not wait for at exit, so on a busy machine it loses the end of
-    its output, with or without pertoken. A preloaded library waits for that thread."""
+    """llama.cpp from 9222 on prints from a thread that it does not wait for at exit, so on a busy machine it loses
+    the end of its output, with or without pertoken. A preloaded library waits for that thread."""
     with pytest.MonkeyPatch.context() as patch:
         if any(item.module is request.module and "llama" in item.fixturenames for item in request.session.items):
             library = tmp_path_factory.getbasetemp() / "drain_llama_log.so"

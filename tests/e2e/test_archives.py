@@ -77,7 +77,29 @@ def test_a_packed_file_that_is_cut_off_is_refused(report, packer):
     assert "damaged, cut off" in result.stderr
 
 
-def test_an_archive_of_two_files_is_refused(report):
-    result = report(zipped({"a": TRACE.encode(), "b": TRACE.encode()}))
+@pytest.mark.parametrize("other", [TRACE.encode(), (PINS / "0.1/run.ptk").read_bytes()], ids=["trace", "recording"])
+def test_a_recording_is_read_with_no_other_file(report, other):
+    result = report(zipped({"a": other, "b": (PINS / "0.1/run.ptk").read_bytes()}))
     assert (result.returncode, result.stdout) == (2, "")
-    assert "more than one file" in result.stderr
+    assert "cannot be read with other files" in result.stderr
+
+
+@pytest.mark.parametrize("content", [TRACE.encode(), (PINS / "0.1/run.ptk").read_bytes()], ids=["trace", "recording"])
+def test_a_dash_reads_standard_input(pertoken, report, content):
+    assert pertoken("report", "-", "--json", input=content, text=False).stdout.decode() == report(content).stdout != ""
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, PACKERS["zip"]])
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"NVIDIA Tegra Profiler Report 2@2025@1\n\0\1", "nsys export --type sqlite"),
+        (b'{\n "rocprofiler-sdk-tool": [{"metadata": {}}]}', "rocprofv3's JSON"),
+        (b"\n\xa0\x12\x08\xbd\x05\x12\t/host:CPU\x1a", "XPlane"),
+        (b"\n\x0c\x50\x01\x68\x01\x32\x06\n\x04\x08\x06\x10\0", "traceconv json"),
+    ],
+)
+def test_a_format_that_is_not_read_is_refused_by_name(report, content, words, pack):
+    result = report(pack(content))
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr

@@ -3,12 +3,13 @@
 import functools
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from devkit import nvidia
+from devkit import llama_source, nvidia
 from devkit.paths import ROOT
 from support.command import run
 from support.devices import compile_c, executions, only_phase, op_counts, probe, says, with_pertoken
@@ -134,13 +135,14 @@ def test_a_forked_child_repeats_nothing(pertoken, scenes):
     [
         ("dropped", "dropped records", "missed_op"),
         ("backwards", "no usable timestamps", "invalid_timestamp"),
+        ("overlong", "outlasting later work", "invalid_timestamp"),
         ("silent", "sent no record", "missed_op"),
     ],
 )
 def test_a_step_that_lost_a_record_keeps_only_its_counts(pertoken, scenes, fault, reason, loss):
     _, report = profile(pertoken, scenes(), "faulty", env={**ALONE, "FAULT": fault})
     phase = only_phase(report)
-    assert (phase["steps"], phase["timed_steps"], phase["counts"]["dispatches"]) == (3, 2, 3)
+    assert (phase["steps"], phase["timed_steps"], phase["counts"]["dispatches"]) == (3, 2, 3 + (fault == "overlong"))
     assert losses(report) == {loss: 1}
     assert says(report, reason)
 
@@ -175,4 +177,49 @@ def test_the_real_cupti_has_all_that_the_probe_calls(pertoken, build_dir, releas
     script = "import ctypes, os; assert ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection() == 1"
     env = {**ALONE, "PERTOKEN_CUPTI": nvidia.cupti(release).library}
     _, report = profile(pertoken, sys.executable, "-c", script, env=env)
-    assert says(report, f"{env['PERTOKEN_CUPTI']} failed with")
+    assert says(report, f"{env['PERTOKEN_CUPTI'].name} failed with")
+
+
+def test_ggmls_launches_and_captured_graphs_get_their_nodes(pertoken, scenes, llama, build_dir, tmp_path):
+    cupti, ggml = scenes().with_name("libcupti.so.13"), llama_source.unpacked(llama_source.RELEASE) / "ggml"
+    libraries, headers = llama().tool("llama-bench").parent, nvidia.cupti("13.0").headers
+    flags = [
+        flag for each in (headers, nvidia.headers(), ggml / "include", ggml / "src") for flag in ("-isystem", each)
+    ]
+    flags += [
+        *newest_records(headers),
+        cupti,
+        f"-L{libraries}",
+        "-lggml-base",
+        f"-Wl,-rpath,{cupti.parent}:{libraries}",
+    ]
+    # As a library, since a program's own functions cannot be interposed.
+    back_end = compile_c(
+        "ggml_on_cuda.cpp", tmp_path / "libback.so", "-shared", *flags, *with_pertoken(build_dir), "-lstdc++"
+    )
+    run(["gcc", back_end, "-o", tmp_path / "engine"], check=True)
+    _, report = profile(pertoken, tmp_path / "engine", env=ALONE)
+
+    fused = ("MUL_MAT+MUL_MAT+SWIGLU", "blk.7.ffn_up.weight", "7")
+    rows = executions(pertoken)
+    assert [(row["name"], row["weight"], row["layer"]) for row in rows] == 4 * [
+        ("RMS_NORM", "", "7"),
+        fused,
+        fused,
+        ("cublas_gemm", "", ""),
+    ]
+    assert [int(row["run_ns"]) for row in rows] == pytest.approx(4 * [MS, MS, 3 * MS, 2 * MS], rel=0.002)
+    step_bytes = sum(int(row["bytes"] or 0) for row in rows[-4:])
+    assert step_bytes == pytest.approx(2 * 512 * 512 * 4, rel=0.01)
+    assert only_phase(report)["limit"]["tokens_per_second"] == pytest.approx(2e9 / step_bytes)
+
+
+def test_cupti_is_found_where_pip_put_it(pertoken, scenes, build_dir, tmp_path):
+    script = "import ctypes, os; ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection()"
+    env = {**ALONE, "HOME": tmp_path, "VIRTUAL_ENV": tmp_path / "venv"}
+    if not says(profile(pertoken, sys.executable, "-c", script, env=env)[1], "CUDA is not recorded"):
+        pytest.skip("this machine has a GPU, and a CUPTI of its own")
+    folder = tmp_path / "venv/lib/python3.12/site-packages/nvidia/cu13/lib"
+    folder.mkdir(parents=True)
+    shutil.copy(scenes().with_name("libcupti.so.13"), folder)
+    assert not says(profile(pertoken, sys.executable, "-c", script, env=env)[1], "CUPTI")

@@ -18,7 +18,7 @@ AWKWARD = '=1+1,"é\\\n</script>\x1b[31m'
 
 
 def step_events(number: int) -> list[dict]:
-    """A graph launch of 10 us whose kernels overlap on one stream, then a wait. A third kernel follows the step."""
+    """A graph launch of 10 us whose second kernel starts early, then a wait. A third kernel follows the step."""
     at, graph, extra = number * 1000, 10 * number + 1, 10 * number + 2
     events = [
         span("user_annotation", "step[DECODE bs=4]", at, at + 200),
@@ -62,7 +62,7 @@ def test_perfetto_has_every_slice_flow_and_count(pertoken, trace):
     assert sorted(rows["slices"]) == [
         ["encode", "cudaGraphLaunch", 3, 30_000, 0],
         ["encode", "cudaLaunchKernel", 3, 15_000, 0],
-        ["op", AWKWARD, 3, 180_000, 0],
+        ["op", AWKWARD, 3, 120_000, 0],
         ["op", "between", 3, 15_000, 0],
         ["op", "gemm", 3, 180_000, 0],
         ["step", "decode", 3, 600_000, 0],
@@ -71,9 +71,9 @@ def test_perfetto_has_every_slice_flow_and_count(pertoken, trace):
     assert dict(rows["tracks"]) == {
         "gemm": "GPU 0: stream 7",
         "between": "GPU 0: stream 7",
-        AWKWARD: "GPU 0: stream 7 (2)",
+        AWKWARD: "GPU 0: stream 7",
     }
-    flows = [["cudaGraphLaunch", AWKWARD, 60_000], ["cudaGraphLaunch", "gemm", 20_000]]
+    flows = [["cudaGraphLaunch", AWKWARD, 80_000], ["cudaGraphLaunch", "gemm", 20_000]]
     assert sorted(rows["flows"]) == sorted(3 * [*flows, ["cudaLaunchKernel", "between", 10_000]])
     assert dict(rows["counts"]) == {"lane 0 dispatches": 6, "lane 0 sync_waits": 3, "lane 0 sync_wait_ns": 360_000}
     assert rows["ledgers"] == [[0, 100_000], [1_000_000, 100_000], [2_000_000, 100_000]]
@@ -105,7 +105,7 @@ def test_perfetto_nests_spans_only_where_they_nest_and_finds_a_start_for_every_f
 
 
 def test_perfetto_gives_hundreds_of_overlapping_slices_the_fewest_tracks(pertoken, tmp_path):
-    events = [span("kernel", "k", at, at + 300, 0, 7) for at in range(1000)]
+    events = [span("op", "k", at, at + 300) for at in range(1000)]
     rows = perfetto.query(
         export(pertoken, write_trace(tmp_path / "trace.json", events), "--format", "perfetto"),
         ops=("count(*), min(dur), max(dur), count(distinct track_id)", "slice where category = 'op'"),
@@ -162,11 +162,11 @@ def test_the_steps_table_is_the_reports_ledger(pertoken, trace):
 def test_the_ops_table_keeps_names_as_data(pertoken, trace):
     rows = read_csv(export(pertoken, trace, "--format", "csv", "--table", "ops", "--range", "1:2"))
     assert [(row["step"], row["name"], row["begin_ns"], row["run_ns"], row["ledger_ns"]) for row in rows] == [
-        ("1", "gemm", "1030000", "60000", "50000"),
-        ("1", "'" + AWKWARD, "1070000", "60000", "50000"),
+        ("1", "gemm", "1030000", "60000", "60000"),
+        ("1", "'" + AWKWARD, "1090000", "40000", "40000"),
         ("", "between", "1510000", "5000", ""),
-        ("2", "gemm", "2030000", "60000", "50000"),
-        ("2", "'" + AWKWARD, "2070000", "60000", "50000"),
+        ("2", "gemm", "2030000", "60000", "60000"),
+        ("2", "'" + AWKWARD, "2090000", "40000", "40000"),
     ]
 
 
@@ -208,3 +208,15 @@ def test_a_long_read_shows_progress_on_a_terminal_and_clears_it(pertoken):
     os.close(ours)
     os.close(theirs)
     assert json.loads(output)["phases"] == {}
+
+
+def test_perfetto_has_the_metrics(machine, pertoken, tmp_path):
+    machine.run("run", "-o", "run.ptk", "--", machine.engine_program, input="steps 2 add 3 observe 24 observe 26\n")
+    pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)
+    found = perfetto.query(
+        tmp_path / "run.pftrace",
+        values=("name, value", "counter join counter_track t on t.id = track_id"),
+        tiles=("key, int_value", "slice join args using (arg_set_id) where name = 'tiles'"),
+    )
+    assert dict(found["values"]).items() >= {'fusions{service="toy"}': 3, "level": -1.5}.items()
+    assert dict(found["tiles"]).items() >= {"debug.count": 2, "debug.sum": 50, "debug.max": 26}.items()

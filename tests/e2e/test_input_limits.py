@@ -9,6 +9,7 @@ import struct
 import pytest
 
 from support.command import run
+from support.perfetto import inflated
 from support.profiling import losses, report_of
 from support.recordings import CATALOG, HEADER, Message, chunk, fields, message, step
 
@@ -52,7 +53,7 @@ def test_a_trace_past_a_limit_is_refused(pertoken, tmp_path, limit):
 def test_spans_that_all_overlap_are_exported_within_the_caps(pertoken, tmp_path):
     (tmp_path / "trace").write_bytes(trace(200_000, dur="1000000"))
     run([*CAPPED, pertoken.path, "export", "trace", "--format", "perfetto", "-o", "out"], cwd=tmp_path, check=True)
-    assert b" (200000)" in (tmp_path / "out").read_bytes()
+    assert b" (200000)" in inflated((tmp_path / "out").read_bytes())
 
 
 def entries(kind: Message, count: int, *values: int | bytes) -> bytes:
@@ -115,7 +116,7 @@ def test_a_pipe_costs_only_the_memory_of_what_came_through_it(pertoken):
 
 
 # Offsets in the SegmentHeader of src/core/segment/layout.hpp.
-THREAD_COUNT_AT, THREADS_AT, THREAD_BYTES = 200, 504, 24
+THREAD_COUNT_AT, USED_BYTES_AT, THREADS_AT, THREAD_BYTES = 200, 496, 504, 24
 
 
 @pytest.mark.parametrize(("rings", "records", "filled"), [(1, 1 << 24, False), (2047, 1 << 18, True)])
@@ -134,6 +135,7 @@ def test_rings_that_a_segment_only_claims_to_have_cost_no_memory(machine, pertok
             (slots_at,) = struct.unpack_from("<Q", segment, THREADS_AT)
             for thread in range(1, rings + 1):
                 struct.pack_into("<QQQ", segment, THREADS_AT + THREAD_BYTES * thread, slots_at, ring_at, thread)
+            struct.pack_into("<Q", segment, USED_BYTES_AT, len(segment))
             struct.pack_into("<Q", segment, THREAD_COUNT_AT, rings + 1)
     command = ["prlimit", f"--data={100 * MIB}", pertoken.path, "record", "--pid", engine.pid, "-o", "saved.ptk"]
     run(command, cwd=machine.cwd, env=machine.env, check=True)

@@ -10,8 +10,8 @@ import pytest
 
 from devkit.engines import CURRENT, LLAMA_BUILDS, LLAMA_CPP_PYTHON_DRIVER
 from support.command import run
-from support.drafts import drafting
 from support.devices import op_counts
+from support.drafts import drafting
 from support.profiling import bind_locally, losses, number_after, profile, report_of, shapes
 
 every_build = pytest.mark.parametrize("build", LLAMA_BUILDS)

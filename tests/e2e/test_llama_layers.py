@@ -63,7 +63,9 @@ def test_a_build_with_direct_inner_calls_has_the_same_steps_and_ops(pertoken, ll
     assert (losses(direct), direct["notes"]) == ({}, [])
     assert direct["lanes"][0]["settings"] == plain["lanes"][0]["settings"]
     for name in ("prefill", "decode"):
-        sizes = [{op["name"]: (op["count"], op["bytes"]) for op in each["phases"][name]["ops"]} for each in (plain, direct)]
+        sizes = [
+            {op["name"]: (op["count"], op["bytes"]) for op in each["phases"][name]["ops"]} for each in (plain, direct)
+        ]
         assert sizes[0] == sizes[1]
         assert direct["phases"][name]["ledger_ns"]["sample"] > 0
 

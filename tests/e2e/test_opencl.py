@@ -8,6 +8,7 @@ import pytest
 from devkit.paths import cache_dir
 from support.command import run
 from support.devices import compile_c, executions, only_phase, op_counts, probe, says, with_pertoken
+from support.perfetto import inflated
 from support.profiling import losses, profile
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -99,9 +100,8 @@ def test_the_program_cannot_tell_that_profiling_was_turned_on(pertoken, scenes, 
 def test_work_is_collected_when_the_program_spins_or_is_called_back(pertoken, scenes, pocl):
     _, report = profile(pertoken, scenes, "polled", env=pocl)
     assert op_counts(only_phase(report)) == {"once": 1, "twice": 1}
-    assert (
-        b"clGetEventInfo (spin)" in pertoken("export", "run.ptk", "--format", "perfetto", "-o", "-", text=False).stdout
-    )
+    trace = pertoken("export", "run.ptk", "--format", "perfetto", "-o", "-", text=False).stdout
+    assert b"clGetEventInfo (spin)" in inflated(trace)
 
 
 def test_a_spin_that_gives_way_to_a_wait_is_a_wait_too(pertoken, scenes, pocl):

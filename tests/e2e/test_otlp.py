@@ -152,7 +152,6 @@ def test_refusals_and_partial_successes_are_counted_and_never_sent_again(machine
         (400, {}, b"\x12\x03bad"),
         (200, {}, partial.SerializeToString()),
     ]
-    receiver.replies.append((200, {}, b"\x0a\xff no protobuf"))
     sidecar = receiver.start(machine, 100, METRICS_ENDPOINT=receiver.url + "/own")
     pushes = [receiver.next() for _ in range(5)]
     assert len({each.body for each in pushes}) == 5
@@ -214,3 +213,25 @@ def test_tls_checks_the_receiver_and_can_show_a_certificate(machine, receiver):
     env = {"ENDPOINT": receiver.url, "CERTIFICATE": certificate, **client}
     assert machine.sidecar(env={f"OTEL_EXPORTER_OTLP_{name}": value for name, value in env.items()}).stop() == 0
     assert "pertoken" in receiver.next().resources()
+
+
+def test_an_unsupported_value_gets_a_warning_and_stops_nothing(machine, receiver):
+    sidecar = receiver.start(machine, 50, COMPRESSION="zstd", PROTOCOL="http/json")
+    assert "pertoken" in receiver.next().resources()
+    assert sidecar.scrape().total("pertoken_sidecar_engines") == 0
+    assert ("COMPRESSION is 'zstd'" in sidecar.log, "PROTOCOL is 'http/json'" in sidecar.log) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        ({"Content-Type": "text/html"}, b"<p>Sign in"),
+        ({}, b"ok\n"),
+        ({"Content-Type": "application/x-protobuf"}, b"\n\x7f"),
+    ],
+)
+def test_a_200_that_is_no_otlp_reply_is_a_failure(machine, receiver, headers, body):
+    receiver.replies = [(200, headers, body)]
+    sidecar = receiver.start(machine, 50)
+    sidecar.wait_for(PUSHES, 1, result="failed")
+    assert "not as an OTLP receiver does" in sidecar.log

@@ -247,7 +247,7 @@ def test_before_the_first_step_the_json_is_valid(pertoken, stepper):
         (["run", "-o", "x", "--no-record", "--", "echo", "ran"], "excludes"),
         (["run"], "no program was given"),
         (["report", "missing.ptk"], "cannot read missing.ptk"),
-        (["report", "."], "Is a directory"),
+        (["report", "."], "holds no recording or trace"),
         (["report", "x", "--range", "5:2"], "ends before it begins"),
         (["frobnicate"], "no command 'frobnicate'"),
     ],
@@ -323,3 +323,9 @@ def test_an_installation_can_be_moved_even_to_a_path_with_a_space(build_dir, lla
     command = [moved / "bin/pertoken", "run", "--json", "--no-record", "--", "sh", "-c", '"$@" 2>/dev/null', "sh"]
     result = run([*command, *llama().completion, "-m", model("tiny"), "-p", "a", "-n", 4, "--ignore-eos"], check=True)
     assert json.loads(result.stderr)["phases"]["decode"]["steps"] == 3
+
+
+def test_a_program_with_address_sanitizer_runs_though_a_wrapper_replaces_its_options(pertoken, tmp_path):
+    run(["gcc", "-fsanitize=address", "-xc", "-", "-o", tmp_path / "checked"], input="int main() {}", check=True)
+    result = pertoken("run", "--no-record", "--", "env", "ASAN_OPTIONS=detect_leaks=0", "./checked")
+    assert result.returncode == 0, result.stderr

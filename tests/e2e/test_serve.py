@@ -155,7 +155,7 @@ def test_pid_1_of_two_containers_are_two_processes(machine):
 
 
 def test_broken_segments_are_skipped_counted_and_cleaned_up(machine):
-    machine.engine().do("steps", 2).crash()
+    first = machine.engine().do("steps", 2)
     (cut_later,) = machine.segments()
     machine.engine().do("steps", 3)
     with cut_later.open("rb") as whole:
@@ -171,6 +171,7 @@ def test_broken_segments_are_skipped_counted_and_cleaned_up(machine):
     eventually(lambda: sidecar.log.count("cut short") == 2)
     assert "No space left on device" in sidecar.log
 
+    first.crash()
     machine.sidecar("--keep-dead", "0s")
     sidecar.wait_for("pertoken_sidecar_unusable_segments", 0)
     assert len(machine.segments()) == 1
@@ -195,8 +196,8 @@ def test_a_segment_that_the_sidecar_has_no_room_for_waits_and_is_not_corrupt(mac
     pid = sidecar.process.pid
     usual = resource.prlimit(pid, resource.RLIMIT_AS)
     used = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
-    # A segment takes 1 GiB of addresses.
-    resource.prlimit(pid, resource.RLIMIT_AS, (used + (512 << 20), usual[1]))
+    # A segment takes over 30 MB of addresses.
+    resource.prlimit(pid, resource.RLIMIT_AS, (used + (16 << 20), usual[1]))
     machine.engine().do("steps", 3)
     eventually(lambda: "cannot be mapped" in sidecar.log)
     resource.prlimit(pid, resource.RLIMIT_AS, usual)

@@ -83,7 +83,9 @@ def test_the_wait_for_the_device_is_not_sampling(recorded):
 
 def test_layers_left_on_the_cpu_beside_a_gpu_are_a_finding(llama, model, lavapipe, pertoken):
     flags = ["-p", "a", "-n", 12, "--ignore-eos", "-t", 1, "-c", 256, "-ngl", 0, "--no-warmup", "-fit", "off"]
-    pertoken("run", "-o", "run.ptk", "--", *llama(9222).completion, "-m", model("tiny"), *flags, env=lavapipe, check=True)
+    pertoken(
+        "run", "-o", "run.ptk", "--", *llama(9222).completion, "-m", model("tiny"), *flags, env=lavapipe, check=True
+    )
     findings = json.loads(pertoken("report", "run.ptk", "--json").stdout)["phases"]["decode"]["verdict"]["findings"]
     [finding] = [each for each in findings if each["kind"] == "layers_on_cpu"]
     assert (finding["arguments"], finding["worth_trying"]) == (["-ngl", str(LAYERS + 1)], True)

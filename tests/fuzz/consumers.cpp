@@ -14,7 +14,7 @@
 #include "output/text/report.hpp"
 #include "support/made_up_events.hpp"
 #include "trace/error.hpp"
-#include "trace/input.hpp"
+#include "trace/input/input.hpp"
 #include "trace/recording/writer.hpp"
 
 namespace ptk::fuzz {

@@ -2,15 +2,14 @@
 
 #include <gmock/gmock.h>
 
-#include "trace/error.hpp"
-
 namespace ptk {
 namespace {
 
 using Variables = std::map<std::string, std::string>;
 
-std::optional<OtlpSettings> settings(Variables variables) {
-    return otlp_settings([&](const std::string& name) { return variables[name]; });
+std::optional<OtlpSettings> settings(
+    Variables variables, const Warn& warn = [](auto text) { ADD_FAILURE() << text; }) {
+    return otlp_settings([&](const std::string& name) { return variables[name]; }, warn);
 }
 
 TEST(OtlpSettings, NothingIsPushedUnlessAskedFor) {
@@ -35,7 +34,7 @@ TEST(OtlpSettings, TheVariablesForMetricsComeFirstAndTheirUrlIsUsedAsItIs) {
     EXPECT_EQ(chosen.timeout.count(), 250);
 }
 
-TEST(OtlpSettings, AWrongValueNamesItsVariableAndShowsNoSecret) {
+TEST(OtlpSettings, AWrongValueGetsAWarningThatShowsNoSecretAndNeverRedirectsThePushes) {
     const std::multimap<std::string, std::string> wrong{{"OTEL_EXPORTER_OTLP_ENDPOINT", "me:secret@a:4318"},
                                                         {"OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"},
                                                         {"OTEL_EXPORTER_OTLP_HEADERS", "secret"},
@@ -46,9 +45,16 @@ TEST(OtlpSettings, AWrongValueNamesItsVariableAndShowsNoSecret) {
                                                         {"OTEL_EXPORTER_OTLP_CERTIFICATE", "/no/such.pem"}};
     for (const auto& [name, value] : wrong) {
         const Variables variables{{"OTEL_METRICS_EXPORTER", "otlp"}, {name, value}};
-        EXPECT_THAT([&] { settings(variables); },
-                    testing::ThrowsMessage<Error>(
-                        testing::AllOf(testing::StartsWith(name), testing::Not(testing::HasSubstr("secret")))));
+        std::string said;
+        const auto chosen = settings(variables, [&](std::string_view text) { said += text; });
+        EXPECT_THAT(said, testing::AllOf(testing::StartsWith(name), testing::Not(testing::HasSubstr("secret"))));
+        const bool says_where =
+            name.ends_with("ENDPOINT") || name.ends_with("HEADERS") || name.ends_with("CERTIFICATE");
+        EXPECT_EQ(chosen.has_value(), !says_where) << name;
+        if (chosen) {
+            EXPECT_EQ(std::tuple(chosen->gzip, chosen->interval.count(), chosen->timeout.count()),
+                      std::tuple(false, 60'000, 10'000));
+        }
     }
 }
 

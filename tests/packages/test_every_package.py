@@ -44,7 +44,7 @@ def test_it_attaches_its_own_copy_of_every_probe(package, pertoken):
     assert variables["OPENCL_LAYERS"] == f"{probes}/libpertoken-opencl.so"
     assert variables["CUDA_INJECTION64_PATH"] == f"{probes}/libpertoken-cuda.so"
     assert variables["NVTX_INJECTION64_PATH"] == f"{probes}/libpertoken-nvtx.so"
-    assert variables["VK_ADD_LAYER_PATH"] == f"{probes}/vulkan"
+    assert variables["VK_ADD_LAYER_PATH"] == f"{probes}/vulkan/explicit_layer.d"
 
 
 def test_no_binary_searches_an_absolute_path(package):

@@ -87,7 +87,10 @@ def test_the_parent_installs_the_library_only_if_it_asks(parent, tmp_path):
 def test_every_missing_library_is_named_at_once_with_a_package_that_the_build_needs(tmp_path):
     result = configure(ROOT, tmp_path)
     assert result.returncode != 0
-    assert "CLI11, CURL, fmt, nlohmann_json, simdjson, ZLIB, httplib, zstd, protozero\n" in result.stderr
+    assert (
+        "CLI11, CURL, fmt, LibArchive, nlohmann_json, simdjson, SQLite3, ZLIB, libmicrohttpd, zstd, protozero\n"
+        in result.stderr
+    )
     advised = set(re.findall(r"apt-get install (.*)", result.stderr)[0].split())
     # Without Vulkan's headers, only that probe is left out.
     assert advised == {name for name in requirements("apt-build") if name.endswith("-dev")} - {"libvulkan-dev"}

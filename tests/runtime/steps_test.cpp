@@ -246,5 +246,39 @@ TEST(Spans, ALapIsOneRecordAndASpanThatWasOpenWhenSwitchedOffStillEnds) {
     EXPECT_EQ(id_of(segment.events(RecordType::span_end).at(0).back()), make_site_id(Line::sample, 2));
 }
 
+TEST(Spans, AWaitAroundAnotherCountsOnceThoughBothAreReportedAfterwardsOnDifferentThreads) {
+    set_enabled(true);
+    const pertoken_site wait = pertoken_site_register(PERTOKEN_LINE_SYNC, "wait", -1);
+    const auto outer_begin = std::chrono::steady_clock::now();
+    const pertoken_step step = pertoken_step_begin({}, PERTOKEN_PHASE_DECODE, 1, 1);
+    const pertoken_ticks outer = pertoken_now();
+    on_threads(1, [&](int) {
+        const pertoken_ticks inner = pertoken_now();
+        std::this_thread::sleep_for(std::chrono::milliseconds{20});
+        pertoken_span_since(wait, inner, step);
+    });
+    pertoken_span_since(wait, outer, step);
+    const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - outer_begin;
+    pertoken_counts counts{.size = sizeof counts};
+    ASSERT_EQ(pertoken_step_counts(step, &counts), PERTOKEN_OK);
+    EXPECT_EQ(counts.values[PERTOKEN_COUNT_SYNC_WAITS], 1U);
+    EXPECT_THAT(counts.values[PERTOKEN_COUNT_SYNC_WAIT_NS],
+                testing::AllOf(testing::Ge(19'000'000U), testing::Le(elapsed.count() * 1.01)));
+}
+
+TEST(Steps, AStepThatItsThreadLeavesSaysNothingOfThatThreadsTimeOffTheCpu) {
+    const SharedSegment segment;
+    ASSERT_TRUE(share());
+    set_enabled(true);
+    for (const bool leaves : {true, false}) {
+        const pertoken_step step = pertoken_step_begin({}, PERTOKEN_PHASE_DECODE, 1, 1);
+        if (leaves) pertoken_step_join({});
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+        pertoken_step_join(step);
+        pertoken_step_end(step);
+        EXPECT_EQ(segment.events(RecordType::mark).size(), leaves ? 0U : 1U);
+    }
+}
+
 }  // namespace
 }  // namespace ptk::test

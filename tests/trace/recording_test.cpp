@@ -12,7 +12,7 @@
 #include "support/made_up_events.hpp"
 #include "support/recording_parts.hpp"
 #include "support/scratch_folder.hpp"
-#include "trace/input.hpp"
+#include "trace/input/input.hpp"
 #include "trace/limits.hpp"
 #include "trace/recording/writer.hpp"
 
@@ -193,13 +193,12 @@ TEST_F(Recording, TimesThatWouldOverflowATotalEndIt) {
     EXPECT_THAT(back.summary.notes, ElementsAre(HasSubstr("add up to more than 73 years")));
 }
 
-TEST_F(Recording, OpensFromTheInstantThatItIsStartedWhateverWasThere) {
+TEST_F(Recording, OpensFromTheInstantThatItIsStartedAndIsClaimedByOneWriter) {
     const std::string fresh = folder / "fresh.ptk";
-    for (const std::string& each : {path, fresh}) {
-        const File file = start_recording(each);
-        EXPECT_EQ(File::open_to_read(each).peek(100), recording_header());
-    }
+    const Replacement output = start_recording(fresh);
+    EXPECT_EQ(File::open_to_read(fresh).peek(100), recording_header());
     EXPECT_FALSE(start_new_recording(fresh));
+    EXPECT_THROW(start_recording(fresh), Error);
 }
 
 TEST_F(Recording, KilledAtAnyMomentItOpensWithEveryStepThatWasFlushed) {
@@ -212,14 +211,14 @@ TEST_F(Recording, KilledAtAnyMomentItOpensWithEveryStepThatWasFlushed) {
     void* shared = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     auto& flushed = *new (shared) std::atomic<int64_t>;
     for (int round = 0; round < 100; ++round) {
-        // Every other round replaces the last one's file.
-        if (round % 2 == 0) unlink(path.c_str());
+        unlink(path.c_str());
         flushed = -1;
         const pid_t child = fork();
         ASSERT_GE(child, 0);
         if (child == 0) {
             flushed = 0;
-            RecordingWriter writer{start_recording(path)};
+            Replacement output = start_recording(path);
+            RecordingWriter writer{output.file().duplicate()};
             for (int count = 1; count <= 1000; ++count) {
                 writer.on_step(names, nth(count - 1));
                 if (count % 3 != 0) continue;

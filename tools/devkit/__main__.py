@@ -35,7 +35,8 @@ def parser() -> argparse.ArgumentParser:
         "test",
         help="run the tests",
         usage="./dev test [STAGE... [ctest or pytest arguments]]",
-        description="stages:\n" + "\n".join(f"  {name:10}{stage.summary}" for name, stage in stages.STAGES.items())
+        description="stages:\n"
+        + "\n".join(f"  {name:10}{stage.summary}" for name, stage in stages.STAGES.items())
         + f"\n\nWith no stage it runs {' and '.join(stages.MAIN)}. `rest` is the others, and `all` is every one.",
         epilog="examples:\n  ./dev test unit -R Ledger\n  ./dev test e2e -k server",
         formatter_class=argparse.RawDescriptionHelpFormatter,

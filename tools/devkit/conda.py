@@ -8,7 +8,10 @@ from devkit.shell import CommandFailed, Unavailable, run, say
 
 
 def environment(name: str, *specs: str, renewed: str = "") -> Path:
-    """The prefix of the environment `name`, which holds `specs`. It is made again when `renewed` changes. Raises Unavailable."""
+    """The prefix of the environment `name`, which holds `specs`.
+
+    It is made again when `renewed` changes. Raises Unavailable.
+    """
     wanted = " ".join(specs)
 
     def install(prefix: Path) -> None:

@@ -16,8 +16,8 @@ ZIG = "zig=0.15.2"
 FLAGS = ("-target", "aarch64-macos", "-std=c++20", "-O0", "-g0", "-fno-sanitize=undefined")
 # The headers of the command's libraries serve any system. The rest of /usr/include would hide what is Linux-only.
 PORTABLE_HEADERS = (
-    *("CLI", "fmt", "nlohmann", "protozero", "simdjson.h", "httplib.h", "*/curl", "zlib.h", "zconf.h", "zstd*.h"),
-    *("archive*.h", "curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
+    *("CLI", "fmt", "nlohmann", "protozero", "simdjson.h", "microhttpd.h", "*/curl", "zlib.h", "zconf.h", "zstd*.h"),
+    *("archive*.h", "sqlite3.h", "curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
 )
 FOLDERS = ("core", "runtime", "probes/metal", "trace", "analysis", "output", "network", "cli")
 
@@ -37,8 +37,6 @@ def link_headers(folder: Path) -> None:
 def for_macos(unit: Unit) -> Unit:
     """With the definitions of the native build, but none of its include paths, among which are stand-ins."""
     kept = [flag for flag in unit.flags if flag.startswith(("-D", "-fno-exceptions", "-fno-rtti"))]
-    # These are Debian's choice of httplib's options, which pertoken does not use.
-    kept = [flag for flag in kept if not flag.startswith("-DCPPHTTPLIB_")]
     includes = [f"-I{ROOT / folder}" for folder in ("include", "src", "src/probes")]
     generated = [f"-I{path}" for path in unit.values_of("-I") if path.is_relative_to(unit.directory)]
     return Unit(unit.source, unit.directory, (*FLAGS, *kept, *includes, *generated))

@@ -42,7 +42,8 @@ std::optional<double> bandwidth_of(const Summary& summary, const std::string& de
     for (const auto& [name, value] : summary.facts) {
         if (names_device(name, device) && name.size() > longest.size()) longest = name;
     }
-    return number_of(summary, longest);
+    const std::optional<double> given = number_of(summary, longest);
+    return given ? given : number_of(summary, std::string{own_bandwidth_fact} + device);
 }
 
 void note_unused_bandwidths(Report& report) {
@@ -59,7 +60,9 @@ void note_unused_bandwidths(Report& report) {
             "--bandwidth cpu=GB/s.");
     }
     for (const DeviceReport& device : report.devices) {
-        if (!bandwidth_of(report.summary, device.name) || has_sized_op(report, device.name)) continue;
+        const std::optional<double> bandwidth = bandwidth_of(report.summary, device.name);
+        const bool is_own = bandwidth == number_of(report.summary, std::string{own_bandwidth_fact} + device.name);
+        if (!bandwidth || is_own || has_sized_op(report, device.name)) continue;
         notes.push_back("A bandwidth was given, but the size of the ops on " + device.name + " is not known.");
     }
 }

@@ -62,7 +62,8 @@ int64_t BetweenSteps::before(const Catalog& catalog, const Step& step, int64_t b
     LaneState& lane = lanes_[step.lane];
     const int64_t since_ns = std::max(waiting_since(step, lane), lane.end_ns);
     // Next to a step that a loss has hit, whole steps may be missing with their tokens.
-    const bool is_usable = step.phase != Phase::other && !step.incomplete;
+    const bool is_usable =
+        step.phase != Phase::other && (!step.incomplete || (catalog.has_every_step && step.input_tokens != 0));
     const bool counts = is_usable && lane.was_usable && since_ns < begin_ns;
     const int64_t ns = counts ? begin_ns - since_ns - (process.drafted_ns - lane.drafted_ns) : 0;
     lane = {std::max(lane.end_ns, end_ns), is_usable, batch_facts_of(step).context, process.drafted_ns};

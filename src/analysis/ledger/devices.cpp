@@ -34,7 +34,7 @@ void DeviceTracker::add(const Catalog& catalog, const EventSet& events) {
             device = catalog.tracks[track].is_device() ? &devices_[catalog.tracks[track].device] : nullptr;
         }
         if (device == nullptr || !is_work(catalog.sites[event.site].line)) continue;
-        ++device->ops;
+        device->ops += (event.flags & Event::continued) == 0 ? 1 : 0;
         device->first_ns = std::min(device->first_ns, event.begin_ns);
         device->last_ns = std::max(device->last_ns, event.end_ns);
         device->recent.emplace_back(event.begin_ns, event.end_ns);

@@ -7,6 +7,7 @@
 #include "analysis/findings/untimed_devices.hpp"
 #include "analysis/ledger/batch.hpp"
 #include "analysis/ledger/overhead.hpp"
+#include "analysis/report/ranks.hpp"
 
 namespace ptk {
 namespace {
@@ -52,6 +53,7 @@ void Analyzer::on_step(const Catalog& catalog, const Step& step) {
     LaneState& lane = lanes_[step.lane];
     add_to_phase(lane, step, record, ledger);
     lane.report.phases[index_of(step.phase)].output_is_bound |= (batch.bounds & bit_of(Bound::output_tokens)) != 0;
+    lane.report.phases[index_of(step.phase)].output_is_floor |= (batch.bounds & bit_of(Bound::accepted_drafts)) != 0;
     lane.bounds |= batch.bounds;
     lane.report.phases[index_of(step.phase)].cpu_use += cpu_use;
     between_events_.add_step(catalog, step.lane, record.window, &lane.between_sites[index_of(step.phase)]);
@@ -163,7 +165,9 @@ Report Analyzer::finish() {
     for (const auto& [index, lane] : lanes_) {
         if (catalog.lanes[index].role != Role::draft) continue;
         for (const auto& [served, ns] : lane.served_ns) {
-            const auto main = lanes_.find(served.first);
+            // The first drafts come before any step of the lane that they serve.
+            const bool is_early = served.first == no_index && served.second == Phase::decode;
+            const auto main = lanes_.find(is_early ? main_steps_[catalog.lanes[index].process].lane : served.first);
             if (main != lanes_.end()) main->second.report.phases[index_of(served.second)].draft_ns += ns;
         }
     }
@@ -184,6 +188,7 @@ Report Analyzer::finish() {
     flag_untimed_devices(report_);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
+    report_.ranks = ranks_of(report_);
     report_.origin_ns = history_.windows.origin_ns();
     note_unused_bandwidths(report_);
     return std::move(report_);

@@ -23,6 +23,7 @@ void PhaseReport::add_rate_of(const PhaseReport& other) {
          {&PhaseReport::wall_ns, &PhaseReport::between_ns, &PhaseReport::draft_ns, &PhaseReport::span_ns})
         this->*ns += other.*ns;
     output_is_bound |= other.output_is_bound;
+    output_is_floor |= other.output_is_floor;
 }
 
 uint64_t tokens_of(Phase phase, const PhaseReport& report) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -77,6 +78,8 @@ struct PhaseReport {
     uint64_t incomplete_steps = 0;
     /// Whether `output_tokens` may include some that the engine discarded.
     bool output_is_bound = false;
+    /// Whether it leaves out accepted drafts.
+    bool output_is_floor = false;
     /// The time of the draft passes that served these steps. It is in none of their windows.
     int64_t draft_ns = 0;
     /// The time between these steps while work was waiting, and the spans and ops that fell in it.
@@ -136,6 +139,18 @@ struct LaneReport {
 /// Those that occurred. First comes the one whose findings cost the most time, and otherwise the one that generates.
 std::vector<Phase> phases_by_loss(const LaneReport& lane);
 
+/// The timed steps of one rank, over all its lanes and phases.
+struct RankReport {
+    uint32_t rank = 0;
+    uint64_t timed_steps = 0;
+    int64_t timed_wall_ns = 0;
+    LineTimes lines{};
+    uint64_t measured_lines = 0;
+    /// Its time in collectives before another rank had come, by that rank. `total_ns` is the part of `comm`, and
+    /// `run_ns` also has what its ops overlapped.
+    std::map<uint32_t, Totals> waits;
+};
+
 /// The events that belong to no step.
 struct Unattributed {
     uint64_t events = 0;
@@ -151,6 +166,8 @@ struct Report {
     /// In `lanes`: the busiest whose role is main.
     std::optional<size_t> main_lane;
     std::vector<DeviceReport> devices;
+    /// By number. Empty unless the input holds several ranks of a distributed run.
+    std::vector<RankReport> ranks;
     Unattributed unattributed;
     /// In the whole input, whatever range was chosen.
     uint64_t total_steps = 0;

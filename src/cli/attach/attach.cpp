@@ -47,6 +47,11 @@ void attach(Variables& variables, const Probe& probe, const std::string& path) {
             // user has set it, the loader ignores the other.
             append(variables, *platform::environment("VK_LAYER_PATH") != '\0' ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH",
                    path);
+            // Loaders before 1.3.207, as on Ubuntu 22.04, know no VK_ADD_LAYER_PATH. They look for this folder's name
+            // under each of these.
+            if (*platform::environment("XDG_DATA_DIRS") == '\0')
+                variables["XDG_DATA_DIRS"] = "/usr/local/share:/usr/share";
+            append(variables, "XDG_DATA_DIRS", path.substr(0, path.rfind("/vulkan/")));
             return append(variables, probe.variable, "VK_LAYER_PERTOKEN_timing");
     }
 }

@@ -8,7 +8,8 @@ std::span<const Probe> all_probes() {
     static constexpr std::array probes{
         Probe{"libpertoken-ggml.so", Loading::preloaded, "LD_PRELOAD",
               "load ggml as a shared library (llama.cpp, Ollama, llama-cpp-python, whisper.cpp)", "ggml's graphs"},
-        Probe{"vulkan", Loading::vulkan_layer, "VK_INSTANCE_LAYERS", "use Vulkan", "Vulkan's dispatches"},
+        Probe{"vulkan/explicit_layer.d", Loading::vulkan_layer, "VK_INSTANCE_LAYERS", "use Vulkan",
+              "Vulkan's dispatches"},
         Probe{"libpertoken-opencl.so", Loading::listed, "OPENCL_LAYERS", "use OpenCL", "OpenCL's kernels"},
         Probe{"libpertoken-cuda.so", Loading::injected, "CUDA_INJECTION64_PATH", "use CUDA",
               "CUDA's kernels, copies and calls"},

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "trace/file.hpp"
+#include "trace/replacement.hpp"
 
 namespace ptk {
 
-/// Opens its file only when there is something to write, so that an unreadable input spoils no existing one.
+/// Nothing is left of it, and an existing file is untouched, unless it is finished.
 class OutputFile {
 public:
     /// "-" is stdout.
@@ -17,13 +18,15 @@ public:
 
     /// Throws Error, also for a terminal.
     void write(std::string_view bytes);
+    /// Writes the last bytes, and puts the file in its place.
+    void finish(std::string_view bytes = {});
 
 private:
     std::string path_;
-    std::optional<File> file_;
+    std::optional<Replacement> output_;
 };
 
-/// Throws an Error that names `option` if writing `output` would destroy `input`.
-void check_not_input(const std::string& output, const std::string& input, std::string_view option);
+/// Throws an Error that names `option` if writing `output` would destroy one of `inputs`.
+void check_not_input(const std::string& output, std::span<const std::string> inputs, std::string_view option);
 
 }  // namespace ptk

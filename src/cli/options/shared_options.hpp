@@ -4,7 +4,7 @@
 #include "analysis/report/analyzer.hpp"
 #include "cli/options/arguments.hpp"
 #include "output/report_options.hpp"
-#include "trace/input.hpp"
+#include "trace/input/input.hpp"
 
 namespace ptk {
 

@@ -12,10 +12,10 @@ constexpr size_t most_step_records = 100'000;
 
 }  // namespace
 
-File create_default_recording() {
+Replacement create_default_recording() {
     for (int number = 1;; ++number) {
         const std::string path = number == 1 ? "pertoken.ptk" : fmt::format("pertoken-{}.ptk", number);
-        if (std::optional<File> file = start_new_recording(path)) return std::move(*file);
+        if (std::optional<Replacement> file = start_new_recording(path)) return std::move(*file);
     }
 }
 

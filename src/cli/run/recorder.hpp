@@ -10,7 +10,7 @@
 namespace ptk {
 
 /// A file named like "pertoken.ptk" or "pertoken-2.ptk" that did not exist before. Throws Error.
-File create_default_recording();
+Replacement create_default_recording();
 
 class Recorder : public Sink {
 public:

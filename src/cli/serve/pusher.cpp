@@ -122,6 +122,14 @@ bool Pusher::deliver(const std::string& body, Clock::time_point retry_until, boo
 
     for (std::chrono::milliseconds backoff = first_backoff;; backoff = std::min(backoff * 2, longest_backoff)) {
         const PostResult reply = network_.post(post);
+        if (reply.status / 100 == 2 && !is_otlp_response(reply.content_type, reply.body)) {
+            tell(fmt::format(
+                "cannot push metrics: the endpoint answered {}, but not as an OTLP receiver does. Check its "
+                "port and path",
+                reply.status));
+            ++sidecar_.pushes.failed;
+            return false;
+        }
         if (reply.status / 100 == 2) {
             const PartialSuccess partial = read_otlp_response(reply.body);
             sidecar_.pushes.rejected_points += partial.rejected_points;

@@ -1,4 +1,5 @@
 // pertoken diff: what changed between two sets of runs, and whether it is more than noise.
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <memory>
@@ -30,8 +31,17 @@ struct DiffArguments {
     ReportOptions report;
 };
 
-/// Which runs a page shows is known only after all are read, and a pipe cannot be read again. By path.
+/// Which runs a page shows is known only after all are read, and a pipe cannot be read again. By name.
 using PageRuns = std::map<std::string, std::string>;
+
+/// Only the plain text has paths as they were typed. The other forms get passed on, and so hold no folders.
+std::string name_of_run(const std::string& path, const DiffArguments& arguments, const PageRuns& earlier) {
+    if (!arguments.json && !arguments.markdown && !arguments.html) return path;
+    const std::string file = page_source({&path, 1}, {}).name;
+    std::string name = file;
+    for (int number = 2; earlier.contains(name); ++number) name = fmt::format("{} ({})", file, number);
+    return name;
+}
 
 RunFigures read_run(const std::string& path, const DiffArguments& arguments, PageRuns& page_runs) {
     StepBatches batches;
@@ -41,11 +51,13 @@ RunFigures read_run(const std::string& path, const DiffArguments& arguments, Pag
         if (arguments.html) kept.add(catalog, step, record);
     };
     Analyzer analyzer{{.range = arguments.range, .observe = observe}};
-    read_with_progress(path, arguments.input, analyzer);
+    read_with_progress({&path, 1}, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.range, report.total_steps, path);
-    if (arguments.html) page_runs[path] = diff_page_run({path, report_command(path, arguments.input)}, report, kept);
-    return figures_of(path, report, batches, arguments.report.grouping);
+    const std::string name = name_of_run(path, arguments, page_runs);
+    const PageSource source{name, page_source({&path, 1}, arguments.input).command};
+    page_runs[name] = arguments.html ? diff_page_run(source, report, kept) : "";
+    return figures_of(name, report, batches, arguments.report.grouping);
 }
 
 std::vector<RunFigures> read_side(const std::vector<std::string>& paths, const DiffArguments& arguments,
@@ -65,7 +77,7 @@ int diff(DiffArguments arguments) {
         arguments.before.pop_back();
     }
     for (const auto* side : {&arguments.before, &arguments.after}) {
-        for (const std::string& path : *side) check_not_input(arguments.html.value_or(""), path, "--html");
+        check_not_input(arguments.html.value_or(""), *side, "--html");
     }
     PageRuns page_runs;
     std::vector<RunFigures> before = read_side(arguments.before, arguments, page_runs);
@@ -73,8 +85,8 @@ int diff(DiffArguments arguments) {
     for (const Gate& gate : arguments.gates) diff.gates.push_back(check_gate(diff, gate));
     const int status = diff.failed() ? gate_failed : 0;
     if (arguments.html) {
-        OutputFile{*arguments.html}.write(diff_page(diff, page_runs.at(run_to_show(diff, diff.sides.before).name),
-                                                    page_runs.at(run_to_show(diff, diff.sides.after).name)));
+        OutputFile{*arguments.html}.finish(diff_page(diff, page_runs.at(run_to_show(diff, diff.sides.before).name),
+                                                     page_runs.at(run_to_show(diff, diff.sides.after).name)));
         if (arguments.html == "-") return status;
     }
     const std::optional<size_t> top = arguments.report.top;

@@ -17,7 +17,7 @@ enum class Format : uint8_t { perfetto, csv };
 enum class Table : uint8_t { steps, ops };
 
 struct ExportArguments {
-    std::string path;
+    std::vector<std::string> paths;
     std::string output;
     Format format{};
     std::optional<Table> table;
@@ -27,15 +27,16 @@ struct ExportArguments {
 
 int export_input(const ExportArguments& arguments) {
     if (arguments.format != Format::csv && arguments.table) throw Error("--table goes with --format csv");
-    check_not_input(arguments.output, arguments.path, "-o");
+    check_not_input(arguments.output, arguments.paths, "-o");
     OutputFile output{arguments.output};
     const auto make = arguments.format == Format::perfetto ? perfetto_trace
                       : arguments.table == Table::ops      ? ops_csv
                                                            : steps_csv;
     const auto exporter = make(arguments.range, [&](std::string_view bytes) { output.write(bytes); });
-    read_with_progress(arguments.path, arguments.input, *exporter);
-    check_range(arguments.range, exporter->total_steps(), arguments.path);
+    read_with_progress(arguments.paths, arguments.input, *exporter);
+    check_range(arguments.range, exporter->total_steps(), arguments.paths.front());
     exporter->finish();
+    output.finish();
     for (const std::string& remark : exporter->remarks()) complain(remark);
     return 0;
 }
@@ -56,7 +57,7 @@ Verb export_verb() {
             "  pertoken export trace.json.gz --format csv --table ops -o ops.csv\n",
         .options =
             {
-                required_text("file", "FILE", arguments->path, "A .ptk recording, or a JSON trace of another tool"),
+                input_option(arguments->paths),
                 format,
                 required_text("-o,--output", "OUT", arguments->output, "Where to write, or - for stdout"),
                 choice_option("--table", {"steps", "ops"}, "What a CSV file has a row for. The default is steps",

@@ -199,18 +199,25 @@ int record(const RecordArguments& arguments) {
     const uint64_t key = choose_process(arguments);
     const int64_t from_ns = first_wanted_ns(arguments, key);
     catch_stop_signals();
-    RecordingWriter writer{start_recording(arguments.output)};
+    Replacement output = start_recording(arguments.output);
+    RecordingWriter writer{output.file().duplicate()};
     Recent recent{&writer, from_ns};
     Follower follower{arguments.pid, key, recent};
-    if (arguments.block) {
-        follow_block(follower, writer);
-    } else if (arguments.follow || arguments.for_ns != 0) {
-        complain(arguments.follow ? "recording until the engine ends, or Ctrl-C" : "recording");
-        follow(follower, writer, arguments.for_ns);
+    try {
+        if (arguments.block) {
+            follow_block(follower, writer);
+        } else if (arguments.follow || arguments.for_ns != 0) {
+            complain(arguments.follow ? "recording until the engine ends, or Ctrl-C" : "recording");
+            follow(follower, writer, arguments.for_ns);
+        }
+        follower.discover().finish();
+        follower.summarize();
+        writer.finish();
+        output.commit();
+    } catch (const Error& error) {
+        if (recent.steps == 0) throw;
+        throw Error(fmt::format("{}. What was recorded until then is in {}", error.what(), output.keep()));
     }
-    follower.discover().finish();
-    follower.summarize();
-    writer.finish();
     print(stderr, fmt::format("Saved {}. For the report: pertoken report {}\n", counted(recent.steps, "step"),
                               shell_word(arguments.output)));
     return 0;

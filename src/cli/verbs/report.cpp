@@ -13,7 +13,7 @@ namespace ptk {
 namespace {
 
 struct ReportArguments {
-    std::string path;
+    std::vector<std::string> paths;
     bool json = false;
     std::optional<std::string> html;
     InputOptions input;
@@ -25,18 +25,17 @@ int report(const ReportArguments& arguments) {
     KeptSteps kept;
     AnalysisOptions analysis = arguments.analysis;
     if (arguments.html) {
-        check_not_input(*arguments.html, arguments.path, "--html");
+        check_not_input(*arguments.html, arguments.paths, "--html");
         analysis.observe = [&kept](const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger&) {
             kept.add(catalog, step, record);
         };
     }
     Analyzer analyzer{std::move(analysis)};
-    read_with_progress(arguments.path, arguments.input, analyzer);
+    read_with_progress(arguments.paths, arguments.input, analyzer);
     const Report report = analyzer.finish();
-    check_range(arguments.analysis.range, report.total_steps, arguments.path);
+    check_range(arguments.analysis.range, report.total_steps, arguments.paths.front());
     if (arguments.html) {
-        const PageSource source{arguments.path, report_command(arguments.path, arguments.input)};
-        OutputFile{*arguments.html}.write(report_page(source, report, kept));
+        OutputFile{*arguments.html}.finish(report_page(page_source(arguments.paths, arguments.input), report, kept));
     }
     if (arguments.html != "-") print_report(stdout, report, arguments.report, arguments.json);
     return 0;
@@ -59,11 +58,11 @@ Verb report_verb() {
             "  pertoken report pertoken.ptk --step 10\n"
             "  pertoken report pertoken.ptk --html run.html\n"
             "  pertoken report pertoken.ptk --json --steps\n"
-            "  pertoken report rank0.pt.trace.json.gz\n",
+            "  pertoken report rank0.pt.trace.json.gz rank1.pt.trace.json.gz\n"
+            "  pertoken report nsight.sqlite\n",
         .options =
             {
-                required_text("file", "FILE", arguments->path,
-                              "A .ptk recording, or a JSON trace of torch.profiler, ONNX Runtime or another tool"),
+                input_option(arguments->paths),
                 flag("--json", arguments->json, "Print JSON"),
                 html_option(arguments->html),
                 flag("--steps", arguments->report.steps, "List every step too"),

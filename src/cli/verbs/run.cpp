@@ -1,6 +1,5 @@
 // pertoken run: runs a program with the probes attached, records it, and prints the report.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <memory>
 
@@ -36,7 +35,7 @@ struct RunArguments {
     ReportOptions report;
 };
 
-std::optional<File> open_recording(const RunArguments& arguments) {
+std::optional<Replacement> open_recording(const RunArguments& arguments) {
     if (arguments.no_record) return std::nullopt;
     try {
         return arguments.output ? start_recording(*arguments.output) : create_default_recording();
@@ -44,14 +43,6 @@ std::optional<File> open_recording(const RunArguments& arguments) {
         throw Error(fmt::format("{}. Name another file with -o, or pass --no-record", error.what()));
     }
 }
-
-/// Removes a recording that nobody named, unless its program gets to start.
-struct Provisional {
-    std::string path;
-    ~Provisional() {
-        if (!path.empty()) unlink(path.c_str());
-    }
-};
 
 void follow(Child& child, RunReader& reader, Recorder& recorder, EmptyRun& so_far) {
     Summary recorded;
@@ -80,16 +71,24 @@ void follow(Child& child, RunReader& reader, Recorder& recorder, EmptyRun& so_fa
     reader.finish();
 }
 
-void conclude(const RunArguments& arguments, Recorder& recorder, const std::string& path) {
-    const Report report = recorder.finish();
-    if (!arguments.json) print(stderr, "\n");
-    print_report(stderr, report, arguments.report, arguments.json);
+/// Puts the recording in its place, unless a failure would then cost the user an earlier one. Returns its path if it is
+/// worth opening.
+std::string place(Replacement& output, const Recorder& recorder, int status) {
+    const std::string path = output.file().path();
     if (recorder.failure()) {
-        complain(*recorder.failure() +
-                 ". The recording stops there. The program ran on, and the report above is whole");
-    } else if (!path.empty() && !arguments.json) {
-        print(stderr, fmt::format("\nRecorded. For more: pertoken report {} --by weight\n", shell_word(path)));
+        const bool kept_earlier = output.has_predecessor();
+        complain(fmt::format("{}. The recording stops there{}. The program ran on, and the report above is whole",
+                             *recorder.failure(),
+                             kept_earlier ? fmt::format(", in {}, and {} is as it was", output.keep(), path) : ""));
+        output.keep();
+        return "";
     }
+    if (output.has_predecessor() && status != 0 && !recorder.has_steps()) {
+        complain(fmt::format("the program failed before its first step, so {} is as it was", path));
+        return "";
+    }
+    output.commit();
+    return recorder.has_steps() ? path : "";
 }
 
 /// Runs the program to its end and reports on it. Whatever fails on our side meanwhile, the program runs on.
@@ -100,10 +99,8 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
     variables["PERTOKEN_EVERY"] = std::to_string(arguments.every);
     if (!arguments.step_on.empty()) variables.emplace("PERTOKEN_PRIVATE_STEP_ON", "1");
     if (arguments.report.experts) variables.emplace("PERTOKEN_EXPERTS", "1");
-    std::optional<File> file = open_recording(arguments);
-    const std::string path = file ? file->path() : "";
-    Provisional provisional{arguments.output ? "" : path};
-    Recorder recorder{std::move(file)};
+    std::optional<Replacement> output = open_recording(arguments);
+    Recorder recorder{output ? std::optional{output->file().duplicate()} : std::nullopt};
     RunReader reader{files.folder(),
                      files.name(),
                      files.outermost(),
@@ -111,7 +108,6 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
                      {.step_inference = StepInference{arguments.step_on}}};
 
     auto child = std::make_unique<Child>(program, arguments.command, variables);
-    provisional.path.clear();
     try {
         EmptyRun so_far{program, arguments.command};
         follow(*child, reader, recorder, so_far);
@@ -123,11 +119,17 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
         summary.facts.merge(std::map{arguments.facts});
         summary.facts.merge(machine_facts(recorder.has_cpu_bytes() && !summary.facts.contains(memory_bandwidth_fact)));
         recorder.on_summary(reader.catalog(), summary);
-        const bool discard = empty && !path.empty() && !arguments.output;
-        if (discard) unlink(path.c_str());
-        conclude(arguments, recorder, recorder.has_steps() ? path : "");
+        const Report report = recorder.finish();
+        if (!arguments.json) print(stderr, "\n");
+        print_report(stderr, report, arguments.report, arguments.json);
+        if (empty && !arguments.output) output.reset();
+        const std::string path = output ? place(*output, recorder, so_far.status) : "";
+        if (!path.empty() && !arguments.json) {
+            print(stderr, fmt::format("\nRecorded. For more: pertoken report {} --by weight\n", shell_word(path)));
+        }
     } catch (const std::exception& error) {
         complain(error.what());
+        if (output && recorder.has_steps()) complain("what was recorded is in " + output->keep());
     }
     while (!child->wait_for(1h)) {
     }

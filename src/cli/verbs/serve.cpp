@@ -71,14 +71,14 @@ int serve(ServeArguments& arguments) {
         throw Error("--slow-step and --recordings go together: one says when to save a recording, and the other where");
     }
     const Environment environment = [](const std::string& name) { return platform::environment(name.c_str()); };
-    std::optional<OtlpSettings> otlp = otlp_settings(environment);
-    const std::map<std::string, std::string> attributes = resource_attributes(environment);
+    std::optional<OtlpSettings> otlp = otlp_settings(environment, complain);
+    const std::map<std::string, std::string> attributes = resource_attributes(environment, complain);
     if (attributes.contains("service.name")) arguments.sidecar.service = attributes.at("service.name");
     Network& network = load_network();
     catch_stop_signals();
     std::signal(SIGPIPE, SIG_IGN);
 
-    // The clients' threads share it, as nothing waits for them to end.
+    // The server's thread shares it, as nothing waits for that to end.
     const auto sidecar = std::make_shared<Sidecar>(arguments.sidecar);
     sidecar->poll();
     const Listening listening =
@@ -95,7 +95,7 @@ int serve(ServeArguments& arguments) {
     while (!stop_requested()) sleep_unless_signalled(sidecar->poll());
     sidecar->poll(true);
     pusher.reset();
-    // A stuck client's thread may still be running, and must not meet the libraries' destructors.
+    // The server's thread is still running, and must not meet the libraries' destructors.
     _exit(0);
 }
 

@@ -1,6 +1,7 @@
 #include "core/devices/cuda_names.hpp"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 
 namespace ptk {
@@ -50,6 +51,22 @@ Line line_of_copy(std::string_view name) {
     return has_any(name, {"dtod", "dtoa", "atod", "atoa", "devicetodevice"}) ? Line::op : Line::transfer;
 }
 
+void add_copy_name(Text& out, size_t direction, size_t source, size_t destination) {
+    static constexpr auto directions = std::to_array<std::string_view>(
+        {"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"});
+    static constexpr auto memories = std::to_array<std::string_view>(
+        {"Unknown", "Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static"});
+    const auto word = [](const auto& words, size_t index) { return words[index < words.size() ? index : 0]; };
+    out.add("Memcpy ").add(word(directions, direction)).add(" (").add(word(memories, source));
+    out.add(" -> ").add(word(memories, destination)).add(')');
+}
+
+std::string_view without_version(std::string_view call) {
+    return {call.data(), std::min({call.find("_v"), call.find("_pt"), call.size()})};
+}
+
+bool waits_for_whole_device(std::string_view call) { return has_any(call, {"devicesynchronize", "ctxsynchronize"}); }
+
 bool copy_blocks_caller(std::string_view name) { return has_any(name, {"-> pageable"}); }
 
 Line line_of_kernel(std::string_view name) {
@@ -59,10 +76,11 @@ Line line_of_kernel(std::string_view name) {
     }
     // Inductor names a kernel after the nodes around it, collectives among them.
     if (starts_with_any(name, {"triton_"})) return Line::op;
-    const bool collective =
-        has_any({name.begin(), std::ranges::find(name, '<')},
-                {"nccl", "rccl", "msccl", "deep_ep::", "cross_device_reduce", "allreduce", "all_reduce", "allgather",
-                 "all_gather", "reducescatter", "reduce_scatter", "alltoall", "all_to_all"});
+    const bool collective = has_any(
+        {name.begin(), std::ranges::find(name, '<')},
+        {"nccl", "rccl", "msccl", "deep_ep::", "::ep::", "internode::", "intranode::", "internode_ll::", "nvshmem",
+         "cross_device_reduce", "allreduce", "all_reduce", "allgather", "all_gather", "reducescatter", "reduce_scatter",
+         "alltoall", "all_to_all"});
     return collective ? Line::comm : Line::op;
 }
 

@@ -49,7 +49,7 @@ inline constexpr uint32_t max_gauges = 16384;
 inline constexpr uint32_t max_histograms = 4096;
 /// Later lanes share one series of each step metric, so that they cannot use up the engine's own.
 inline constexpr uint32_t max_metric_lanes = 255;
-inline constexpr uint32_t max_losses = 32;
+inline constexpr uint32_t max_losses = 31;
 static_assert(loss_count <= max_losses);
 
 /// A block of slots and a ring. When its thread ends, it passes to the next new thread with its contents.
@@ -84,6 +84,9 @@ struct SegmentHeader {
 
     // Raised by any thread.
     std::array<uint64_t, max_losses> losses;
+
+    /// Nothing lies past this, so a reader need map no more. Stored before any offset below it; 0 if it is not known.
+    uint64_t used_bytes;
 
     std::array<ThreadEntry, max_threads> threads;
 };

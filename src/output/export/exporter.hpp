@@ -44,6 +44,8 @@ protected:
     Text& out();
     /// When the input's first step or event began, whatever the range.
     int64_t origin_ns() const { return windows_.origin_ns(); }
+    /// The last one.
+    const Summary& summary() const { return summary_; }
 
 private:
     void flush();

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "output/export/perfetto_metrics.hpp"
 #include "output/export/perfetto_tracks.hpp"
 #include "output/words/units.hpp"
 
@@ -15,6 +16,13 @@ namespace {
 
 /// A launch call, by its thread and its start.
 using Launch = std::pair<uint32_t, int64_t>;
+
+/// The last event of a site, which the next one mostly repeats.
+struct Description {
+    Shape shape;
+    int64_t item = -1;
+    std::string encoded;
+};
 
 class TraceExporter final : public Exporter {
 public:
@@ -38,6 +46,7 @@ private:
             if (record.lines[line] != 0) arguments.push_back({line_keys_[line], record.lines[line]});
         }
         tracks_.steps(catalog, step.lane).add(record.window.begin_ns, record.window.end_ns, content);
+        last_ns_ = std::max(last_ns_, record.window.end_ns);
         add_counts(catalog, step, record.window.begin_ns);
         add_events(catalog, step);
     }
@@ -46,11 +55,12 @@ private:
 
     void add_ending(const Catalog& /*catalog*/) override {
         tracks_.finish();
+        add_metrics(packets_, summary().metrics.set(), last_ns_);
         const std::vector<std::string> notes = remarks();
-        if (notes.empty()) return;
-        const Uuid track = packets_.add_track(0, "pertoken notes");
+        const Uuid track = notes.empty() ? 0 : packets_.add_track(0, "pertoken notes");
         for (const std::string& note : notes)
             packets_.instant(track, first_ns_.value_or(0), {packets_.intern(note), "note"});
+        packets_.flush();
     }
 
     /// A counter keeps its value until the next, so a count that a step lacks goes back to zero.
@@ -110,19 +120,10 @@ private:
         next_flow_ += events.size();
     }
 
-    void add_slice(const Catalog& catalog, const EventSet& set, uint32_t index) {
-        const Event& event = set.events[index];
-        const Site& site = catalog.sites[event.site];
-        site_names_.resize(catalog.sites.size());
-        if (site_names_[event.site] == 0) site_names_[event.site] = packets_.intern(site.name);
-        content_.name = site_names_[event.site];
-        content_.category = name_of(site.line);
-        content_.flow_in = launch_of(set, event) ? next_flow_ + index : 0;
-
-        const Shape shape = event.shape == no_index ? Shape{} : set.shapes[event.shape];
+    std::string describe(const Site& site, const Shape& shape, int64_t item) {
+        Content content{packets_.intern(site.name), name_of(site.line)};
         const std::string extent = extent_text(shape);
-        auto& arguments = content_.arguments;
-        arguments.clear();
+        auto& arguments = content.arguments;
         const auto add_text = [&](std::string_view name, std::string_view text) {
             if (!text.empty()) arguments.push_back({name, text});
         };
@@ -136,7 +137,21 @@ private:
         add_number("layer", site.layer, 0);
         add_number("bytes", static_cast<int64_t>(shape.bytes), 1);
         add_number("flops", static_cast<int64_t>(shape.flops), 1);
-        if (event.detail != no_index) add_number("item", set.details[event.detail].item, 0);
+        add_number("item", item, 0);
+        return packets_.encoded(content);
+    }
+
+    void add_slice(const Catalog& catalog, const EventSet& set, uint32_t index) {
+        const Event& event = set.events[index];
+        const Shape shape = event.shape == no_index ? Shape{} : set.shapes[event.shape];
+        const int64_t item = event.detail == no_index ? -1 : set.details[event.detail].item;
+        descriptions_.resize(catalog.sites.size());
+        Description& last = descriptions_[event.site];
+        if (last.encoded.empty() || last.shape != shape || last.item != item) {
+            last = {shape, item, describe(catalog.sites[event.site], shape, item)};
+        }
+        content_.encoded = last.encoded;
+        content_.flow_in = launch_of(set, event) ? next_flow_ + index : 0;
 
         const bool in_flight = (event.flags & Event::in_flight) != 0;
         Rows& rows = in_flight ? tracks_.reads(catalog, catalog.tracks[event.track].process)
@@ -147,7 +162,8 @@ private:
     Packets packets_;
     Tracks tracks_;
     std::array<std::string, line_count> line_keys_;
-    std::vector<NameId> site_names_;
+    std::vector<Description> descriptions_;  ///< by site
+    int64_t last_ns_ = 0;
     std::map<uint32_t, std::map<uint32_t, int64_t>> counts_;  ///< by lane
     std::optional<int64_t> first_ns_;
     uint64_t next_flow_ = 1;

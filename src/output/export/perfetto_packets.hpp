@@ -30,6 +30,8 @@ struct Content {
     std::vector<Argument> arguments;
     std::vector<uint64_t> flows_out;
     uint64_t flow_in = 0;
+    /// From Packets::encoded(), for a content that is written often. It stands for the name, category and arguments.
+    std::string_view encoded;
 };
 
 /// Packets may come in any order of time. Those of one instant take effect in the order in which they were written.
@@ -48,8 +50,17 @@ public:
     void end(Uuid track, int64_t at_ns);
     void instant(Uuid track, int64_t at_ns, const Content& content);
     void count(Uuid track, int64_t at_ns, int64_t value);
+    void measure(Uuid track, int64_t at_ns, double value);
+
+    /// The name, category and arguments.
+    std::string encoded(const Content& content);
+    /// Passes on the packets that are held. Call it after the last.
+    void flush();
 
 private:
+    using Interned = std::unordered_map<std::string, NameId>;
+
+    NameId intern(Interned& known, uint32_t field, std::string_view text);
     template <class Fill>
     void add_packet(uint32_t flags, Fill fill);
     template <class Fill>
@@ -61,10 +72,12 @@ private:
     std::string_view valid(std::string_view text);
 
     std::function<Text&()> out_;
-    std::string packet_;
     Text valid_;
     Uuid last_uuid_ = 0;
-    std::unordered_map<std::string, NameId> names_;
+    int64_t clock_ns_ = 0;
+    std::string batch_;
+    std::string deflated_;
+    Interned names_, categories_, argument_names_, argument_texts_;
 };
 
 }  // namespace ptk::perfetto

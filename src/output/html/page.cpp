@@ -7,6 +7,7 @@
 #include "output/diff/wording.hpp"
 #include "output/html/assets.hpp"
 #include "output/html/json.hpp"
+#include "output/text/ranks.hpp"
 #include "output/text/report.hpp"
 #include "output/words/units.hpp"
 
@@ -73,8 +74,9 @@ Json requests_data(const RequestReport& requests) {
 }
 
 Json run_heading(const PageSource& source, const Report& report) {
-    Json json{{"file", shown(source.path)}, {"command", source.command}};
+    Json json{{"file", shown(source.name)}, {"command", source.command}};
     for (const char* key : {"notes", "losses", "facts", "devices", "lanes"}) json[key] = Json::array();
+    if (!report.ranks.empty()) json["notes"].push_back(late_rank_text(report));
     for (const std::string& note : notes_of(report)) json["notes"].push_back(printable(note));
     for (const auto& [loss, count] : report.summary.losses) {
         if (count != 0) json["losses"].push_back({shown(loss), count});

@@ -12,7 +12,7 @@ namespace ptk {
 
 /// The input that a page shows.
 struct PageSource {
-    std::string path;
+    std::string name;
     /// The shell command that reports it with the same steps.
     std::string command;
 };

@@ -142,7 +142,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["wall_ns"] = report.wall_ns;
     json["between_ns"] = report.between_ns;
     json["between"] = between_text(catalog, report);
-    json["is_bound"] = report.output_is_bound && phase != Phase::prefill;
+    json["bound"] = bound_text(phase, report);
     json["draft_ns"] = report.draft_ns;
     json["backlog_ns"] = report.backlog_ns;
     json["timed_steps"] = report.timed_steps;

@@ -1,5 +1,6 @@
 #include "output/json/report.hpp"
 
+#include "analysis/report/ranks.hpp"
 #include "core/metrics/metric_json.hpp"
 #include "output/json/findings.hpp"
 #include "output/json/json.hpp"
@@ -54,6 +55,7 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["input_tokens"] = report.input_tokens;
     json["output_tokens"] = report.output_tokens;
     if (report.output_is_bound) json["bounds"]["output_tokens"] = "upper";
+    if (report.output_is_floor) json["bounds"]["output_tokens"] = "lower";
     json["wall_ns"] = report.wall_ns;
     json["between_ns"] = report.between_ns;
     json["span_ns"] = report.span_ns;
@@ -173,6 +175,16 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     return json;
 }
 
+Json rank_json(const RankReport& rank) {
+    Json json{{"rank", rank.rank}, {"timed_steps", rank.timed_steps}, {"timed_wall_ns", rank.timed_wall_ns}};
+    json["ledger_ns"] = lines_json(rank.lines, rank.measured_lines);
+    json["waits"] = Json::array();
+    for (const auto& [other, totals] : rank.waits) {
+        json["waits"].push_back({{"for_rank", other}, {"comm_ns", totals.total_ns}, {"run_ns", totals.run_ns}});
+    }
+    return json;
+}
+
 Json report_json(const Report& report, Grouping grouping) {
     Json json{{"schema", json_schema}};
     for (const std::string_view name : loss_names) json["losses"][name] = 0;
@@ -188,6 +200,8 @@ Json report_json(const Report& report, Grouping grouping) {
         json["devices"].push_back(
             {{"name", device.name}, {"ops", device.ops}, {"busy_ns", device.busy_ns}, {"span_ns", device.span_ns}});
     }
+    for (const RankReport& rank : report.ranks) json["ranks"].push_back(rank_json(rank));
+    if (const std::optional<LateRank> late = late_rank_of(report.ranks)) json["late_rank"] = late->rank;
     const Unattributed& rest = report.unattributed;
     json["unattributed"] = {{"events", rest.events}, {"ops", rest.ops}, {"op_ns", rest.op_ns}};
     Text metrics;

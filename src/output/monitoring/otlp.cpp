@@ -151,6 +151,20 @@ void add_otlp_resource(std::string& request, const OtlpResource& resource, std::
     }
 }
 
+bool is_otlp_response(std::string_view content_type, std::string_view body) try {
+    // A full success is an empty message, which Prometheus sends with no type.
+    if (!content_type.empty() && content_type.find("protobuf") == std::string_view::npos) {
+        return body.empty() && content_type.find("html") == std::string_view::npos;
+    }
+    bool has_known_field = body.empty();
+    for (protozero::pbf_reader message{body.data(), body.size()}; message.next(); message.skip()) {
+        has_known_field |= message.tag() == response_partial_success;
+    }
+    return has_known_field || !content_type.empty();
+} catch (const protozero::exception&) {
+    return false;
+}
+
 PartialSuccess read_otlp_response(std::string_view body) {
     const std::string partial = text_field(body, response_partial_success);
     PartialSuccess result{.message = text_field(partial, partial_message)};

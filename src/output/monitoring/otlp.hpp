@@ -36,6 +36,9 @@ struct PartialSuccess {
     std::string message;
 };
 
+/// Whether a reply of 2xx came from an OTLP receiver, and not from a web page or a proxy that says yes to anything.
+bool is_otlp_response(std::string_view content_type, std::string_view body);
+
 // These take anything, and find nothing in what is malformed.
 PartialSuccess read_otlp_response(std::string_view body);
 /// The message of the Status that comes with a failure.

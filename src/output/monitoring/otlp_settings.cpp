@@ -74,20 +74,22 @@ std::vector<std::string> headers_of(const Variable& variable) {
 }
 
 /// The first choice is the default.
-std::string choice_of(const Variable& variable, std::initializer_list<std::string_view> choices) {
+std::string choice_of(const Variable& variable, std::initializer_list<std::string_view> choices, const Warn& warn) {
     std::string value = variable.value.empty() ? std::string{*choices.begin()} : lower(variable.value);
     if (std::ranges::find(choices, value) != choices.end()) return value;
-    throw Error(fmt::format("{} is '{}', and pertoken takes only {}", variable.name, variable.value,
-                            fmt::join(choices, " or ")));
+    warn(fmt::format("{} is '{}', and pertoken takes only {}. It goes on with {}", variable.name, variable.value,
+                     fmt::join(choices, " or "), *choices.begin()));
+    return std::string{*choices.begin()};
 }
 
-void read_milliseconds(const Variable& variable, int32_t least, std::chrono::milliseconds& out) {
+void read_milliseconds(const Variable& variable, int32_t least, std::chrono::milliseconds& out, const Warn& warn) {
     if (variable.value.empty()) return;
     int32_t value = 0;
     const char* end = variable.value.data() + variable.value.size();
     if (const auto result = std::from_chars(variable.value.data(), end, value);
         result.ec != std::errc{} || result.ptr != end || value < least) {
-        throw Error(fmt::format("{} takes whole milliseconds from {}, not '{}'", variable.name, least, variable.value));
+        return warn(fmt::format("{} takes whole milliseconds from {}, not '{}'. It goes on with {}", variable.name,
+                                least, variable.value, out.count()));
     }
     out = std::chrono::milliseconds{value};
 }
@@ -108,7 +110,7 @@ std::string url_of(const Variable& endpoint) {
 
 }  // namespace
 
-std::optional<OtlpSettings> otlp_settings(const Environment& environment) {
+std::optional<OtlpSettings> otlp_settings(const Environment& environment, const Warn& warn) try {
     const auto plain = [&](const std::string& name) { return Variable{name, trimmed(environment(name))}; };
     const auto exporter = [&](const std::string& ending) {
         const Variable own = plain("OTEL_EXPORTER_OTLP_METRICS_" + ending);
@@ -119,23 +121,31 @@ std::optional<OtlpSettings> otlp_settings(const Environment& environment) {
     const bool wanted = exporters.empty() ? !endpoint.value.empty() : std::ranges::count(exporters, "otlp") != 0;
     if (!wanted || lower(plain("OTEL_SDK_DISABLED").value) == "true") return std::nullopt;
 
-    choice_of(exporter("PROTOCOL"), {"http/protobuf"});
-    const std::string preference =
-        choice_of(plain("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE"), {"cumulative", "delta", "lowmemory"});
+    choice_of(exporter("PROTOCOL"), {"http/protobuf"}, warn);
+    const std::string preference = choice_of(plain("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE"),
+                                             {"cumulative", "delta", "lowmemory"}, warn);
     OtlpSettings settings{.url = url_of(endpoint),
                           .headers = headers_of(exporter("HEADERS")),
-                          .gzip = choice_of(exporter("COMPRESSION"), {"none", "gzip"}) == "gzip",
+                          .gzip = choice_of(exporter("COMPRESSION"), {"none", "gzip"}, warn) == "gzip",
                           .temporality = preference == "cumulative" ? Temporality::cumulative : Temporality::delta,
                           .certificate = file_of(exporter("CERTIFICATE")),
                           .client_certificate = file_of(exporter("CLIENT_CERTIFICATE")),
                           .client_key = file_of(exporter("CLIENT_KEY"))};
-    read_milliseconds(plain("OTEL_METRIC_EXPORT_INTERVAL"), 1, settings.interval);
-    read_milliseconds(exporter("TIMEOUT"), 0, settings.timeout);
+    read_milliseconds(plain("OTEL_METRIC_EXPORT_INTERVAL"), 1, settings.interval, warn);
+    read_milliseconds(exporter("TIMEOUT"), 0, settings.timeout, warn);
     return settings;
+} catch (const Error& error) {
+    warn(fmt::format("{}. Nothing is pushed, and /metrics is still served", error.what()));
+    return std::nullopt;
 }
 
-std::map<std::string, std::string> resource_attributes(const Environment& environment) {
-    auto attributes = pairs_of({"OTEL_RESOURCE_ATTRIBUTES", environment("OTEL_RESOURCE_ATTRIBUTES")});
+std::map<std::string, std::string> resource_attributes(const Environment& environment, const Warn& warn) {
+    std::map<std::string, std::string> attributes;
+    try {
+        attributes = pairs_of({"OTEL_RESOURCE_ATTRIBUTES", environment("OTEL_RESOURCE_ATTRIBUTES")});
+    } catch (const Error& error) {
+        warn(fmt::format("{}. It is ignored", error.what()));
+    }
     if (std::string name = environment("OTEL_SERVICE_NAME"); !name.empty())
         attributes["service.name"] = std::move(name);
     return attributes;

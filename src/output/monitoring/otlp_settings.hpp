@@ -28,10 +28,14 @@ struct OtlpSettings {
     std::string client_key;
 };
 
-/// Nothing unless pushing is asked for. Throws an Error that names a variable whose value cannot be used.
-std::optional<OtlpSettings> otlp_settings(const Environment& environment);
+/// Takes a sentence about a variable whose value cannot be used.
+using Warn = std::function<void(std::string_view)>;
 
-/// OTEL_RESOURCE_ATTRIBUTES, with OTEL_SERVICE_NAME as service.name. Throws Error.
-std::map<std::string, std::string> resource_attributes(const Environment& environment);
+/// Nothing unless pushing is asked for. A wrong value gives way to the default, as OpenTelemetry specifies. If it says
+/// where the metrics go or who may see them, nothing is pushed instead.
+std::optional<OtlpSettings> otlp_settings(const Environment& environment, const Warn& warn);
+
+/// OTEL_RESOURCE_ATTRIBUTES, with OTEL_SERVICE_NAME as service.name.
+std::map<std::string, std::string> resource_attributes(const Environment& environment, const Warn& warn);
 
 }  // namespace ptk

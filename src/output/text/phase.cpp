@@ -69,14 +69,16 @@ std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal
     std::string text = counted(report.steps, "step");
     if (phase == Phase::mixed) text += fmt::format(", {} in", counted(report.input_tokens, "token"));
     const std::optional<double> rate = tokens_per_second(phase, report);
-    const bool at_most = report.output_is_bound && phase != Phase::prefill;
-    if (rate)
-        text += (at_most ? ", at most " : ", ") + counted(tokens_of(phase, report), "token") +
-                (phase == Phase::mixed ? " out" : "");
+    const std::string bound = bound_text(phase, report);
+    if (rate) {
+        text += fmt::format(", {}{}{}{}", bound, bound.empty() ? "" : " ", counted(tokens_of(phase, report), "token"),
+                            phase == Phase::mixed ? " out" : "");
+    }
     text += " in " + duration_text(report.wall_ns + report.between_ns);
     if (phase == Phase::other && report.steps > 1) text += ", of " + duration_text(report.span_ns) + " elapsed";
     if (report.draft_ns != 0) text += " + " + duration_text(report.draft_ns) + " of drafting";
-    if (rate) text += ": " + terminal.bold(three_digits(*rate) + " tokens/s");
+    if (rate)
+        text += ": " + terminal.bold((bound == "at least" ? bound + ' ' : "") + three_digits(*rate) + " tokens/s");
     return terminal.bold(fmt::format("{:<13}", name_of(phase))) + text + '\n';
 }
 

@@ -8,6 +8,7 @@
 
 #include "output/text/metrics.hpp"
 #include "output/text/phase.hpp"
+#include "output/text/ranks.hpp"
 #include "output/text/requests.hpp"
 #include "output/text/steps.hpp"
 #include "output/words/units.hpp"
@@ -150,6 +151,7 @@ std::string text_report(const Report& report, const ReportOptions& options, cons
         sections.push_back(step_detail_text(report, terminal));
     } else {
         sections = lanes_text(report, options, terminal);
+        sections.insert(sections.begin(), ranks_text(report, terminal));
         if (options.steps) sections.push_back(step_list_text(report, terminal));
         sections.push_back(devices_text(report, terminal));
         sections.push_back(metrics_text(report.summary.metrics, options, terminal));

@@ -204,6 +204,11 @@ std::string between_text(const Catalog& catalog, const PhaseReport& report) {
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+std::string bound_text(Phase phase, const PhaseReport& report) {
+    if (phase == Phase::prefill) return "";
+    return report.output_is_floor ? "at least" : report.output_is_bound ? "at most" : "";
+}
+
 std::string verdict_text(const Catalog& catalog, const PhaseReport& report) {
     if (report.verdict.bound_between) {
         return fmt::format("bound by the time between steps, {} of the time",

@@ -33,4 +33,7 @@ std::string conclusion_of(const PhaseReport& phase);
 std::string reason_of(const SlowStep& step);
 std::string trend_text(const Trend& trend);
 
+/// "at least" or "at most", if a phase's tokens and rate are only a bound.
+std::string bound_text(Phase phase, const PhaseReport& report);
+
 }  // namespace ptk

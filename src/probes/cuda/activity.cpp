@@ -8,24 +8,14 @@
 #include "core/base/name_table.hpp"
 #include "core/base/text.hpp"
 #include "core/devices/cuda_names.hpp"
+#include "cuda/captures.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::cuda {
 namespace {
 
-// These are torch.profiler's spellings, so that a recording can be compared with its traces.
-constexpr std::array<std::string_view, 11> directions{"Unknown", "HtoD", "DtoH", "HtoA", "AtoH", "AtoA",
-                                                      "AtoD",    "DtoA", "DtoD", "HtoH", "PtoP"};
-constexpr std::array<std::string_view, 8> memories{"Unknown", "Pageable", "Pinned",        "Device",
-                                                   "Array",   "Managed",  "Device Static", "Managed Static"};
-
 using Demangler = char*(const char* name, char* out, size_t* size, int* status);
 constinit Demangler* demangler = nullptr;
-
-template <size_t Size>
-std::string_view word(const std::array<std::string_view, Size>& words, size_t index) {
-    return words[index < Size ? index : 0];
-}
 
 template <class Record>
 Record read_as(const abi::Kind* record) {
@@ -66,6 +56,7 @@ void decode_kernel(const abi::Kernel& kernel, Work& work) {
             .device = kernel.device,
             .context = kernel.context,
             .stream = kernel.stream,
+            .kernel_hash = hash_of_kernel(kernel.name),
             .is_kernel = true,
             .run = {kernel.start, kernel.end}};
     for (size_t i = 0; i < 3; ++i) {
@@ -84,8 +75,7 @@ void decode_copy(const abi::Copy& copy, Work& work) {
     const auto make = [&]() -> Meaning {
         if (fills) return {site_named(Line::op, "Memset")};
         Text name;
-        name.add("Memcpy ").add(word(directions, copy.direction)).add(" (").add(word(memories, copy.source));
-        name.add(" -> ").add(word(memories, copy.destination)).add(')');
+        add_copy_name(name, copy.direction, copy.source, copy.destination);
         return {site_named(line_of_copy(name.view()), name.view()), copy_blocks_caller(name.view())};
     };
     const uint64_t key = fills ? UINT64_MAX : copy.direction << 16 | copy.source << 8 | copy.destination;

@@ -16,6 +16,7 @@ struct Work {
     uint32_t device = 0;
     uint32_t context = 0;
     uint32_t stream = 0;
+    uint64_t kernel_hash = 0;
     bool is_kernel = false;
     bool blocks_caller = false;
     TickPair run;  ///< on CUPTI's clock

@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <algorithm>
-
 #include "core/base/atomics.hpp"
 #include "core/devices/cuda_names.hpp"
 #include "core/platform/host_state.hpp"
@@ -28,6 +26,8 @@ using Calls = std::array<Call, 4096>;
 constinit Calls driver_calls{};
 constinit Calls runtime_calls{};
 
+constinit const GraphBridge* graphs = nullptr;
+
 /// While any stream is being captured, a launch may only add a node to a graph.
 constinit int captures = 0;
 constinit bool has_stopped = false;
@@ -43,13 +43,9 @@ struct OpenCall {
     bool timed;
     uint32_t correlation;
     uint32_t last_correlation;
+    const char* symbol;  ///< of the kernel that it launches
 };
 constinit thread_local OpenCall open_call{};
-
-/// The cudaLaunchKernel of cudaLaunchKernel_ptsz_v7000.
-std::string_view without_suffix(std::string_view name) {
-    return {name.data(), std::min({name.find("_v"), name.find("_pt"), name.size()})};
-}
 
 Call describe(std::string_view name) {
     const auto has = [name](std::string_view part) { return name.find(part) != std::string_view::npos; };
@@ -72,17 +68,18 @@ void follow_domain(abi::Subscriber subscriber, abi::Domain domain, Calls& calls)
     for (uint32_t id = 1; id < calls.size(); ++id) {
         const char* name = nullptr;
         if (cupti.cuptiGetCallbackName(domain, id, &name) != abi::Result::success || name == nullptr) continue;
-        const Call& call = calls[id] = describe(without_suffix(name));
+        const Call& call = calls[id] = describe(without_version(name));
         if (call.site.id != 0 || call.effect != Effect::none) cupti.cuptiEnableCallback(1, subscriber, domain, id);
     }
 }
 
-void enter(const Call& call, uint32_t correlation) {
+void enter(const Call& call, uint32_t correlation, const char* symbol) {
     OpenCall& open = open_call;
     if (open.depth++ == 0) {
         // Flush first, since CUPTI may discard a context's records along with the context.
         if (call.effect == Effect::ends_context && is_reporting()) cupti.cuptiActivityFlushAll(0);
         open.correlation = open.last_correlation = correlation;
+        open.symbol = nullptr;
         open.timed = pertoken_private_times_ops();
         open.ignored = pertoken_private_engine_times_ops();
         open.span = open.ignored ? pertoken_span{} : pertoken_span_begin(call.site);
@@ -92,6 +89,8 @@ void enter(const Call& call, uint32_t correlation) {
         open.last_correlation = correlation;
         post_launch({.correlation = correlation, .outer_correlation = open.correlation, .origin = open.origin});
     }
+    // CUPTI fills this in only for a kernel's launch.
+    if (call.expect == Expect::kernel && symbol != nullptr) open.symbol = symbol;
 }
 
 /// For a launch that CUPTI will not report. If it never traced, the report simply has no ops. If it stopped part way,
@@ -108,13 +107,19 @@ void launched(const Call& call, const OpenCall& open) {
     if (certain) pertoken_count(PERTOKEN_COUNT_COMMITS, 1);
     if (counted) pertoken_count(PERTOKEN_COUNT_DISPATCHES, 1);
     if (!is_reporting()) return report_untraced(open);
-    post_launch({.correlation = open.correlation,
-                 .origin = open.origin,
-                 .submit = ticks_now(),
-                 .expect = certain ? call.expect : Expect::nothing,
-                 .timed = open.timed,
-                 .counted = counted,
-                 .waited = call.waits});
+    const bool is_tied = graphs != nullptr && call.expect == Expect::kernel;
+    const GraphOp op = is_tied && (open.timed || !certain) ? graphs->next_launch() : GraphOp{};
+    if (is_tied && !certain) add_to_capture(open.symbol, op);
+    post_launch(
+        {.correlation = open.correlation,
+         .origin = open.origin,
+         .submit = ticks_now(),
+         .expect = certain ? call.expect : Expect::nothing,
+         .timed = open.timed,
+         .counted = counted,
+         .waited = call.waits,
+         .op = op,
+         .capture = graphs != nullptr && call.expect == Expect::graph ? capture_of(graphs->graph_key()) : Capture{}});
 }
 
 void leave(const Call& call, bool succeeded) {
@@ -125,10 +130,14 @@ void leave(const Call& call, bool succeeded) {
     if (counts && call.expect != Expect::nothing && PERTOKEN_ON()) launched(call, open);
     pertoken_span_end(open.span);
     if (counts && call.effect == Effect::allocates) pertoken_count(PERTOKEN_COUNT_COLD_ALLOCS, 1);
-    if (succeeded && call.effect == Effect::begins_capture) __atomic_add_fetch(&captures, 1, __ATOMIC_RELAXED);
+    if (succeeded && call.effect == Effect::begins_capture) {
+        __atomic_add_fetch(&captures, 1, __ATOMIC_RELAXED);
+        begin_capture();
+    }
     // A capture that went wrong is ended by a call that fails.
     if (call.effect == Effect::ends_capture && load_relaxed(captures) > 0) {
         __atomic_sub_fetch(&captures, 1, __ATOMIC_RELAXED);
+        end_capture(graphs != nullptr ? graphs->graph_key() : 0);
     }
 }
 
@@ -146,6 +155,7 @@ void follow_calls(abi::Subscriber subscriber) {
                                       bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_COMMITS) |
                                           bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) |
                                           bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    graphs = find_graph_bridge();
     pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
     follow_domain(subscriber, abi::Domain::driver, driver_calls);
     follow_domain(subscriber, abi::Domain::runtime, runtime_calls);
@@ -160,7 +170,7 @@ void on_callback(void*, abi::Domain domain, uint32_t id, const void* data) {
     const KeepErrno kept;
     const auto& call = *static_cast<const abi::CallData*>(data);
     if (call.site == abi::Site::enter) {
-        enter(calls[id], call.correlation);
+        enter(calls[id], call.correlation, call.symbol);
     } else {
         leave(calls[id], call.result == nullptr || *call.result == 0);
     }

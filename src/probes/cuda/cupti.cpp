@@ -25,6 +25,12 @@ const char* join(Text& text, std::initializer_list<std::string_view> parts) {
     return text.add('\0').failed() ? nullptr : text.view().data();
 }
 
+/// A note ends up in reports, which must not hold the user's folders.
+std::string_view file_name(std::string_view path) {
+    path.remove_prefix(path.rfind('/') + 1);
+    return path;
+}
+
 bool resolve(void* library) {
 #define RESOLVE(name) ((cupti.name = reinterpret_cast<decltype(cupti.name)>(dlsym(library, #name))) != nullptr)
     return RESOLVE(cuptiGetVersion) && RESOLVE(cuptiGetResultString) && RESOLVE(cuptiGetTimestamp) &&
@@ -55,12 +61,12 @@ public:
     bool run() {
         if (const char* chosen = platform::environment("PERTOKEN_CUPTI"); *chosen != '\0') {
             attempt({chosen}, 0);
-            fail({"PERTOKEN_CUPTI names ", chosen, ", which cannot be loaded."});
+            fail({"PERTOKEN_CUPTI names ", file_name(chosen), ", which cannot be loaded."});
         } else {
             search();
             fail(
-                {"CUPTI was not found. Install it (it comes with the CUDA toolkit, and with PyTorch), or set "
-                 "PERTOKEN_CUPTI to the path of libcupti.so."});
+                {"CUPTI was not found. Get it with pip install nvidia-cuda-cupti-cu12 (for CUDA 12) or "
+                 "nvidia-cuda-cupti (for CUDA 13), or set PERTOKEN_CUPTI to the path of libcupti.so."});
         }
         if (!subscribed_) note({"CUDA is not recorded: ", failure_.view()});
         return subscribed_;
@@ -84,6 +90,23 @@ private:
                 for (const std::string_view file : files) attempt({toolkit, place, file}, 0);
             }
         }
+        // Wherever pip installs: in an environment that is active, in the user's own folder, or for the system.
+        for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"})
+            search_packages(platform::environment(variable), "");
+        search_packages(platform::environment("HOME"), "/.local");
+        search_packages("/usr", "/local");
+    }
+
+    void search_packages(std::string_view root, std::string_view below) {
+        // glob() would take characters of the root for a pattern, and Python has few versions.
+        for (int minor = 20; minor >= 8 && !root.empty(); --minor) {
+            Text version;
+            version.add("/lib/python3.").integer(minor);
+            for (const std::string_view kind : {"/site", "/dist"}) {
+                attempt({root, below, version.view(), kind, "-packages/nvidia/cu13/lib/", files[0]}, 0);
+                attempt({root, below, version.view(), kind, "-packages/nvidia/cuda_cupti/lib/", files[1]}, 0);
+            }
+        }
     }
 
     void attempt(std::initializer_list<std::string_view> parts, int flags) {
@@ -97,7 +120,8 @@ private:
         abi::Result result = resolved ? cupti.cuptiGetVersion(&version) : abi::Result::success;
         if (result == abi::Result::success) {
             if (!is_known(version)) {
-                return fail({path, " is not the CUPTI of CUDA 12 or 13, whose records this pertoken knows."});
+                return fail(
+                    {file_name(path), " is not the CUPTI of CUDA 12 or 13, whose records this pertoken knows."});
             }
             result = cupti.cuptiSubscribe(&subscriber_, callback_, nullptr);
         }
@@ -109,7 +133,7 @@ private:
                 {"another tool holds CUPTI, which serves one at a time. Run without the other profiler (such as "
                  "Nsight, torch.profiler or a debugger)."});
         } else if (!subscribed_) {
-            fail({path, " failed with ", text_of(result),
+            fail({file_name(path), " failed with ", text_of(result),
                   ". Set PERTOKEN_CUPTI to a libcupti.so that suits the driver and the GPU."});
         }
     }

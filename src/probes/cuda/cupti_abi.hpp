@@ -57,7 +57,8 @@ struct PeerCopy {
 struct Device {
     Kind kind;
     uint32_t flags;
-    std::array<uint64_t, 2> memory;
+    uint64_t kilobytes_per_second;  ///< of its memory
+    uint64_t memory_bytes;
     std::array<uint32_t, 22> limits;
     uint32_t id;
     uint32_t ecc;

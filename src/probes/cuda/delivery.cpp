@@ -1,5 +1,7 @@
 #include "cuda/delivery.hpp"
 
+#include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "cuda/cupti.hpp"
@@ -63,7 +65,10 @@ void Delivery::count(const Work& work, Launch& launch) {
     }
 }
 
-void Delivery::add_op(const Work& work, const Launch& launch, bool last) {
+void Delivery::add_op(const Work& work, Launch& launch, bool last) {
+    GraphOp node;
+    if (work.is_kernel)
+        node = launch.expect == Expect::graph ? take_captured_op(launch.capture, work.kernel_hash) : launch.op;
     if (!clock_.counter().is_valid(work.run)) {
         if (last && work.run.end == 0) return on_unfinished(launch);
         pertoken_private_lose(Loss::invalid_timestamp, 1);
@@ -75,14 +80,52 @@ void Delivery::add_op(const Work& work, const Launch& launch, bool last) {
             bit_of(Line::op) | bit_of(Line::comm) | bit_of(Line::transfer) | bit_of(Line::gap), 0);
     }
     const HostSpan span = clock_.to_host(work.run, work.arrived_ns);
-    const DeviceOp op{.site = work.site,
+    const DeviceOp op{.site = node.site.id != 0 ? node.site : work.site,
                       .queue = queue_of(work),
                       .launch = launch.origin,
                       .submit = launch.submit,
-                      .begin = host_.to_ticks(span.begin_ns),
-                      .end = host_.to_ticks(span.end_ns),
-                      .shape = work.shape};
-    if (!ops_.push(op)) pertoken_private_record_device_ops(&op, 1);
+                      .shape = node.site.id != 0 ? node.shape : work.shape};
+    const Placed placed{uint64_t{work.device} << 32 | work.stream,
+                        {span.begin_ns, span.end_ns, work.correlation, static_cast<uint32_t>(ops_.size())}};
+    if (ops_.push(op) && placed_.push(placed)) return;
+    ops_.truncate(placed_.size());
+    pertoken_private_lose(Loss::missed_op, 1);
+    leave_untimed(launch);
+}
+
+void Delivery::settle_one_stream(std::span<const Placed> placed) {
+    StreamEnd& last = stream_ends_[placed[0].stream % stream_ends_.size()];
+    if (last.stream != placed[0].stream) last = {placed[0].stream, INT64_MIN};
+    stream_.clear();
+    for (const Placed& each : placed) {
+        if (!stream_.push(each.work)) break;
+    }
+    last.end_ns = settle_stream({stream_.data(), stream_.size()}, last.end_ns);
+    for (size_t i = 0; i < placed.size(); ++i) {
+        const StreamWork& work = i < stream_.size() ? stream_[i] : placed[i].work;
+        DeviceOp& op = ops_[work.index];
+        op.begin = host_.to_ticks(work.begin_ns);
+        op.end = host_.to_ticks(work.end_ns);
+        if (work.is_valid) continue;
+        op.site = {};
+        pertoken_private_lose(Loss::invalid_timestamp, 1);
+        pertoken_private_record_untimed(&op.launch);
+        note({"CUPTI timed some work as outlasting later work of its stream. Its steps have counts only."});
+    }
+}
+
+void Delivery::record_ops() {
+    std::sort(placed_.begin(), placed_.end(), [](const Placed& a, const Placed& b) {
+        return std::tie(a.stream, a.work.begin_ns, a.work.index) < std::tie(b.stream, b.work.begin_ns, b.work.index);
+    });
+    for (const Placed *first = placed_.begin(), *end = first; first != placed_.end(); first = end) {
+        while (end != placed_.end() && end->stream == first->stream) ++end;
+        settle_one_stream({first, end});
+    }
+    const DeviceOp* end = std::remove_if(ops_.begin(), ops_.end(), [](const DeviceOp& op) { return op.site.id == 0; });
+    pertoken_private_record_device_ops(ops_.data(), static_cast<size_t>(end - ops_.begin()));
+    ops_.clear();
+    placed_.clear();
 }
 
 bool Delivery::take_work(const Work& work, int64_t now_ns, bool last) {
@@ -119,8 +162,7 @@ void Delivery::deliver(bool last, bool more) {
     }
     mail_.work.clear();
     write_counts();
-    pertoken_private_record_device_ops(ops_.data(), ops_.size());
-    ops_.clear();
+    record_ops();
 
     if (mail_.dropped != 0) {
         pertoken_private_lose(Loss::missed_op, mail_.dropped);

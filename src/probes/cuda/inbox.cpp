@@ -34,7 +34,7 @@ bool read_buffer(uint8_t* buffer, size_t valid_bytes) {
     while ((result = cupti.cuptiActivityGetNextRecord(buffer, valid_bytes, &record)) == abi::Result::success) {
         if (*record == abi::Kind::device) {
             const auto& device = *reinterpret_cast<const abi::Device*>(record);
-            name_device(device.id, device.name);
+            describe_device(device.id, device.name, device.kilobytes_per_second * 1000);
         } else if (Work work; decode_work(record, work)) {
             work.arrived_ns = now_ns;
             post_work(work);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/base/vec.hpp"
+#include "cuda/captures.hpp"
 #include "runtime/devices/device_api.hpp"
 
 namespace ptk::cuda {
@@ -27,6 +28,8 @@ struct Launch {
     bool counted = false;  ///< the call itself raised the count of dispatches
     bool waited = false;   ///< the call is known as a wait for the device
     bool answered = false;
+    GraphOp op;            ///< the engine's op that a kernel is part of, where that is known
+    Capture capture;       ///< likewise for the kernels of a graph
     int64_t heard_ns = 0;  ///< when it was added, or when its latest record came
 };
 

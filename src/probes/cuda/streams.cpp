@@ -4,6 +4,8 @@
 #include <cstdio>
 
 #include "core/base/name_table.hpp"
+#include "core/base/text.hpp"
+#include "cuda/cupti.hpp"
 
 namespace ptk::cuda {
 namespace {
@@ -26,7 +28,12 @@ const char* device_name(uint32_t device, const char* model) {
 
 }  // namespace
 
-void name_device(uint32_t device, const char* model) { device_name(device, model); }
+void describe_device(uint32_t device, const char* model, uint64_t bytes_per_second) {
+    const char* name = device_name(device, model);
+    if (bytes_per_second == 0) return;
+    Text amount;
+    note({fact_note_prefix, own_bandwidth_fact, name, "=", amount.integer(bytes_per_second).view()});
+}
 
 pertoken_queue queue_of(const Work& work) {
     const auto queue_named = [&](const char* format) {

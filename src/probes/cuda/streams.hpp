@@ -7,7 +7,7 @@
 namespace ptk::cuda {
 
 /// Any thread may call these.
-void name_device(uint32_t device, const char* model);
+void describe_device(uint32_t device, const char* model, uint64_t bytes_per_second);
 pertoken_queue queue_of(const Work& work);
 
 }  // namespace ptk::cuda

@@ -7,6 +7,7 @@
 #include "core/base/name_table.hpp"
 #include "core/base/text.hpp"
 #include "opencl/collection.hpp"
+#include "runtime/probe_api/graph_bridge.hpp"
 
 namespace ptk::opencl {
 namespace {
@@ -29,6 +30,7 @@ struct Sites {
 template <auto Entry>
 constinit Sites sites_of{};
 constinit pertoken_count_id copies_count = 0;
+constinit const GraphBridge* graphs = nullptr;
 
 pertoken_site site_named(Line line, std::string_view name) {
     const SiteFields site{.line = line, .name = name};
@@ -67,7 +69,11 @@ void describe(const Arguments& arguments, DeviceOp& op) {
     if constexpr (std::is_same_v<std::tuple_element_t<1, Arguments>, cl_kernel>) {
         op.site = site_of_kernel(std::get<1>(arguments), op.site);
     }
-    if constexpr (kind.size == 0) {
+    if (const GraphOp node = kind.dispatches && graphs != nullptr ? graphs->next_launch() : GraphOp{};
+        node.site.id != 0) {
+        op.site = node.site;
+        op.shape = node.shape;
+    } else if constexpr (kind.size == 0) {
         return;
     } else if constexpr (kind.dispatches) {
         set_extents(op.shape, std::get<kind.size>(arguments), std::get<2>(arguments));
@@ -148,6 +154,7 @@ void hook_barrier(cl_icd_dispatch& table) {
 
 void hook_commands(cl_icd_dispatch& table) {
     copies_count = pertoken_count_register("copies");
+    graphs = find_graph_bridge();
 #define HOOK(name, op, ...) hook<&cl_icd_dispatch::clEnqueue##name, Kind{__VA_ARGS__}>(table, "clEnqueue" #name, op)
     HOOK(NDRangeKernel, "(kernel)", .dispatches = true, .size = 4);
     HOOK(Task, "(kernel)", .dispatches = true);

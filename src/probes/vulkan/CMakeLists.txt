@@ -13,5 +13,6 @@ pertoken_add_probe(vulkan)
 target_include_directories(pertoken_probe_vulkan SYSTEM PRIVATE ${PERTOKEN_VULKAN_HEADERS})
 target_compile_definitions(pertoken_probe_vulkan PRIVATE VK_NO_PROTOTYPES)
 # The manifest names the library relative to itself, so an installation can be moved.
-configure_file(VkLayer_pertoken.json ${PROJECT_BINARY_DIR}/${PERTOKEN_PROBE_DIR}/vulkan/VkLayer_pertoken.json COPYONLY)
-install(FILES VkLayer_pertoken.json DESTINATION ${PERTOKEN_PROBE_DIR}/vulkan)
+configure_file(VkLayer_pertoken.json ${PROJECT_BINARY_DIR}/${PERTOKEN_PROBE_DIR}/vulkan/explicit_layer.d/VkLayer_pertoken.json
+               COPYONLY)
+install(FILES VkLayer_pertoken.json DESTINATION ${PERTOKEN_PROBE_DIR}/vulkan/explicit_layer.d)

@@ -50,7 +50,7 @@ void release(const Locked& lock, Device& device) {
     [](auto&... tables) { (tables.release(), ...); }(
         device.families, device.queues, device.pools, device.buffers, device.modules, device.pipelines,
         device.host_memory, device.host_buffers, device.sets, device.signals, device.dependencies, device.executions,
-        device.read_blocks, device.results, device.ticks);
+        device.read_blocks, device.results, device.ticks, device.sized_ops);
 }
 
 void destroy_device(VkDevice handle, const VkAllocationCallbacks* allocator) {
@@ -115,7 +115,7 @@ VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo* give
     device->handle = *out;
     load_calls(*device, instance);
     request.apply(*device);
-    if (instance.is_ggml) device->graphs = static_cast<const GraphBridge*>(dlsym(RTLD_DEFAULT, graph_bridge_symbol));
+    if (instance.is_ggml) device->graphs = find_graph_bridge();
     devices.publish(device, *out);
     return result;
 }

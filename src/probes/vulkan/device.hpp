@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/devices/overlapped_ops.hpp"
 #include "runtime/devices/device_api.hpp"
 #include "runtime/probe_api/graph_bridge.hpp"
 #include "vulkan/calls.hpp"
@@ -121,6 +122,7 @@ struct Device {
     Vec<QueryBlock> read_blocks;
     Vec<QueryResult> results;
     Vec<uint64_t> ticks;
+    Vec<SizedOp> sized_ops;
 };
 
 /// From a device, a queue or a command buffer.

@@ -99,7 +99,7 @@ Reason read_queries(const Locked& /*lock*/, Device& device) {
 
 void record_execution(const Locked& lock, Device& device, const Execution& execution, const HostClock& host) {
     const Recording& recording = *execution.recording;
-    if (!gather_ticks(device, recording)) {
+    if (!gather_ticks(device, recording) || !device.sized_ops.resize(recording.ops.size())) {
         return report_untimed(Reason::no_memory, execution.launch, recording.ops.size());
     }
     Queue& queue = *execution.queue;
@@ -117,13 +117,20 @@ void record_execution(const Locked& lock, Device& device, const Execution& execu
 
     // An op with invalid timestamps is recorded with no duration, at a time when the buffer was running anyway.
     const int64_t running_ns = queue.clock.to_host_ns(timeline.pair(first).begin, launch_ns);
+    for (size_t i = 0; i < timeline.ops(); ++i) {
+        SizedOp& sized = device.sized_ops[i] = {{running_ns, running_ns}};
+        if (!timeline.is_valid(i)) continue;
+        sized = {queue.clock.to_host(timeline.pair(i), launch_ns), recording.ops[i].shape.bytes};
+        sized.overlaps = i != 0 && timeline.is_valid(i - 1) &&
+                         recording.ops[i].barriers_before == recording.ops[i - 1].barriers_before;
+    }
+    share_overlapped_time({device.sized_ops.data(), timeline.ops()});
     std::array<DeviceOp, QueryBlock::ops> batch;
     size_t held = 0;
     for (size_t i = 0; i < timeline.ops(); ++i) {
         const TimedOp& op = recording.ops[i];
         const bool valid = timeline.is_valid(i);
-        const HostSpan span =
-            valid ? queue.clock.to_host(timeline.pair(i), launch_ns) : HostSpan{running_ns, running_ns};
+        const HostSpan span = device.sized_ops[i].span;
         batch[held++] = {.site = op.takes_label && execution.label.id != 0 ? execution.label : op.site,
                          .queue = queue.track,
                          .launch = execution.launch,

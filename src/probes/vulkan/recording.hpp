@@ -10,6 +10,7 @@ struct TimedOp {
     pertoken_site site;
     bool takes_label;  ///< a dispatch with no label in its own buffer
     Shape shape;
+    uint64_t barriers_before = 0;
 };
 
 struct Secondary {

@@ -54,7 +54,8 @@ bool prepare_stamps(Device& device, CommandBuffer& buffer) {
 }
 
 void stamp_begin(const Device& device, CommandBuffer& buffer, const TimedOp& op) {
-    static_cast<void>(buffer.recording->ops.push(op));
+    Recording& recording = *buffer.recording;
+    if (recording.ops.push(op)) recording.ops.back().barriers_before = recording.counts.barriers;
     stamp(device, buffer, 0);
 }
 

@@ -66,13 +66,16 @@ inline void add_value(HistogramBlock& block, uint64_t value) {
     store_release(bucket, bucket + 1);
 }
 
-[[gnu::noinline]] void record_slow_path(uint32_t handle, uint64_t value) {
-    auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
-    if (block == nullptr) return;
-    if (const Bounds* bounds = all_bounds[handle >> histogram_slot_bits]) {
-        add_owned(block->between_bounds[bounds->count_below(value)], 1);
+inline void add_value(HistogramBlock& block, uint32_t handle, uint64_t value) {
+    if (handle >> histogram_slot_bits != 0) {
+        add_owned(block.between_bounds[all_bounds[handle >> histogram_slot_bits]->count_below(value)], 1);
     }
-    add_value(*block, value);
+    add_value(block, value);
+}
+
+[[gnu::noinline]] void record_first(uint32_t handle, uint64_t value) {
+    auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
+    if (block != nullptr) add_value(*block, handle, value);
 }
 
 }  // namespace
@@ -101,12 +104,12 @@ using namespace ptk;
 using namespace ptk::runtime;
 
 void pertoken_histogram_record(pertoken_histogram histogram, uint64_t value) {
-    // One comparison sends both the zero handle and a histogram with declared bounds to the slow path.
-    auto* block = histogram.id - 1 < max_slots ? block_if_made<HistogramBlock>(histogram.id) : nullptr;
+    // Slot 0 takes whatever has nowhere to go, so it holds no block's place.
+    auto* block = histogram.id != 0 ? block_if_made<HistogramBlock>(histogram_slot(histogram.id)) : nullptr;
     if (block == nullptr) [[unlikely]] {
-        return record_slow_path(histogram.id, value);
+        return record_first(histogram.id, value);
     }
-    add_value(*block, value);
+    add_value(*block, histogram.id, value);
 }
 
 uint64_t pertoken_histogram_record_since(pertoken_histogram histogram, pertoken_ticks start) {

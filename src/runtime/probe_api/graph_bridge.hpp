@@ -1,6 +1,7 @@
 // How a device's probe asks an engine's probe which op of the engine's graph a dispatch is.
 #pragma once
 
+#include <dlfcn.h>
 #include <pertoken/pertoken.h>
 
 #include <cstdint>
@@ -28,13 +29,21 @@ struct GraphOp {
 struct GraphBridge {
     /// Call it once for each dispatch of a timed step, in order.
     GraphOp (*next_dispatch)(std::span<const BoundRange> ranges);
+    /// For a back end whose own functions show which op they launch. Call it once for each launch.
+    GraphOp (*next_launch)();
+    /// Equal for two launches of one graph, and 0 outside any.
+    uint64_t (*graph_key)();
     /// Whether the thread is in an allocation that the engine's probe has counted.
     bool (*counted_allocation)();
     /// Call it for each device buffer that is made, which may be what the engine is allocating.
     void (*buffer_made)(uint64_t buffer);
 };
 
-/// The GraphBridge that the ggml probe exports. That probe may be absent or of another release, so use dlsym.
-inline constexpr const char* graph_bridge_symbol = "pertoken_private_graph_bridge_" PERTOKEN_VERSION;
+/// The one that the ggml probe exports. Null if that probe is absent, or of another release.
+inline const GraphBridge* find_graph_bridge() {
+    const void* bridge = dlsym(RTLD_DEFAULT, "pertoken_private_graph_bridge_" PERTOKEN_VERSION);
+    if (bridge == nullptr) dlerror();
+    return static_cast<const GraphBridge*>(bridge);
+}
 
 }  // namespace ptk

@@ -33,6 +33,8 @@ using Path = std::array<char, PATH_MAX>;
 constinit Path folder{};
 constinit Path path{};
 constinit Path scratch{};
+/// What an earlier try has left to say that it failed.
+constinit Path marker{};
 constinit size_t stem_length = 0;
 constinit std::array<char, NAME_MAX + 1> run{};
 
@@ -129,13 +131,18 @@ int Mapping::map_file(size_t bytes) {
 int Mapping::publish() {
     if (rename(path.data(), path_with(segment_suffix.data())) != 0) return errno;
     path = scratch;
+    if (marker[0] != '\0') unlink(marker.data());
+    marker[0] = '\0';
     return 0;
 }
 
 void Mapping::abandon(int error) {
     if (is_file_ && stem_length != 0) {
         unlink(path.data());
-        platform::make_empty_file(path_with(segment_failed_suffix.data(), error));
+        if (marker[0] == '\0' || access(marker.data(), F_OK) != 0) {
+            platform::make_empty_file(path_with(segment_failed_suffix.data(), error));
+            marker = scratch;
+        }
     }
     unmap();
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <utility>
@@ -29,6 +30,8 @@ constinit Mapping inherited;
 constinit decltype(SegmentHeader::service) service{};
 constinit SegmentHeader* current = nullptr;
 constinit bool gave_up = false;
+/// When to try again to share a segment that found no room, or 0.
+constinit int64_t retry_ns = 0;
 constinit size_t next_offset = 0;
 constinit size_t event_bytes = 0;
 constinit Vec<Totals> all_totals;
@@ -68,6 +71,7 @@ int fill(const RegistryLock& lock, const Mapping& memory) {
     header->version = segment_version;
     header->clock = static_cast<uint32_t>(clock_source);
     header->bytes = memory.bytes();
+    header->used_bytes = opened;
     header->table_offset = header_bytes();
     header->table_capacity = table_capacity(memory);
     header->process_key = platform::process_key();
@@ -102,6 +106,8 @@ int switch_to_new(const RegistryLock& lock, bool shared) {
     int error = shared ? memory.map_file(bytes) : memory.map_private(bytes);
     if (error == 0) error = fill(lock, memory);
     if (error == 0 && shared) error = memory.publish();
+    constexpr int64_t retry_after_ns = 1'000'000'000;
+    if (shared) store_relaxed(retry_ns, error == ENOSPC ? monotonic_ns() + retry_after_ns : 0);
     if (error != 0) {
         memory.abandon(error);
         return error;
@@ -116,7 +122,9 @@ int switch_to_new(const RegistryLock& lock, bool shared) {
 /// The offset of `bytes` more addressable bytes, or 0. The caller advances next_offset if it keeps them.
 uint64_t open_next(const RegistryLock& lock, size_t bytes) {
     if (segment(lock) == nullptr || bytes > mapping.bytes() - next_offset) return 0;
-    return mapping.open(next_offset, bytes) ? next_offset : 0;
+    if (!mapping.open(next_offset, bytes)) return 0;
+    store_release(current->used_bytes, next_offset + bytes);
+    return next_offset;
 }
 
 bool back_totals(uint64_t offset, size_t bytes) {
@@ -201,6 +209,11 @@ int share_segment(const RegistryLock& lock) {
     return switch_to_new(lock, true);
 }
 
+bool is_time_to_share_again() {
+    const int64_t due_ns = load_relaxed(retry_ns);
+    return due_ns != 0 && monotonic_ns() >= due_ns;
+}
+
 void forget_segment() {
     if (current != nullptr) {
         inherited.unmap();
@@ -211,6 +224,7 @@ void forget_segment() {
     }
     current = nullptr;
     gave_up = false;
+    retry_ns = 0;
     next_offset = 0;
     event_bytes = 0;
     all_totals.clear();

@@ -49,6 +49,8 @@ void declare_measured(const RegistryLock& lock, uint64_t lines, uint64_t counts)
 
 /// Moves to shared memory, if it is not there yet. Returns 0 or an errno.
 int share_segment(const RegistryLock& lock);
+/// Whether the folder was full when that was last tried, a while ago.
+bool is_time_to_share_again();
 
 /// In a forked child: drops the parent's mapping.
 void forget_segment();

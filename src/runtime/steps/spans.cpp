@@ -9,6 +9,7 @@
 #include "runtime/segment/table.hpp"
 #include "runtime/segment/threads.hpp"
 #include "runtime/steps/op_work.hpp"
+#include "runtime/steps/reported_waits.hpp"
 #include "runtime/steps/steps.hpp"
 
 using namespace ptk;
@@ -26,13 +27,16 @@ bool is_skipped(uint32_t site) {
 }
 
 void count_wait(Ticks begin, Ticks end) {
-    if (settings.step_on && pertoken_step_current().id == 0) [[unlikely]] {
+    const uint64_t step = pertoken_step_current().id;
+    const uint64_t owner = step != 0 ? step : ~uint64_t{thread_local_state.self->index};
+    const NewWaiting added = add_reported_wait(owner, begin, elapsed_ns(begin, end));
+    if (settings.step_on && step == 0) [[unlikely]] {
         const Origin origin{.tid = pertoken_private_origin().tid, .at = begin};
-        pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, 1);
-        return pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
+        pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAITS, added.waits);
+        return pertoken_private_count_for(&origin, PERTOKEN_COUNT_SYNC_WAIT_NS, added.ns);
     }
-    pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAITS, 1);
-    pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAIT_NS, elapsed_ns(begin, end));
+    pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAITS, added.waits);
+    pertoken::detail::slot_add(PERTOKEN_COUNT_SYNC_WAIT_NS, added.ns);
 }
 
 /// Every case of ending the span `from` and beginning the span `to`, either of which may be 0. The counts are kept

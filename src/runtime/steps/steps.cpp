@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "core/platform/host_state.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 #include "runtime/process/clock.hpp"
+#include "runtime/segment/segment.hpp"
 #include "runtime/segment/table.hpp"
 #include "runtime/segment/threads.hpp"
 #include "runtime/steps/step_metrics.hpp"
@@ -86,6 +88,10 @@ void join(Thread& thread, uint64_t id, Ticks time) {
 /// `time` is null for now, which is read after a first use has made the ring.
 uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32_t output_tokens, const Ticks* time) {
     if (!PERTOKEN_ON()) return 0;
+    if (is_time_to_share_again()) [[unlikely]] {
+        const KeepErrno kept;
+        pertoken_share();
+    }
     Thread* recorder = recording_thread();
     if (phase >= phase_count || lane > defined(DefinitionType::lane)) {
         lose(Loss::invalid_argument);
@@ -233,6 +239,8 @@ pertoken_step pertoken_step_join(pertoken_step step) {
     if (!lock) return step;
     const uint64_t before = self->step;
     settle_counts(*self);
+    // A thread that leaves its step, as a scheduler's does, may sleep or run other work meanwhile.
+    if (step.id == 0) self->usage.step = 0;
     join(*self, step.id, now());
     return {before};
 }

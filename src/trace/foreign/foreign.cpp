@@ -3,39 +3,50 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "trace/error.hpp"
 #include "trace/foreign/json/chrome_json.hpp"
+#include "trace/foreign/nsight/nsight.hpp"
 #include "trace/foreign/steps/delivery.hpp"
 #include "trace/foreign/timeline/collector.hpp"
-#include "trace/limits.hpp"
+#include "trace/foreign/timeline/merging.hpp"
 
 namespace ptk {
 
-bool looks_foreign(InputStream& file) {
-    constexpr std::array<std::string_view, 9> starts{"{",        "[",       " ", "\t", "\r", "\n", "\xef\xbb\xbf",
-                                                     "\xff\xfe", "\xfe\xff"};
-    const std::string_view head = file.peek(3);
-    return std::ranges::any_of(starts, [&](std::string_view start) { return head.starts_with(start); });
+void ForeignRun::add_json(InputStream& file, const OnProgress& on_progress) {
+    foreign::Collector collector{step_on_, names_, foreign::RanksBy::label};
+    foreign::ChromeFile chrome;
+    try {
+        chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
+            for (const foreign::JsonEvent& event : events) collector.add(event);
+            tell_position(on_progress, file);
+        });
+    } catch (const PastLimit&) {
+        throw;
+    } catch (const Error& error) {
+        if (collector.saw_event()) throw;
+        throw NotReadable{error.what()};
+    }
+    if (collector.saw_only_non_events()) {
+        throw NotReadable{
+            fmt::format("cannot read {}: it is JSON, but not a trace: no entry of the array at byte {} has \"ph\"",
+                        file.path(), chrome.events_at)};
+    }
+    foreign::Timeline& timeline = files_.emplace_back(std::move(collector).finish(chrome.header, file.path()));
+    for (foreign::Rank& rank : timeline.ranks) rank.cut_at = chrome.cut_at;
 }
 
-void read_foreign(InputStream& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress) try {
-    foreign::Collector collector{step_on};
-    const auto chrome = foreign::read_chrome_json(file, [&](std::span<const foreign::JsonEvent> events) {
-        for (const foreign::JsonEvent& event : events) collector.add(event);
-        tell_position(on_progress, file);
-    });
-    if (collector.saw_only_non_events()) {
-        throw Error(
-            fmt::format("cannot read {}: it is JSON, but not a trace: no entry of the array at byte {} has \"ph\"",
-                        file.path(), chrome.events_at));
-    }
-    TimeGuard guard{sink};
-    foreign::deliver(std::move(collector).finish(), chrome, step_on, guard, [&](double share) {
+void ForeignRun::add_nsight(InputStream& file, const OnProgress& on_progress) {
+    files_.push_back(foreign::read_nsight(file, step_on_, names_, on_progress));
+}
+
+void ForeignRun::deliver(Sink& sink, std::vector<std::string> notes, const OnProgress& on_progress) && {
+    foreign::Timeline timeline = foreign::merge(std::move(files_));
+    std::ranges::move(notes, std::back_inserter(timeline.notes));
+    foreign::deliver(std::move(timeline), step_on_, sink, [&](double share) {
         if (on_progress) on_progress("Working through", share);
     });
-} catch (const PastLimit& limit) {
-    throw Error(fmt::format("cannot read {}: the trace passes a limit ({})", file.path(), limit.what()));
 }
 
 }  // namespace ptk

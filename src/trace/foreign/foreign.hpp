@@ -1,20 +1,36 @@
-// Traces of other tools: torch.profiler, ONNX Runtime, and whatever else writes Chrome's JSON.
+// Traces of other tools: torch.profiler, Nsight Systems, ONNX Runtime, and whatever else writes Chrome's JSON.
 //
-//   json/ reads the events, dialects/ says what they mean, timeline/ orders them, and steps/ hands them to a Sink.
+//   json/ and nsight/ read the events, dialects/ says what they mean, timeline/ orders them, checks/ holds them against
+//   each other, and steps/ hands them to a Sink.
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "trace/input_stream.hpp"
+#include "trace/foreign/timeline/timeline.hpp"
+#include "trace/input/input_stream.hpp"
+#include "trace/input/progress.hpp"
+#include "trace/limits.hpp"
 #include "trace/model.hpp"
-#include "trace/progress.hpp"
 
 namespace ptk {
 
-/// Whether the file begins like JSON. It consumes nothing.
-bool looks_foreign(InputStream& file);
+/// The traces of one run. Its calls throw NotReadable, PastLimit or another Error.
+class ForeignRun {
+public:
+    /// `step_on` names the spans that are steps, in place of the engines' own marks, unless it is empty.
+    explicit ForeignRun(std::string step_on) : step_on_(std::move(step_on)) {}
 
-/// `step_on` names the spans that are steps, in place of the engines' own marks, unless it is empty.
-void read_foreign(InputStream& file, const std::string& step_on, Sink& sink, const OnProgress& on_progress = {});
+    void add_json(InputStream& file, const OnProgress& on_progress = {});
+    void add_nsight(InputStream& file, const OnProgress& on_progress = {});
+
+    /// `notes` are added to the summary's.
+    void deliver(Sink& sink, std::vector<std::string> notes = {}, const OnProgress& on_progress = {}) &&;
+
+private:
+    std::string step_on_;
+    NameTally names_;
+    std::vector<foreign::Timeline> files_;
+};
 
 }  // namespace ptk

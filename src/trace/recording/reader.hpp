@@ -1,9 +1,9 @@
 // Reads a .ptk file, a chunk at a time.
 #pragma once
 
-#include "trace/input_stream.hpp"
+#include "trace/input/input_stream.hpp"
+#include "trace/input/progress.hpp"
 #include "trace/model.hpp"
-#include "trace/progress.hpp"
 
 namespace ptk {
 

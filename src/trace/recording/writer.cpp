@@ -47,8 +47,11 @@ std::string file_header() {
 
 }  // namespace
 
-File start_recording(const std::string& path) { return File::replace(path, file_header()); }
-std::optional<File> start_new_recording(const std::string& path) { return File::create_new(path, file_header()); }
+Replacement start_recording(const std::string& path) { return Replacement{path, file_header()}; }
+
+std::optional<Replacement> start_new_recording(const std::string& path) {
+    return Replacement::of_nothing(path, file_header());
+}
 
 RecordingWriter::RecordingWriter(File file) : file_(std::move(file)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
     if (compressor_ == nullptr) throw std::bad_alloc{};

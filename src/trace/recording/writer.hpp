@@ -12,14 +12,15 @@
 #include "trace/model.hpp"
 #include "trace/recording/coding.hpp"
 #include "trace/recording/format.hpp"
+#include "trace/replacement.hpp"
 
 struct ZSTD_CCtx_s;
 
 namespace ptk {
 
-/// Like File's replace() and create_new(), but the file is a recording that opens from the instant that it exists.
-File start_recording(const std::string& path);
-std::optional<File> start_new_recording(const std::string& path);
+/// The file is a recording that opens from the instant that it exists. The second gives nothing if `path` is taken.
+Replacement start_recording(const std::string& path);
+std::optional<Replacement> start_new_recording(const std::string& path);
 
 /// Every call throws Error if the file cannot be written. What was flushed before that stays readable.
 class RecordingWriter : public Sink {

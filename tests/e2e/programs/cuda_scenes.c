@@ -182,6 +182,12 @@ static void faulty(void) {
     const uint32_t id = launch(0);
     if (strcmp(fault, "dropped") == 0) stand_in_drop(1);
     if (strcmp(fault, "backwards") == 0) kernel_at(id, "plain", 7, now(), now() - ms);
+    if (strcmp(fault, "overlong") == 0) {
+        const uint32_t next = launch(0);
+        const uint64_t start = book(2 * ms);
+        kernel_at(id, "plain", 7, start, start + 50 * ms);
+        kernel_at(next, "plain", 7, start + ms, start + 2 * ms);
+    }
     pertoken_step_end(step);
     plain_step();
 }

@@ -18,6 +18,7 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static uint8_t* buffer;
 static size_t buffer_bytes, used_bytes, dropped;
 static uint64_t busy_until;
+const char* stand_in_symbol;
 
 static int is(const char* fault) { return getenv("FAULT") != NULL && strcmp(getenv("FAULT"), fault) == 0; }
 
@@ -108,8 +109,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
 
 void stand_in_call(CUpti_CallbackDomain domain, uint32_t id, CUpti_ApiCallbackSite site, uint32_t correlation,
                    int result) {
-    const CUpti_CallbackData data = {
-        .callbackSite = site, .functionReturnValue = &result, .correlationId = correlation};
+    const CUpti_CallbackData data = {.callbackSite = site,
+                                     .functionReturnValue = &result,
+                                     .symbolName = stand_in_symbol,
+                                     .correlationId = correlation};
     if (wanted_calls[domain][id]) callback(NULL, domain, id, &data);
 }
 

@@ -14,6 +14,13 @@ typedef PEER_COPY_RECORD PeerCopyRecord;
 typedef FILL_RECORD FillRecord;
 typedef DEVICE_RECORD DeviceRecord;
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The kernel that the next calls launch. */
+extern const char* stand_in_symbol;
+
 /* Calls back, if the subscriber asked for that. */
 void stand_in_call(CUpti_CallbackDomain domain, uint32_t id, CUpti_ApiCallbackSite site, uint32_t correlation,
                    int result);
@@ -22,5 +29,9 @@ void stand_in_call(CUpti_CallbackDomain domain, uint32_t id, CUpti_ApiCallbackSi
 void stand_in_record(const void* record, size_t bytes, uint64_t end);
 
 void stand_in_drop(size_t records);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

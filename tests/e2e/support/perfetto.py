@@ -1,6 +1,7 @@
 """SQL over a trace, answered by Perfetto's own engine."""
 
 import json
+import zlib
 from pathlib import Path
 
 from devkit import trace_tools
@@ -8,6 +9,19 @@ from support.command import run
 
 SCRIPT = Path(__file__).with_name("perfetto_query.js")
 PROBLEMS = ("name, value", "stats where value > 0 and (severity != 'info' or name glob '*error*' or name glob 'flow*')")
+
+
+def inflated(trace: bytes) -> bytes:
+    """The packets inside a trace's compressed ones, for a test that only looks for a name."""
+    packets = b""
+    while trace:
+        # A packet's tag and length, and then the tag and length of its one field.
+        for _ in range(4):
+            trace = trace[next(i for i, byte in enumerate(trace) if byte < 0x80) + 1 :]
+        stream = zlib.decompressobj()
+        packets += stream.decompress(trace)
+        trace = stream.unused_data
+    return packets
 
 
 def query(trace: Path, **selections: tuple[str, str]) -> dict[str, list[list]]:

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "trace/error.hpp"
-#include "trace/foreign/foreign.hpp"
+#include "trace/input/input.hpp"
 
 namespace ptk::test {
 namespace {
@@ -41,11 +41,9 @@ std::string Imported::notes() const { return fmt::to_string(fmt::join(summary.no
 Imported import(const std::string& bytes, const std::string& step_on) {
     const std::string path = fmt::format("{}pertoken-import-{}.json", testing::TempDir(), getpid());
     File::replace(path).write(bytes);
-    InputStream file{path};
-    file.next_file();
-    unlink(path.c_str());
+    const std::unique_ptr<const char, int (*)(const char*)> removed{path.c_str(), unlink};
     Imported result;
-    read_foreign(file, step_on, result);
+    read_input(path, {.step_on = step_on}, result);
     return result;
 }
 

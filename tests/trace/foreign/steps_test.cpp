@@ -15,7 +15,9 @@ using testing::Pair;
 
 TEST(ForeignSteps, MarksTellPhaseAndTokens) {
     const auto expect = [](const char* name, Phase phase, uint32_t input, uint32_t output) {
-        EXPECT_THAT(foreign::parse_step_mark(name).value(), FieldsAre(testing::_, phase, input, output)) << name;
+        EXPECT_THAT(foreign::parse_step_mark(name).value(),
+                    FieldsAre(testing::_, phase, input, output, Role::main, testing::_))
+            << name;
     };
     expect("ProfilerStep#6", Phase::other, 0, 0);
     expect("execute_context_2(6144)_generation_3(3)", Phase::mixed, 6147, 3);

@@ -180,6 +180,7 @@ public:
     const Step& hand_in(pertoken::BufferTimes times) {
         const pertoken_step step = begin_step();
         times.submitted = pertoken_queue_submitted(queue);
+        if (times.calibration_ticks != 0) times.calibration_ns = calibration_ns = monotonic_ns();
         pertoken_step_end(step);
         std::this_thread::sleep_for(std::chrono::milliseconds{2});
         EXPECT_EQ(pertoken_queue_report(queue, &times), PERTOKEN_OK);
@@ -187,6 +188,7 @@ public:
         return steps.at(0);
     }
     const std::array<const char*, 3> ops{"a", "bad", "b"};
+    int64_t calibration_ns = 0;
 };
 
 void expect_times(const Event& event, int64_t begin_ns, int64_t end_ns) {
@@ -201,11 +203,10 @@ TEST_F(HandIn, CalibratedTicksArePlacedAcrossAWrap) {
     times.ns_per_tick = 50;
     times.valid_bits = 36;
     times.calibration_ticks = turn - 10'000;
-    times.calibration_ns = monotonic_ns();
     const Step& step = hand_in(times);
     ASSERT_THAT(names(step), ElementsAre("a", "bad", "b"));
-    expect_times(step.events[0], times.calibration_ns + 400'000, times.calibration_ns + 600'000);
-    expect_times(step.events[2], times.calibration_ns + 800'000, times.calibration_ns + 900'000);
+    expect_times(step.events[0], calibration_ns + 400'000, calibration_ns + 600'000);
+    expect_times(step.events[2], calibration_ns + 800'000, calibration_ns + 900'000);
     EXPECT_EQ(step.events[1].begin_ns, step.events[1].end_ns);
     EXPECT_EQ(lost("invalid_timestamp"), 1U);
     EXPECT_TRUE(step.timed());

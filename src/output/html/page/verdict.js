@@ -14,7 +14,7 @@ const meanStep = (phase) => (phase.timed_wall_ns + timedBetween(phase)) / phase.
 function tiles(phase) {
   return el(
     "div.tiles",
-    phase.rate !== undefined && tile(digits(phase.rate), phase.is_bound ? "tokens/s at most" : "tokens/s"),
+    phase.rate !== undefined && tile(digits(phase.rate), `tokens/s ${phase.bound}`.trim()),
     tile(duration(phase.step_ns.p50), phase.count > 1 ? "median step" : "time"),
     phase.count > 1 && tile(duration(phase.step_ns.p99), "p99"),
     tile(whole(phase.count), phase.count === 1 ? "step" : "steps"),

@@ -57,6 +57,8 @@ void describe_call(std::string_view name, Label& label) {
     label.site.line = meaning.line;
     label.allocates = meaning.allocates;
     label.launches = meaning.launches;
+    label.launches_graph = meaning.launches && has_any(name, {"graph"});
+    label.captures = static_cast<int8_t>(has_any(name, {"begincapture"}) ? 1 : has_any(name, {"endcapture"}) ? -1 : 0);
 }
 
 /// The 7 of `/model/layers.7/attn`, `h.7.mlp` or `/blocks.7/`.
@@ -89,6 +91,7 @@ void describe_node(const JsonEvent& event, Label& label) {
 
 /// A plain trace can name the line as its category. Nothing can be a `gap`, which the ledger derives.
 Line line_of_plain(std::string_view category) {
+    if (category == "collective_comm") return Line::comm;
     const Line line = line_named(category).value_or(Line::op);
     return line == Line::gap ? Line::op : line;
 }
@@ -102,6 +105,19 @@ Kind kind_of(std::string_view category) {
     const auto* const known = std::ranges::find(categories, lower, &Category::first);
     if (known != categories.end()) return known->second;
     return lower.ends_with("_runtime") || lower.ends_with("_driver") ? Kind::call : Kind::plain;
+}
+
+std::string_view without_address(std::string_view name) {
+    return name.starts_with('<') ? name.substr(0, name.rfind(" at 0x")) : name;
+}
+
+std::string without_folders(std::string_view name) {
+    const size_t begin = name.starts_with('$') ? 1 : 0;
+    const std::string_view path = name.substr(begin);
+    const bool is_absolute = (path.starts_with('/') && !path.starts_with("/host:") && !path.starts_with("/device:")) ||
+                             path.substr(std::min<size_t>(1, path.size())).starts_with(":\\");
+    if (!is_absolute) return std::string{name};
+    return std::string{name.substr(0, begin)}.append(path.substr(path.find_last_of("/\\") + 1));
 }
 
 bool is_about_profiler(const JsonEvent& event) {
@@ -138,6 +154,14 @@ Label label_of(Kind kind, const JsonEvent& event) {
         case Kind::device_annotation:
             if (name.starts_with("gloo:")) line = Line::comm;
             label.mark = parse_step_mark(event.name);
+            if (kind == Kind::plain && !event.step_number.empty()) label.mark = StepMark{StepMark::Family::jax};
+            label.is_xla_op = kind == Kind::plain && !event.op_name.empty() && event.cat.empty();
+            // JAX marks Python's calls with a dollar sign.
+            if (event.name.starts_with('$')) label.site.name = without_folders(event.name);
+            break;
+        case Kind::python_function:
+            label.site.name = without_folders(without_address(event.name));
+            if (label.site.name.starts_with('<') && label.site.name.size() < event.name.size()) label.site.name += '>';
             break;
         default:
             break;

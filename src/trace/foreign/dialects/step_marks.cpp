@@ -36,8 +36,13 @@ std::optional<StepMark> parse_vllm(std::string_view name) {
     }
     const auto prefilling = number_after(name, context), generating = number_after(name, generation);
     if (!prefilling || !generating) return std::nullopt;
-    return StepMark{Family::vllm, phase_of(*prefilling, *generating),
-                    vllm_tokens(name, context) + vllm_tokens(name, generation), *generating};
+    const uint32_t checked = vllm_tokens(name, generation);
+    return StepMark{Family::vllm,
+                    phase_of(*prefilling, *generating),
+                    vllm_tokens(name, context) + checked,
+                    *generating,
+                    Role::main,
+                    checked > *generating};
 }
 
 /// `step[DECODE bs=64]` or `step[EXTEND bs=2 toks=900]`. Detailed ones add the tokens (`c_sq`, `g_sq`) and the requests
@@ -48,8 +53,10 @@ std::optional<StepMark> parse_sglang(std::string_view name) {
     const uint32_t detailed = number_after(name, " c_sq=").value_or(0) + number_after(name, " g_sq=").value_or(0);
     const uint32_t tokens = number_after(name, " toks=").value_or(detailed);
     const std::string_view mode = name.substr(0, name.find(' ')).substr(name.find('[') + 1);
-    if (mode == "DECODE" || mode.ends_with("VERIFY")) {
-        return StepMark{Family::sglang, Phase::decode, tokens > 0 ? tokens : *requests, *requests};
+    if (mode == "DECODE" || mode.ends_with("VERIFY") || mode.starts_with("DRAFT")) {
+        const Role role = mode.starts_with("DRAFT") ? Role::draft : Role::main;
+        return StepMark{Family::sglang, Phase::decode, tokens > 0 ? tokens : *requests,
+                        *requests,      role,          mode.ends_with("VERIFY")};
     }
     if (mode == "EXTEND" || mode == "SPLIT_PREFILL") return StepMark{Family::sglang, Phase::prefill, tokens};
     if (mode == "MIXED") return StepMark{Family::sglang, Phase::mixed, tokens, number_after(name, " g=").value_or(0)};

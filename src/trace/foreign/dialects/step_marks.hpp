@@ -10,13 +10,16 @@
 namespace ptk::foreign {
 
 struct StepMark {
-    enum class Family : uint8_t { pytorch, onnx_runtime, vllm, sglang };
+    enum class Family : uint8_t { pytorch, onnx_runtime, vllm, sglang, jax, nvtx };
 
     Family family{};
     Phase phase = Phase::other;
     uint32_t input_tokens = 0;
     /// One for each generating request. No mark tells whether a prompt ended, or how many drafts were accepted.
     uint32_t output_tokens = 0;
+    Role role = Role::main;
+    /// It checks drafts, so it may have made more tokens than `output_tokens`.
+    bool verifies = false;
 
     bool operator==(const StepMark&) const = default;
 };

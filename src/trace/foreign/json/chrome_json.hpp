@@ -7,7 +7,7 @@
 #include <span>
 
 #include "trace/foreign/json/json_fields.hpp"
-#include "trace/input_stream.hpp"
+#include "trace/input/input_stream.hpp"
 
 namespace ptk::foreign {
 

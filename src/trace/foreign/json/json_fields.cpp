@@ -75,7 +75,10 @@ void read_first_result(json::value& results, JsonEvent& event) {
     });
 }
 
-void read_argument(Key key, json::value& value, JsonEvent& event) {
+/// Perfetto's converter puts each `args` inside another, every time that a file passes through it.
+constexpr int most_nested_args = 4;
+
+void read_argument(Key key, json::value& value, JsonEvent& event, int depth = 0) {
     const auto take = [&](std::string_view& field) { field = text_of(value); };
     if (key == "correlation") return take(event.correlation);
     if (key == "External id") return take(event.external_id);
@@ -86,7 +89,12 @@ void read_argument(Key key, json::value& value, JsonEvent& event) {
     if (key == "op_name") return take(event.op_name);
     if (key == "provider") return take(event.provider);
     if (key == "parent_name") return take(event.parent_name);
+    if (key == "hlo_op") return take(event.op_name);
+    if (key == "step_num") return take(event.step_number);
     if (key == "output_type_shape") read_first_result(value, event);
+    if (key == "args" && depth < most_nested_args) {
+        for_members(value, [&](Key name, json::value& item) { read_argument(name, item, event, depth + 1); });
+    }
 }
 
 void read_member(Key key, json::value& value, JsonEvent& event) {
@@ -102,10 +110,13 @@ void read_member(Key key, json::value& value, JsonEvent& event) {
 }
 
 void read_event(json::value& entry, JsonEvent& event) {
+    event.is_empty_object = entry.raw_json_token().starts_with('{');
+    const auto use = [&](Key key, json::value& value) {
+        event.is_empty_object = false;
+        read_member(key, value, event);
+    };
     // Up to half of all events are flows and instants, of which nothing more is needed.
-    for_members(
-        entry, [&](Key key, json::value& value) { read_member(key, value, event); },
-        [&] { return event.ph == "s" || event.ph == "f" || event.ph == "i"; });
+    for_members(entry, use, [&] { return event.ph == "s" || event.ph == "f" || event.ph == "i"; });
 }
 
 bool has_many_brackets(std::string_view entry) {

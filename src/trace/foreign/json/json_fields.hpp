@@ -20,7 +20,9 @@ struct JsonEvent {
     std::string_view given_name;  ///< of a process or a thread
     std::string_view correlation, external_id, device, stream, bytes;
     std::string_view op_name, provider, parent_name, result_type;
+    std::string_view step_number;
     std::array<uint32_t, 4> result_extent{};
+    bool is_empty_object = false;
 };
 
 /// What a trace says outside its events.

@@ -9,7 +9,7 @@
 #include <string>
 #include <type_traits>
 
-#include "trace/input_stream.hpp"
+#include "trace/input/input_stream.hpp"
 
 namespace ptk::foreign {
 

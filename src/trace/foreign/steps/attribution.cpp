@@ -33,10 +33,12 @@ std::vector<uint32_t> owners_of_work(const Timeline& timeline, const StepIndex& 
     owners.reserve(timeline.work.size());
     // Work with no launch record belongs to no step. The exception is a trace without step marks, whose one step gets
     // all such work that comes after the first work with a launch record.
-    uint32_t owner_of_unlinked = no_index;
+    std::vector<uint32_t> owners_of_unlinked(timeline.ranks.size(), no_index);
+    auto work = timeline.work.begin();
     for (const uint32_t call : launches.call_of_work) {
+        uint32_t& owner_of_unlinked = owners_of_unlinked[timeline.rank_of(*work++)];
         owners.push_back(call == no_index ? owner_of_unlinked : call_owners[call]);
-        if (call != no_index && !index.has_marks()) owner_of_unlinked = 0;
+        if (call != no_index && !index.has_marks()) owner_of_unlinked = call_owners[call];
     }
     return owners;
 }
@@ -48,10 +50,11 @@ std::vector<int64_t> find_backlog(const Timeline& timeline, const StepIndex& ind
                                   const std::vector<uint32_t>& owners) {
     std::vector<int64_t> ready_ns(index.steps().size(), no_time);
     std::vector<int64_t> busy_ns(timeline.rows.size(), no_time);
-    int64_t most_busy_ns = 0;
+    std::vector<int64_t> most_busy_by_rank(timeline.ranks.size());
     for (size_t i = 0; i < timeline.work.size(); ++i) {
         const Span& work = timeline.work[i];
         const uint32_t call = launches.call_of_work[i];
+        int64_t& most_busy_ns = most_busy_by_rank[timeline.rank_of(work)];
         int64_t& queue_busy_ns = busy_ns[work.row];
         if (queue_busy_ns == no_time && call != no_index && owners[i] != no_index) {
             const int64_t submit_ns = timeline.calls[call].end_ns;

@@ -10,9 +10,6 @@
 namespace ptk::foreign {
 namespace {
 
-/// A time past 20 years is taken to count from 1970, as older Kineto's do. No other clock has run for that long.
-constexpr int64_t min_epoch_ns = int64_t{20} * 365 * 24 * 3600 * 1'000'000'000;
-
 uint64_t number_in(const std::string& id) { return std::max<int64_t>(0, parse_decimal(id).value_or(0)); }
 
 template <class Key>
@@ -23,13 +20,14 @@ std::string name_in(const std::map<Key, std::string>& names, const Key& key) {
 
 }  // namespace
 
-CatalogBuilder::CatalogBuilder(const Timeline& timeline, const TraceHeader& header)
-    : timeline_(timeline), header_(header), tracks_(timeline.rows.size(), no_index) {
-    const Spans& some = timeline.spans.empty() ? timeline.work : timeline.spans;
-    if (!some.empty() && some.front().begin_ns - timeline.shift_ns > min_epoch_ns) {
-        catalog_.unix_offset_ns = -timeline.shift_ns;
-    } else if (const auto base_ns = parse_decimal(header.base_time_ns)) {
-        catalog_.unix_offset_ns = *base_ns - timeline.shift_ns;
+CatalogBuilder::CatalogBuilder(const Timeline& timeline)
+    : timeline_(timeline), tracks_(timeline.rows.size(), no_index) {
+    catalog_.unix_offset_ns = timeline.unix_offset_ns;
+    catalog_.has_every_step = true;
+    if (timeline.is_distributed()) {
+        for (const Rank& rank : timeline.ranks) {
+            world_size_ = std::max({world_size_, rank.world_size, rank.number.value_or(0) + 1});
+        }
     }
 
     std::vector<bool> seen(timeline.rows.size());
@@ -37,7 +35,7 @@ CatalogBuilder::CatalogBuilder(const Timeline& timeline, const TraceHeader& head
         if (seen[work.row]) continue;
         seen[work.row] = true;
         const Row& row = timeline.rows[work.row];
-        pids_of_device_[row.device.value_or("")].insert(row.pid);
+        processes_of_device_[row.device.value_or("")].insert(row.process());
     }
 
     if (!timeline.work.empty()) {
@@ -53,22 +51,26 @@ CatalogBuilder::CatalogBuilder(const Timeline& timeline, const TraceHeader& head
 
 uint32_t CatalogBuilder::process(uint32_t row) {
     const std::string& pid = timeline_.rows[row].pid;
-    const auto [entry, added] = processes_.try_emplace(pid, catalog_.processes.size());
+    const auto [entry, added] = processes_.try_emplace(timeline_.rows[row].process(), catalog_.processes.size());
     if (added) {
         Process& process = catalog_.processes.emplace_back(blank_process_);
         process.pid = number_in(pid);
-        process.program = name_in(timeline_.process_names, pid);
+        process.program = name_in(timeline_.process_names, entry->first);
         if (process.program.empty())
             process.program = pid.empty() ? "process" : parse_decimal(pid) ? "process " + pid : pid;
     }
     return entry->second;
 }
 
-void CatalogBuilder::add_lane(uint32_t lane, uint32_t row) {
+void CatalogBuilder::add_lane(uint32_t lane, uint32_t row, Role role) {
     if (lane < catalog_.lanes.size()) return;
-    Lane added{.process = process(row)};
-    if (number_in(header_.world_size) > 1) {
-        added.settings["rank"] = fmt::format("{} of {}", number_in(header_.rank), number_in(header_.world_size));
+    Lane added{.process = process(row), .role = role};
+    const Rank& rank = timeline_.ranks[timeline_.rows[row].rank];
+    if (rank.number && world_size_ != 0) {
+        added.group = std::to_string(world_size_);
+        added.rank = *rank.number;
+    } else if (rank.number) {
+        added.settings["rank"] = fmt::format("{} of {}", *rank.number, rank.world_size);
     }
     catalog_.lanes.push_back(std::move(added));
 }
@@ -77,9 +79,12 @@ std::string CatalogBuilder::device_name(const Row& row) const {
     const std::string& id = *row.device;
     // ONNX Runtime gives its kernels no device, and -1 for a process.
     std::string name = id.empty() || id == "-1" ? "GPU" : parse_decimal(id) ? "GPU " + id : id;
-    // In files merged from several machines, the process tells apart devices of one number.
-    if (pids_of_device_.at(id).size() > 1) name += " of " + row.pid;
-    const std::string model = name_in(header_.device_names, id);
+    // Each machine numbers its own devices, and so may each process.
+    const Rank& rank = timeline_.ranks[row.rank];
+    if (processes_of_device_.at(id).size() > 1) {
+        name += rank.number && world_size_ != 0 ? fmt::format(" of rank {}", *rank.number) : " of " + row.pid;
+    }
+    const std::string model = name_in(rank.device_names, id);
     return model.empty() ? name : fmt::format("{} ({})", name, model);
 }
 
@@ -114,6 +119,12 @@ uint32_t CatalogBuilder::site(uint32_t label, Line line, uint32_t op_label) {
         limits::names.check(catalog_.sites.size());
         names_.add(site);
     }
+    return entry->second;
+}
+
+uint32_t CatalogBuilder::wait_site(uint32_t for_rank) {
+    const auto [entry, added] = wait_sites_.try_emplace(for_rank, catalog_.sites.size());
+    if (added) catalog_.sites.push_back({.line = Line::comm, .name = fmt::format("{}{}", rank_wait_prefix, for_rank)});
     return entry->second;
 }
 

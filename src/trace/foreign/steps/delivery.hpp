@@ -4,14 +4,12 @@
 #include <functional>
 #include <string>
 
-#include "trace/foreign/json/chrome_json.hpp"
 #include "trace/foreign/timeline/timeline.hpp"
 #include "trace/model.hpp"
 
 namespace ptk::foreign {
 
 /// `on_share` is told, now and then, what share of the steps is done.
-void deliver(Timeline timeline, const ChromeFile& file, const std::string& step_on, Sink& sink,
-             const std::function<void(double)>& on_share);
+void deliver(Timeline timeline, const std::string& step_on, Sink& sink, const std::function<void(double)>& on_share);
 
 }  // namespace ptk::foreign

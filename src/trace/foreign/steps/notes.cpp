@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "trace/file.hpp"
+
 namespace ptk::foreign {
 namespace {
 
@@ -72,27 +74,54 @@ std::string note_without_device(const Timeline& timeline) {
         return "The trace has no device events, though it launches work on a device: all its times are the host's. "
                "Record device activity too.";
     }
-    if (has_kind(timeline, Kind::plain)) {
+    if (has_kind(timeline, Kind::plain) && std::ranges::none_of(timeline.labels, &Label::is_xla_op)) {
         return "The trace has no device events. Spans of no known category are taken as ops on the CPU.";
     }
     return "The trace has no device events, so its ops are those of the CPU.";
 }
 
+void note_cuts(const Timeline& timeline, Summary& summary) {
+    std::map<std::string, uint64_t> cuts;
+    for (const Rank& rank : timeline.ranks) {
+        if (rank.cut_at) cuts[rank.path] = *rank.cut_at;
+    }
+    const bool is_one_file = timeline.ranks.front().path == timeline.ranks.back().path;
+    for (const auto& [path, offset] : cuts) {
+        ++summary.losses["cut_off"];
+        summary.notes.push_back(fmt::format(
+            "{} is cut off. The whole events up to byte {} of its text were read; steps may lack later ones.",
+            is_one_file ? "The file" : name_without_folders(path), offset));
+    }
+}
+
+void note_incomplete(const StepChecks& checks, Summary& summary) {
+    if (checks.missing_ops != 0) summary.losses[std::string{name_of(Loss::missed_op)}] = checks.missing_ops;
+    const auto whole = std::ranges::count(checks.steps, Completeness::whole);
+    if (whole == std::ssize(checks.steps)) return;
+    summary.notes.push_back(fmt::format("Incomplete, and in no ledger: {} of {} steps, whose work the trace lacks{}.",
+                                        std::ssize(checks.steps) - whole, checks.steps.size(),
+                                        summary.losses.contains(std::string{name_of(Loss::invalid_timestamp)})
+                                            ? " or has at times that cannot be"
+                                            : ""));
+}
+
+void note_ranks(const Timeline& timeline, const Collectives& collectives, Summary& summary) {
+    const auto count = std::ranges::count_if(timeline.ranks, [](const Rank& rank) { return rank.number.has_value(); });
+    summary.facts[ranks_fact] = std::to_string(count);
+    if (collectives.matched == collectives.kernels) return;
+    const uint32_t world_size = std::ranges::max_element(timeline.ranks, {}, &Rank::world_size)->world_size;
+    summary.notes.push_back(fmt::format(
+        "{} of {} collectives have no counterpart on another of these ranks, so any wait in them is not known.{}",
+        collectives.kernels - collectives.matched, collectives.kernels,
+        world_size > count ? fmt::format(" The run had {} ranks, and {} were given.", world_size, count) : ""));
+}
+
 }  // namespace
 
-Summary summarize(const Timeline& timeline, const ChromeFile& file, const StepIndex& index, const Launches& launches,
-                  const Attribution& owners, size_t incomplete_steps) {
-    Summary summary{.losses = timeline.losses};
-    const bool from_pytorch = has_kind(timeline, Kind::framework_op) || !file.header.device_names.empty();
-    summary.facts["source"] = has_kind(timeline, Kind::node) ? "ONNX Runtime profile"
-                              : from_pytorch                 ? "torch.profiler trace"
-                                                             : "Chrome trace";
-    if (file.cut_at) {
-        summary.losses["cut_off"] = 1;
-        summary.notes.push_back(fmt::format(
-            "The file is cut off. The whole events up to byte {} of its text were read; steps may lack later ones.",
-            *file.cut_at));
-    }
+Summary summarize(const Timeline& timeline, const StepIndex& index, const Launches& launches, const Attribution& owners,
+                  const StepChecks& checks, const Collectives& collectives) {
+    Summary summary{.losses = timeline.losses, .notes = timeline.notes, .facts = {{"source", timeline.source}}};
+    note_cuts(timeline, summary);
     if (timeline.async_spans > 0) {
         summary.notes.push_back(
             fmt::format("Asynchronous spans are on no thread or queue, and so in no ledger. The trace has {}.",
@@ -114,10 +143,8 @@ Summary summarize(const Timeline& timeline, const ChromeFile& file, const StepIn
     } else {
         note_work(timeline, launches, owners, summary);
     }
-    if (incomplete_steps > 0) {
-        summary.notes.push_back(fmt::format("Incomplete, and in no ledger: {} of {} steps, whose work the trace lacks.",
-                                            incomplete_steps, index.steps().size()));
-    }
+    note_incomplete(checks, summary);
+    if (timeline.is_distributed()) note_ranks(timeline, collectives, summary);
     constexpr size_t onnx_runtime_limit = 1'000'000;
     if (has_kind(timeline, Kind::node) &&
         timeline.calls.size() + timeline.spans.size() + timeline.marks.size() >= onnx_runtime_limit) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "trace/error.hpp"
 #include "trace/limits.hpp"
@@ -42,7 +41,8 @@ void prefer(const Timeline& timeline, std::vector<bool>& chosen, Preferred prefe
 
 }  // namespace
 
-StepIndex::StepIndex(const Timeline& timeline, const std::string& step_on) : timeline_(timeline) {
+StepIndex::StepIndex(const Timeline& timeline, const std::string& step_on)
+    : timeline_(timeline), lanes_of_rank_(timeline.ranks.size()) {
     choose_labels(step_on);
     for (const Span& mark : timeline.marks) {
         if (is_step_[mark.label]) add_step(mark);
@@ -53,13 +53,11 @@ StepIndex::StepIndex(const Timeline& timeline, const std::string& step_on) : tim
         throw Error(fmt::format("--step-on: no span on a thread has {:?} in its name{}{}", step_on,
                                 names.empty() ? "" : ". The trace has ", fmt::join(names, ", ")));
     }
-    if (!has_marks_) add_whole_trace();
+    if (!has_marks_) add_whole_ranks();
 
-    all_lanes_.resize(lanes_.size());
-    std::iota(all_lanes_.begin(), all_lanes_.end(), 0);
     for (const Row& row : timeline.rows) {
-        const auto own = row.device ? lanes_of_pid_.end() : lanes_of_pid_.find(row.pid);
-        lanes_of_row_.push_back(own != lanes_of_pid_.end() ? &own->second : &all_lanes_);
+        const auto own = row.device ? lanes_of_process_.end() : lanes_of_process_.find(row.process());
+        lanes_of_row_.push_back(own != lanes_of_process_.end() ? &own->second : &lanes_of_rank_[row.rank]);
     }
     read_phases();
 }
@@ -81,36 +79,38 @@ void StepIndex::choose_labels(const std::string& step_on) {
     prefer(timeline_, is_step_, [](const Label& label) { return label.kind != Kind::device_annotation; });
 }
 
-StepIndex::LaneSteps& StepIndex::add_lane(const std::string& pid) {
+StepIndex::LaneSteps& StepIndex::add_lane(const Row& row, Role role) {
     limits::marked_lanes.check(lanes_.size() + 1);
-    lanes_of_pid_[pid].push_back(static_cast<uint32_t>(lanes_.size()));
-    return lanes_.emplace_back();
+    lanes_of_process_[row.process()].push_back(static_cast<uint32_t>(lanes_.size()));
+    lanes_of_rank_[row.rank].push_back(static_cast<uint32_t>(lanes_.size()));
+    return lanes_.emplace_back(LaneSteps{.role = role});
 }
 
 void StepIndex::add_step(const Span& mark) {
     const Label& label = timeline_.labels[mark.label];
-    const std::string& pid = timeline_.rows[mark.row].pid;
+    const Row& row = timeline_.rows[mark.row];
+    const Role role = label.mark ? label.mark->role : Role::main;
     LaneSteps* free_lane = nullptr;
-    for (const uint32_t index : lanes_of_pid_[pid]) {
+    for (const uint32_t index : lanes_of_process_[row.process()]) {
         LaneSteps& lane = lanes_[index];
         const Span& last = steps_[lane.steps.back()].span;
         if (last.end_ns <= mark.begin_ns) {
-            if (free_lane == nullptr) free_lane = &lane;
+            if (free_lane == nullptr && lane.role == role) free_lane = &lane;
         } else if (mark.end_ns <= last.end_ns) {
             // This mark lies inside the lane's last step. If both are of one family and on different threads, they are
             // parallel steps and need separate lanes. Otherwise it is part of that step.
             const auto& outer = timeline_.labels[last.label].mark;
             const bool same_sort = label.mark && outer ? label.mark->family == outer->family : true;
             if (last.row == mark.row || !same_sort || label.kind == Kind::device_annotation) return;
-        } else if (last.row == mark.row) {
+        } else if (last.row == mark.row && lane.role == role) {
             // Rounding can make a thread's marks overlap.
             free_lane = &lane;
             break;
         }
     }
-    if (free_lane == nullptr) free_lane = &add_lane(pid);
+    if (free_lane == nullptr) free_lane = &add_lane(row, role);
     free_lane->steps.push_back(steps_.size());
-    steps_.push_back({.span = mark, .lane = static_cast<uint32_t>(free_lane - lanes_.data())});
+    steps_.push_back({.span = mark, .lane = static_cast<uint32_t>(free_lane - lanes_.data()), .role = role});
 }
 
 /// A step takes its phase and tokens from the outermost marks within it that state them, which may be its own mark.
@@ -121,27 +121,41 @@ void StepIndex::read_phases() {
         if (!label.mark || label.mark->phase == Phase::other) continue;
         if (label.kind == Kind::device_annotation && !is_step_[span.label]) continue;
         const uint32_t index = step_of(span);
-        if (index == no_index || span.end_ns <= told_until[index]) continue;
-        told_until[index] = span.end_ns;
+        if (index == no_index) continue;
         IndexedStep& step = steps_[index];
+        step.verifies |= label.mark->verifies || label.mark->role != step.role;
+        if (label.mark->role != step.role || span.end_ns <= told_until[index]) continue;
+        told_until[index] = span.end_ns;
         step.phase = step.phase == Phase::other || step.phase == label.mark->phase ? label.mark->phase : Phase::mixed;
         step.input_tokens += label.mark->input_tokens;
         step.output_tokens += label.mark->output_tokens;
     }
 }
 
-void StepIndex::add_whole_trace() {
-    Span whole{.begin_ns = INT64_MAX, .end_ns = INT64_MIN, .row = no_index};
+void StepIndex::add_whole_ranks() {
+    std::vector<Span> wholes(timeline_.ranks.size(), {.begin_ns = INT64_MAX, .end_ns = INT64_MIN, .row = no_index});
     for (const Spans* list : {&timeline_.calls, &timeline_.spans, &timeline_.work}) {
         for (const Span& span : *list) {
+            // These take in the profiler's own start and stop.
+            if (timeline_.labels[span.label].kind == Kind::python_function) continue;
+            Span& whole = wholes[timeline_.rank_of(span)];
             whole.begin_ns = std::min(whole.begin_ns, span.begin_ns);
             whole.end_ns = std::max(whole.end_ns, span.end_ns);
             if (whole.row == no_index) whole.row = span.row;
         }
     }
-    if (whole.row == no_index) return;
-    steps_.push_back({.span = whole});
-    add_lane(timeline_.rows[whole.row].pid).steps = {0};
+    std::ranges::stable_sort(wholes, {}, &Span::begin_ns);
+    for (const Span& whole : wholes) {
+        if (whole.row == no_index) continue;
+        const auto number = static_cast<uint32_t>(steps_.size());
+        steps_.push_back({.span = whole, .lane = number});
+        add_lane(timeline_.rows[whole.row], Role::main).steps = {number};
+    }
+}
+
+uint32_t StepIndex::first_step_of_rank(const Span& span) const {
+    const std::vector<uint32_t>& lanes = lanes_of_rank_[timeline_.rank_of(span)];
+    return lanes.empty() ? no_index : lanes_[lanes.front()].steps.front();
 }
 
 uint32_t StepIndex::open_step(const LaneSteps& lane, int64_t at_ns) const {
@@ -152,7 +166,7 @@ uint32_t StepIndex::open_step(const LaneSteps& lane, int64_t at_ns) const {
 }
 
 uint32_t StepIndex::step_of(const Span& span) const {
-    if (!has_marks_) return steps_.empty() ? no_index : 0;
+    if (!has_marks_) return first_step_of_rank(span);
     uint32_t chosen = no_index;
     for (const uint32_t lane : *lanes_of_row_[span.row]) {
         const uint32_t step = open_step(lanes_[lane], span.begin_ns);

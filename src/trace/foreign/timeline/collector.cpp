@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "trace/foreign/dialects/host_spans.hpp"
 #include "trace/foreign/dialects/labels.hpp"
 #include "trace/foreign/json/decimal.hpp"
+#include "trace/foreign/timeline/file_facts.hpp"
 #include "trace/foreign/timeline/ordering.hpp"
 
 namespace ptk::foreign {
@@ -13,9 +15,22 @@ constexpr int microseconds_shift = 3;
 /// An event that lasts longer than this had its start or end never filled in.
 constexpr int64_t max_duration_ns = int64_t{30} * 24 * 3600 * 1'000'000'000;
 
+/// Python's calls are most of a trace that has them. The time of a briefer one stays with its caller.
+constexpr int64_t least_python_ns = 20'000;
+
 const std::string invalid_timestamp{name_of(Loss::invalid_timestamp)};
 
 bool is_device_work(Kind kind) { return kind == Kind::kernel || kind == Kind::copy || kind == Kind::fill; }
+
+bool is_named_as_step(std::string_view name, const std::string& step_on) {
+    return !step_on.empty() && name.find(step_on) != std::string_view::npos;
+}
+
+/// So that a name is kept once, and not once for each thread.
+JsonEvent without_thread(JsonEvent event) {
+    event.pid = event.tid = {};
+    return event;
+}
 
 /// One spelling for 7, "7", 7.0 and, in old Kineto, "stream 7".
 std::string canonical_id(std::string_view text) {
@@ -29,7 +44,8 @@ std::string canonical_id(std::string_view text) {
 
 void Collector::add(const JsonEvent& event) {
     if (event.ph.size() != 1) {
-        ++timeline_.losses["invalid_event"];
+        // JAX ends its list with an empty object.
+        if (!event.is_empty_object) ++timeline_.losses["invalid_event"];
         return;
     }
     saw_event_ = true;
@@ -43,10 +59,11 @@ void Collector::add(const JsonEvent& event) {
 void Collector::add_name(const JsonEvent& event) {
     if (event.name != "process_name" && event.name != "thread_name") return;
     for (const std::string_view text : {event.pid, event.tid, event.given_name}) tally_.add(text);
+    const Row row{.pid = canonical_id(event.pid), .tid = canonical_id(event.tid), .rank = rank_for(event.pid)};
     if (event.name == "process_name") {
-        timeline_.process_names[canonical_id(event.pid)] = event.given_name;
+        timeline_.process_names[row.process()] = without_folders(event.given_name);
     } else {
-        timeline_.thread_names[{canonical_id(event.pid), canonical_id(event.tid)}] = event.given_name;
+        timeline_.thread_names[row] = event.given_name;
     }
     limits::tracks.check(timeline_.process_names.size() + timeline_.thread_names.size());
 }
@@ -60,6 +77,8 @@ void Collector::add_complete(const JsonEvent& event) {
         ++timeline_.losses[invalid_timestamp];
         return;
     }
+    if (kind == Kind::python_function && *duration_ns < least_python_ns && !is_named_as_step(event.name, step_on_))
+        return;
     Span span = span_for(kind, event);
     span.begin_ns = *begin_ns;
     span.end_ns = *begin_ns + *duration_ns;
@@ -79,7 +98,9 @@ void Collector::add_edge(const JsonEvent& event) {
     } else {
         const Kind kind = kind_for(event);
         edge.span = span_for(kind, event);
+        // The arguments of the other kinds say nothing but an id.
         if (is_device_work(kind) || kind == Kind::node) edge.fields = edge_fields_.keep(event);
+        if (kind == Kind::plain) edge.fields = edge_fields_.keep(without_thread(event));
     }
     edge.span.begin_ns = edge.span.end_ns = *at_ns;
     edges_[row_for(event, false)].push_back(edge);
@@ -87,11 +108,7 @@ void Collector::add_edge(const JsonEvent& event) {
 
 Kind Collector::kind_for(const JsonEvent& event) {
     const auto kind = static_cast<Kind>(kinds_.get({event.cat}, [&] { return index_of(kind_of(event.cat)); }));
-    if (kind == Kind::plain && is_about_profiler(event)) return Kind::ignored;
-    // Python's calls are most of a trace that has them, and matter only as steps.
-    const bool unwanted =
-        kind == Kind::python_function && (step_on_.empty() || event.name.find(step_on_) == std::string_view::npos);
-    return unwanted ? Kind::ignored : kind;
+    return kind == Kind::plain && is_about_profiler(event) ? Kind::ignored : kind;
 }
 
 Span Collector::span_for(Kind kind, const JsonEvent& event) {
@@ -109,9 +126,12 @@ Span Collector::span_for(Kind kind, const JsonEvent& event) {
 
 uint32_t Collector::label_for(Kind kind, const JsonEvent& event) {
     const std::string_view category = kind == Kind::ignored ? "ignored" : event.cat;
-    return labels_.get({event.name, category, event.op_name, event.provider, event.result_type}, [&] {
+    // Python names a built-in method after the address of its object.
+    const std::string_view name = kind == Kind::python_function ? without_address(event.name) : event.name;
+    const std::string_view is_step = event.step_number.empty() ? "" : "step";
+    return labels_.get({name, category, event.op_name, event.provider, event.result_type, is_step}, [&] {
         Label& label = timeline_.labels.emplace_back(label_of(kind, event));
-        label.may_be_step = !step_on_.empty() && event.name.find(step_on_) != std::string_view::npos;
+        label.may_be_step = is_named_as_step(event.name, step_on_);
         return timeline_.labels.size() - 1;
     });
 }
@@ -119,7 +139,7 @@ uint32_t Collector::label_for(Kind kind, const JsonEvent& event) {
 uint32_t Collector::row_for(const JsonEvent& event, bool on_device) {
     const std::string_view tid = on_device && !event.stream.empty() ? event.stream : event.tid;
     const auto add_row = [&] {
-        Row row{canonical_id(event.pid), canonical_id(tid)};
+        Row row{.pid = canonical_id(event.pid), .tid = canonical_id(tid), .rank = rank_for(event.pid)};
         if (on_device) row.device = event.device.empty() ? row.pid : canonical_id(event.device);
         const auto [entry, added] = rows_.try_emplace(row, timeline_.rows.size());
         if (added) timeline_.rows.push_back(row);
@@ -128,6 +148,13 @@ uint32_t Collector::row_for(const JsonEvent& event, bool on_device) {
         return entry->second;
     };
     return on_device ? queues_.get({event.pid, tid, event.device}, add_row) : threads_.get({event.pid, tid}, add_row);
+}
+
+uint32_t Collector::rank_for(std::string_view pid) {
+    const std::string_view label = ranks_by_ == RanksBy::process ? pid
+                                   : pid.starts_with('[')        ? pid.substr(0, pid.find(']'))
+                                                                 : "";
+    return ranks_.try_emplace(std::string{label}, ranks_.size()).first->second;
 }
 
 uint32_t Collector::id_for(Kind kind, const JsonEvent& event) {
@@ -150,7 +177,12 @@ Span Collector::joined(const Edge& begin, const Edge& end) {
     Span span = begin.span;
     if (begin.fields != no_index && end.fields != no_index) {
         const JsonEvent event = edge_fields_.merged(begin.fields, end.fields);
-        span = span_for(kind_for(event), event);
+        const Kind kind = kind_for(event);
+        if (kind == Kind::plain) {
+            span.label = label_for(kind, event);
+        } else if (kind != Kind::ignored) {
+            span = span_for(kind, event);
+        }
     }
     span.begin_ns = begin.span.begin_ns;
     span.end_ns = end.span.end_ns;
@@ -160,7 +192,9 @@ Span Collector::joined(const Edge& begin, const Edge& end) {
 
 void Collector::keep(const Span& span) {
     const Label& label = timeline_.labels[span.label];
-    if (label.kind == Kind::ignored) return;
+    const bool is_brief_python =
+        label.kind == Kind::python_function && !label.may_be_step && span.end_ns - span.begin_ns < least_python_ns;
+    if (label.kind == Kind::ignored || is_brief_python) return;
     if (span.end_ns < span.begin_ns || span.end_ns - span.begin_ns > max_duration_ns || span.end_ns > max_decimal) {
         ++timeline_.losses[invalid_timestamp];
     } else if (label.kind == Kind::unsupported) {
@@ -171,19 +205,23 @@ void Collector::keep(const Span& span) {
         if (label.mark || label.may_be_step) timeline_.marks.push_back(span);
         if (label.kind == Kind::call || label.kind == Kind::node) {
             timeline_.calls.push_back(span);
-        } else if (!label.mark && label.kind != Kind::device_annotation && label.kind != Kind::python_function) {
+        } else if (!label.mark && label.kind != Kind::device_annotation) {
             timeline_.spans.push_back(span);
         }
     }
 }
 
-Timeline Collector::finish() && {
+Timeline Collector::finish(const TraceHeader& header, const std::string& path) && {
     for (auto& [row, edges] : edges_) {
         const uint64_t unmatched =
             pair_edges(std::move(edges), [&](const Edge& begin, const Edge& end) { keep(joined(begin, end)); });
         if (unmatched > 0) timeline_.losses["unmatched_event"] += unmatched;
     }
-    sort_and_align(timeline_);
+    settle_host_spans(timeline_);
+    const int64_t shift_ns = sort_and_align(timeline_);
+    drop_idle_python(timeline_);
+    timeline_.ranks.resize(std::max<size_t>(ranks_.size(), 1));
+    describe_file(timeline_, header, path, shift_ns);
     return std::move(timeline_);
 }
 

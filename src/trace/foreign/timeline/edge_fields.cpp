@@ -8,9 +8,9 @@ namespace ptk::foreign {
 namespace {
 
 /// The fields that make up an interned key. The key's last part is the raw bytes of `result_extent`.
-constexpr std::array members{&JsonEvent::name,     &JsonEvent::cat,        &JsonEvent::pid,   &JsonEvent::tid,
-                             &JsonEvent::device,   &JsonEvent::stream,     &JsonEvent::bytes, &JsonEvent::op_name,
-                             &JsonEvent::provider, &JsonEvent::result_type};
+constexpr std::array members{&JsonEvent::name,     &JsonEvent::cat,         &JsonEvent::pid,        &JsonEvent::tid,
+                             &JsonEvent::device,   &JsonEvent::stream,      &JsonEvent::bytes,      &JsonEvent::op_name,
+                             &JsonEvent::provider, &JsonEvent::result_type, &JsonEvent::step_number};
 constexpr size_t first_argument = 4;
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 namespace ptk::foreign {
 
-/// Whether the event has any arguments that describe device work or a node.
+/// Whether the event has any arguments that describe device work, a node or a step.
 bool has_arguments(const JsonEvent& event);
 
 class EdgeFields {
@@ -22,8 +22,8 @@ public:
     JsonEvent merged(uint32_t begin, uint32_t end) const;
 
 private:
-    Interner<11> known_;
-    std::vector<const Interner<11>::Key*> kept_;
+    Interner<12> known_;
+    std::vector<const Interner<12>::Key*> kept_;
 };
 
 }  // namespace ptk::foreign

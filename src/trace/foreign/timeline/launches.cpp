@@ -1,29 +1,13 @@
 #include "trace/foreign/timeline/launches.hpp"
 
 #include <algorithm>
-#include <map>
-#include <string_view>
 #include <utility>
 
 namespace ptk::foreign {
 namespace {
 
-/// SGLang merges its ranks' traces by putting a label such as `[TP01]` before every pid. Each rank counts its own ids.
-std::vector<uint32_t> ranks_of_rows(const Timeline& timeline) {
-    std::map<std::string_view, uint32_t> numbers;
-    std::vector<uint32_t> ranks;
-    ranks.reserve(timeline.rows.size());
-    for (const Row& row : timeline.rows) {
-        const std::string_view pid = row.pid;
-        const std::string_view label = pid.starts_with('[') ? pid.substr(0, pid.find(']')) : "";
-        ranks.push_back(numbers.try_emplace(label, numbers.size()).first->second);
-    }
-    return ranks;
-}
-
 void link_work(const Timeline& timeline, Launches& launches) {
-    const std::vector<uint32_t> ranks = ranks_of_rows(timeline);
-    const auto key_of = [&](const Span& span) { return std::pair{span.id, ranks[span.row]}; };
+    const auto key_of = [&](const Span& span) { return std::pair{span.id, timeline.rank_of(span)}; };
     using Entry = std::pair<std::pair<uint32_t, uint32_t>, uint32_t>;  // a call's key and its index
     const auto pid_of = [&](const Entry& entry) -> const std::string& {
         return timeline.rows[timeline.calls[entry.second].row].pid;

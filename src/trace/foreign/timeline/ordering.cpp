@@ -10,7 +10,7 @@ constexpr int64_t hour_ns = int64_t{3600} * 1'000'000'000;
 
 /// Kineto writes 0, or less, for a time that it did not get, among events that are days or decades later.
 void drop_zeroed_times(Timeline& timeline) {
-    const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
+    const auto lists = timeline.lists();
     int64_t first_ns = INT64_MAX;
     for (const Spans* list : lists) {
         const auto first = std::ranges::find_if(*list, [](const Span& span) { return span.begin_ns > 0; });
@@ -28,6 +28,8 @@ void drop_zeroed_times(Timeline& timeline) {
     }
 }
 
+}  // namespace
+
 /// Ties are settled by content, so that the order of the file changes nothing.
 void sort_spans(const Timeline& timeline, Spans& spans) {
     const auto before = [&](const Span& a, const Span& b) {
@@ -40,22 +42,22 @@ void sort_spans(const Timeline& timeline, Spans& spans) {
     if (!std::ranges::is_sorted(spans, before)) std::ranges::sort(spans, before);
 }
 
-}  // namespace
-
-void sort_and_align(Timeline& timeline) {
-    const auto lists = {&timeline.work, &timeline.calls, &timeline.spans, &timeline.marks};
+int64_t sort_and_align(Timeline& timeline) {
+    const auto lists = timeline.lists();
     for (Spans* list : lists) sort_spans(timeline, *list);
     drop_zeroed_times(timeline);
+    int64_t shift_ns = 0;
     for (const Spans* list : lists) {
-        if (!list->empty()) timeline.shift_ns = std::max(timeline.shift_ns, -list->front().begin_ns);
+        if (!list->empty()) shift_ns = std::max(shift_ns, -list->front().begin_ns);
     }
-    if (timeline.shift_ns == 0) return;
+    if (shift_ns == 0) return 0;
     for (Spans* list : lists) {
         for (Span& span : *list) {
-            span.begin_ns += timeline.shift_ns;
-            span.end_ns += timeline.shift_ns;
+            span.begin_ns += shift_ns;
+            span.end_ns += shift_ns;
         }
     }
+    return shift_ns;
 }
 
 }  // namespace ptk::foreign

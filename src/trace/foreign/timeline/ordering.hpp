@@ -6,6 +6,9 @@
 namespace ptk::foreign {
 
 /// Sorts each list, drops the spans whose times were never filled in, and shifts the rest so that none is negative.
-void sort_and_align(Timeline& timeline);
+/// Returns that shift.
+int64_t sort_and_align(Timeline& timeline);
+
+void sort_spans(const Timeline& timeline, Spans& spans);
 
 }  // namespace ptk::foreign

@@ -1,6 +1,8 @@
 // A foreign trace, boiled down to what steps are made from. Its events may come in any order, so all are held at once.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -37,7 +39,20 @@ struct Label {
     bool launches = false;       ///< a call, which should have a kernel in the trace
     bool blocks_caller = false;  ///< a copy, even if the call is an asynchronous one
     bool may_be_step = false;    ///< its name has what --step-on asks for
+    bool launches_graph = false;
+    bool is_xla_op = false;
+    int8_t captures = 0;  ///< a call that begins (1) or ends (-1) the capture of a graph
     std::optional<StepMark> mark;
+};
+
+/// One part of a distributed run, which counts its own ids. Most traces have only one.
+struct Rank {
+    std::optional<uint32_t> number;
+    uint32_t world_size = 0;  ///< 0 if it is not known
+    std::string path;
+    std::map<std::string, std::string> device_names;  ///< by id
+    /// The offset in the file's text from which nothing could be used, if it ends early.
+    std::optional<uint64_t> cut_at;
 };
 
 /// A thread or a device's queue, by the names that the file gives.
@@ -45,7 +60,9 @@ struct Row {
     std::string pid;
     std::string tid;
     std::optional<std::string> device;
+    uint32_t rank = 0;  ///< in Timeline::ranks
 
+    Row process() const { return {.pid = pid, .rank = rank}; }
     auto operator<=>(const Row&) const = default;
 };
 
@@ -64,6 +81,8 @@ using Spans = std::deque<Span>;
 
 /// Each list of spans is sorted by start, outer spans first.
 struct Timeline {
+    std::string source;  ///< what made it
+    std::vector<Rank> ranks;
     std::vector<Label> labels;
     std::vector<Row> rows;
     std::vector<Shape> shapes;
@@ -71,12 +90,20 @@ struct Timeline {
     Spans calls;  ///< all that can launch work
     Spans spans;  ///< the rest of what threads did
     Spans marks;  ///< what may be a step
-    std::map<std::string, std::string> process_names;
+    std::map<Row, std::string> process_names;
     std::map<Row, std::string> thread_names;
-    /// What was added to every time so that none is negative.
-    int64_t shift_ns = 0;
+    /// Unix time minus the spans' time, where that is known. No span's is negative.
+    int64_t unix_offset_ns = no_time;
     uint64_t async_spans = 0;
     std::map<std::string, uint64_t> losses;
+    std::vector<std::string> notes;
+
+    std::array<Spans*, 4> lists() { return {&work, &calls, &spans, &marks}; }
+    uint32_t rank_of(const Span& span) const { return rows[span.row].rank; }
+    /// Whether it holds several ranks of one run.
+    bool is_distributed() const {
+        return std::ranges::count_if(ranks, [](const Rank& rank) { return rank.number.has_value(); }) > 1;
+    }
 };
 
 }  // namespace ptk::foreign

@@ -19,10 +19,10 @@ constexpr uint64_t largest_ring_records = uint64_t{16} << 20;
 
 SegmentFile::SegmentFile(const std::string& path) : file_(File::open_plain(path)) {
     try {
-        const uint64_t size = file_.size().value_or(0);
+        const uint64_t size = size_ = file_.size().value_or(0);
         if (size < sizeof(SegmentHeader)) throw Error("it is cut short");
         if (size > largest_segment_bytes) throw Error("it is larger than any segment, at over 4 GiB");
-        mapping_ = std::make_unique<GuardedMapping>(file_.descriptor(), size);
+        mappings_.push_back(std::make_unique<GuardedMapping>(file_.descriptor(), sizeof(SegmentHeader)));
         if (header().magic != segment_magic) throw Error("it is not a pertoken segment");
         if (const uint32_t version = header().version; version != segment_version) {
             throw Error(
@@ -34,9 +34,48 @@ SegmentFile::SegmentFile(const std::string& path) : file_(File::open_plain(path)
         const uint32_t clock = header().clock;
         if (clock > index_of(ClockSource::cpu_counter)) throw Error("its clock is unknown");
         clock_ = static_cast<ClockSource>(clock);
+        map_what_is_used();
     } catch (const Error& error) {
-        throw Error(fmt::format("cannot read the segment {}: {}", path, error.what()));
+        throw Error(fmt::format("cannot read the segment {}: {}", name_without_folders(path), error.what()));
     }
+}
+
+void SegmentFile::map_what_is_used() const {
+    constexpr uint64_t spare_bytes = 8 << 20;
+    const uint64_t stated = load_acquire(header().used_bytes);
+    const uint64_t used = stated != 0 ? std::min(stated, size_) : size_;
+    if (used <= mappings_.back()->bytes().size()) return;
+    mappings_.push_back(
+        std::make_unique<GuardedMapping>(file_.descriptor(), std::min(used + used / 2 + spare_bytes, size_)));
+}
+
+std::span<const std::byte> SegmentFile::bytes() const {
+    try {
+        map_what_is_used();
+    } catch (const Error&) {
+        // What lies beyond is then out of bounds, which the caller counts as a loss.
+        return mappings_.back()->bytes();
+    }
+    return mappings_.back()->bytes();
+}
+
+bool SegmentFile::locate(SegmentTotals& totals) const {
+    // The writer may have grown the segment between the two reads of its header.
+    for (std::span<const std::byte> all = bytes(); !totals.locate(all); all = bytes()) {
+        if (bytes().size() == all.size()) return false;
+    }
+    return true;
+}
+
+bool SegmentFile::is_same_as(const SegmentFile& other) const {
+    return header().process_key == other.header().process_key && header().start_unix_ns == other.header().start_unix_ns;
+}
+
+bool SegmentFile::truncated() const {
+    // If the folder was full, the writer kept some totals in private memory. Reading their pages faults, though the
+    // file is whole.
+    const bool was_full = load_relaxed(header().losses[index_of(Loss::segment_full)]) != 0;
+    return (std::ranges::any_of(mappings_, &GuardedMapping::faulted) && !was_full) || file_.size() < size_;
 }
 
 std::string SegmentFile::program() const {
@@ -76,7 +115,7 @@ RingView SegmentFile::ring(size_t thread) const {
     const uint64_t capacity = load_relaxed(ring->capacity);
     const bool sound = std::has_single_bit(capacity) && capacity <= largest_ring_records &&
                        at<Record>(offset + sizeof(RingHeader), capacity) != nullptr;
-    return sound ? RingView{ring, capacity} : RingView{};
+    return sound ? RingView{ring, capacity, offset} : RingView{};
 }
 
 }  // namespace ptk

@@ -37,7 +37,7 @@ bool EngineMetrics::update(Segment& segment) {
         if (parsed != copy.size()) return false;
     }
     SegmentTotals totals;
-    if (!totals.locate(segment.file->bytes())) return false;
+    if (!segment.file->locate(totals)) return false;
     const MetricSet& set = segment.reader.update(totals);
     if (set.failed()) throw std::bad_alloc{};
     if (totals.has_overlapping_blocks()) return false;

@@ -21,7 +21,7 @@ constexpr int64_t clock_slack_ns = 100'000'000;
 /// False if some of them make no sense. Lanes are labelled as the catalog numbers them.
 bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
     SegmentTotals totals;
-    if (!totals.locate(segment.file->bytes())) return false;
+    if (!segment.file->locate(totals)) return false;
     const std::vector<uint32_t> lanes = segment.names.lanes();
     MetricReader reader{lanes};
     reader.define(segment.names.table());
@@ -37,6 +37,12 @@ bool add_metrics(const ProcessReader::Segment& segment, Metrics& metrics) {
     return reader.malformed() == 0 && !totals.has_overlapping_blocks();
 }
 
+void add_note_or_fact(Summary& summary, const std::string& note) {
+    const size_t equals = note.rfind('=');
+    if (!note.starts_with(fact_note_prefix) || equals == std::string::npos) return add_note(summary, note);
+    summary.facts[note.substr(0, equals).substr(fact_note_prefix.size())] = note.substr(equals + 1);
+}
+
 }  // namespace
 
 ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& catalog, TickClocks& clocks, Sink& sink,
@@ -47,7 +53,8 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       process_(static_cast<uint32_t>(catalog.processes.size())),
       hold_times_(options.assembly.hold_times),
       cpus_(holder_of_lock(first->descriptor()), sink),
-      inferred_(catalog, process_, cpus_, options.step_inference),
+      launch_check_(cpus_),
+      inferred_(catalog, process_, launch_check_, options.step_inference),
       assembler_(catalog, inferred_, options.assembly) {
     catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
     if (catalog.unix_offset_ns == no_time) catalog.unix_offset_ns = unix_ns() - monotonic_ns();
@@ -55,6 +62,7 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
 }
 
 void ProcessReader::add_segment(std::unique_ptr<SegmentFile> file) {
+    if (std::ranges::any_of(segments_, [&](const Segment& each) { return each.file->is_same_as(*file); })) return;
     if (segments_.size() == max_segments) return assembler_.lose(Loss::corrupt_input);
     segments_.push_back({std::move(file), SegmentNames{catalog_, process_}});
 }
@@ -74,8 +82,8 @@ double ProcessReader::copy_rings(uint32_t number) {
             const RingView view = file.ring(thread);
             if (view.header == nullptr) continue;
             // Rings that lie on each other would be copied once for each thread.
-            const auto begin = reinterpret_cast<uintptr_t>(view.header);
-            const uintptr_t end = begin + sizeof(RingHeader) + view.capacity * sizeof(Record);
+            const uint64_t begin = view.offset;
+            const uint64_t end = begin + sizeof(RingHeader) + view.capacity * sizeof(Record);
             if (const auto next = segment.ring_begins.upper_bound(begin);
                 next != segment.ring_begins.end() && next->second < end) {
                 segment.has_overlapping_rings = true;
@@ -107,7 +115,7 @@ void ProcessReader::forget_past() {
         add_metrics(segment, past);
         segment.past_metrics = past;
         SegmentTotals totals;
-        if (!totals.locate(segment.file->bytes())) continue;
+        if (!segment.file->locate(totals)) continue;
         for (uint32_t id = 0; id < max_counts; ++id) segment.past_counts.push_back(totals.counter(id));
     }
     read_until_ns_ = monotonic_ns();
@@ -177,7 +185,7 @@ std::vector<CountValue> ProcessReader::count_totals() const {
     std::vector<CountValue> counts;
     for (const Segment& segment : segments_) {
         SegmentTotals totals;
-        if (!totals.locate(segment.file->bytes())) continue;
+        if (!segment.file->locate(totals)) continue;
         for (uint32_t id = 1; segment.names.count(id) != no_index; ++id) {
             const uint64_t past = id < segment.past_counts.size() ? segment.past_counts[id] : 0;
             raise_count(counts, {segment.names.count(id), totals.counter(id) - past});
@@ -186,8 +194,14 @@ std::vector<CountValue> ProcessReader::count_totals() const {
     return counts;
 }
 
-void ProcessReader::summarize(Summary& summary) const {
+Losses ProcessReader::losses() const {
     Losses losses = assembler_.losses();
+    losses[index_of(Loss::invalid_timestamp)] += launch_check_.dropped();
+    return losses;
+}
+
+void ProcessReader::summarize(Summary& summary) const {
+    Losses losses = this->losses();
     for (const Segment& segment : segments_) {
         for (size_t i = 0; i < loss_count; ++i) {
             losses[i] += load_relaxed(segment.file->header().losses[i]) - segment.past_losses[i];
@@ -196,7 +210,7 @@ void ProcessReader::summarize(Summary& summary) const {
         losses[index_of(Loss::corrupt_input)] +=
             !has_sound_metrics || segment.has_overlapping_rings || segment.names.corrupt() || segment.file->truncated();
         losses[index_of(Loss::table_full)] += segment.names.dropped();
-        for (const std::string& note : segment.names.notes()) add_note(summary, note);
+        for (const std::string& note : segment.names.notes()) add_note_or_fact(summary, note);
     }
     for (size_t i = 0; i < loss_count; ++i) summary.losses[std::string{loss_names[i]}] += losses[i];
     if (losses[index_of(Loss::segment_full)] != 0) {
@@ -205,6 +219,7 @@ void ProcessReader::summarize(Summary& summary) const {
                                       catalog_.processes[process_].program));
     }
     cpus_.add_facts(summary);
+    for (const std::string& note : launch_check_.notes()) add_note(summary, note);
     for (const std::string& note : inferred_.notes()) add_note(summary, note);
     if (assembler_.unreported_steps() != 0) {
         add_note(summary, fmt::format("Some device work of {} was never reported, so the steps that may have launched "

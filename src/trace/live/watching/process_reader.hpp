@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "trace/launch_check.hpp"
 #include "trace/live/assembling/assembler.hpp"
 #include "trace/live/assembling/inferred_steps.hpp"
 #include "trace/live/decoding/ring_decoder.hpp"
@@ -62,8 +63,11 @@ public:
     uint32_t process() const { return process_; }
     const std::deque<Segment>& segments() const { return segments_; }
 
+    /// After finish(): closes its files, so that their memory can be freed.
+    void release_segments() { segments_.clear(); }
+
     /// What was lost in reading, apart from what the engine counted.
-    const Losses& losses() const { return assembler_.losses(); }
+    Losses losses() const;
     /// Adds this process's losses, notes and metrics.
     void summarize(Summary& summary) const;
 
@@ -79,6 +83,7 @@ private:
     uint32_t process_;
     HoldTimes hold_times_;
     CpuWatch cpus_;
+    LaunchCheck launch_check_;
     InferredSteps inferred_;
     Assembler assembler_;
     std::deque<Segment> segments_;

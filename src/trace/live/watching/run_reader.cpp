@@ -22,9 +22,9 @@ void RunReader::discover() {
         if ((failure == 0 && !is_segment_path(path)) || !seen_.insert(path).second) continue;
         if (failure != 0) {
             ++past_.losses[std::string{name_of(Loss::segment_full)}];
-            add_note(past_, fmt::format("A process could not share its telemetry in {} ({}), and ran unobserved. Make "
-                                        "room there, or set PERTOKEN_DIR to another folder on tmpfs.",
-                                        folder_, std::strerror(failure)));
+            add_note(past_, fmt::format("A process could not share its telemetry ({}), and ran unobserved. Make room "
+                                        "in shared memory, or set PERTOKEN_DIR to another folder on tmpfs.",
+                                        std::strerror(failure)));
             continue;
         }
         try {

@@ -12,6 +12,10 @@
 namespace ptk {
 namespace {
 
+bool is_final(Skip reason) { return reason == Skip::corrupt || reason == Skip::not_shared; }
+
+}  // namespace
+
 bool is_in_use(const std::string& path) {
     const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0) return true;
@@ -19,10 +23,6 @@ bool is_in_use(const std::string& path) {
     close(fd);
     return locked;
 }
-
-bool is_final(Skip reason) { return reason == Skip::corrupt || reason == Skip::not_shared; }
-
-}  // namespace
 
 void SkippedFiles::add(const std::string& path, Skip reason, std::string message) {
     if (const auto known = entries_.find(path); known != entries_.end() && known->second.reason == reason) return;

@@ -18,6 +18,9 @@ enum class Skip : uint8_t {
 };
 inline constexpr std::array<std::string_view, 4> skip_names{"corrupt", "unreadable", "not_shared", "too_many"};
 
+/// Whether a process still writes to the segment, or that cannot be told.
+bool is_in_use(const std::string& path);
+
 class SkippedFiles {
 public:
     struct Entry {

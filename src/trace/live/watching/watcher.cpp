@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,8 +18,12 @@ namespace {
 /// Such an error says nothing about the file, and may pass.
 bool is_shortage(int error) { return error == EMFILE || error == ENFILE || error == ENOMEM; }
 
-bool follows(const Engine& engine, const std::string& path) {
-    return std::ranges::any_of(engine.reader.segments(), [&](const auto& each) { return each.file->path() == path; });
+/// Whether an engine that starts now might find too little room in the folder.
+bool is_filling_up(const std::string& folder) {
+    constexpr uint64_t ample_bytes = uint64_t{256} << 20;
+    struct statvfs room {};
+    if (statvfs(folder.c_str(), &room) != 0 || room.f_blocks == 0) return false;
+    return room.f_bavail < room.f_blocks / 2 && room.f_bavail * room.f_frsize < ample_bytes;
 }
 
 }  // namespace
@@ -32,9 +37,17 @@ Engine::Engine(std::unique_ptr<SegmentFile> first, TickClocks& clocks, std::uniq
 }
 
 Summary Engine::summary() const {
+    if (last_summary) return *last_summary;
     Summary summary;
     reader.summarize(summary);
     return summary;
+}
+
+void Engine::release() {
+    last_metrics = Watcher::read_metrics(*this);
+    if (corrupt) return;
+    last_summary = summary();
+    reader.release_segments();
 }
 
 std::optional<std::string> access_problem(const std::string& path) {
@@ -46,6 +59,7 @@ std::optional<std::string> access_problem(const std::string& path) {
 }
 
 const MetricSet* Watcher::read_metrics(Engine& engine) {
+    if (engine.last_summary) return engine.last_metrics;
     const MetricSet* set = engine.corrupt ? nullptr : engine.metrics.read();
     engine.corrupt = set == nullptr;
     return set;
@@ -53,8 +67,7 @@ const MetricSet* Watcher::read_metrics(Engine& engine) {
 
 Watcher::Engines::iterator Watcher::drop(Engines::iterator entry) {
     const Engine& engine = *entry->second;
-    for (const ProcessReader::Segment& segment : engine.reader.segments()) {
-        const std::string& path = segment.file->path();
+    for (const std::string& path : engine.paths) {
         if (engine.corrupt) {
             skipped_.add(path, Skip::corrupt,
                          fmt::format("cannot read the segment {}: it is corrupt or cut short", path));
@@ -74,6 +87,18 @@ bool Watcher::make_room() {
     return true;
 }
 
+/// The dead give way to the living, oldest first. Their metrics are still served.
+void Watcher::free_folder() {
+    std::multimap<int64_t, Engine*> dead;
+    for (const auto& [key, engine] : engines_) {
+        if (engine->gone_ns && !engine->paths.empty()) dead.emplace(engine->name.start_unix_ns, engine.get());
+    }
+    for (const auto& [start_ns, engine] : dead) {
+        if (!engine->last_summary || !is_filling_up(options_.folder)) continue;
+        for (const std::string& path : std::exchange(engine->paths, {})) unlink(path.c_str());
+    }
+}
+
 void Watcher::adopt(const std::string& path) {
     if (const int failure = failure_of(path); failure != 0) {
         return skipped_.add(path, Skip::not_shared,
@@ -90,8 +115,7 @@ void Watcher::adopt(const std::string& path) {
         if (const auto known = engines_.find(key); known != engines_.end()) {
             Engine& engine = *known->second;
             const size_t before = engine.reader.segments().size();
-            // One that was out of sight for a while would otherwise count twice.
-            if (!follows(engine, path)) engine.reader.add_segment(std::move(file));
+            if (!engine.last_summary) engine.reader.add_segment(std::move(file));
             if (engine.reader.segments().size() != before)
                 engine.metrics.add_segment(*engine.reader.segments().back().file);
         } else if (make_room()) {
@@ -101,6 +125,7 @@ void Watcher::adopt(const std::string& path) {
             return skipped_.add(path, Skip::too_many,
                                 fmt::format("{} has to wait: {} engines are running already", path, most_engines));
         }
+        engines_.at(key)->paths.insert(path);
         taken_.insert(path);
         skipped_.forget(path);
     } catch (const Error& error) {
@@ -119,9 +144,13 @@ void Watcher::discover() {
     if (paths.empty() && is_shortage(errno)) return;
     std::erase_if(taken_, [&](const std::string& path) { return !std::ranges::binary_search(paths, path); });
     skipped_.keep_only(paths);
-    for (const std::string& path : paths) {
-        if (!taken_.contains(path) && !skipped_.is_hopeless(path)) adopt(path);
-    }
+    std::vector<std::string> fresh;
+    std::ranges::copy_if(paths, std::back_inserter(fresh), [&](const std::string& path) {
+        return !taken_.contains(path) && !skipped_.is_hopeless(path);
+    });
+    // So that a living engine's segment is taken, and not a copy of it.
+    std::ranges::stable_partition(fresh, is_in_use);
+    for (const std::string& path : fresh) adopt(path);
     if (options_.cleans_up) skipped_.remove_unused(options_.keep_dead_ns);
 }
 
@@ -144,10 +173,12 @@ std::chrono::nanoseconds Watcher::poll() {
         if (dead.contains(key)) {
             engine->reader.finish();
             engine->gone_ns = now_ns;
+            engine->release();
         } else {
             fullest = std::max(fullest, engine->reader.poll());
         }
     }
+    if (options_.cleans_up) free_folder();
     return pace_.next(fullest);
 }
 

@@ -24,6 +24,8 @@ struct Engine {
 
     /// Its losses and notes.
     Summary summary() const;
+    /// For a dead engine: keeps its last metrics and summary, and closes its files.
+    void release();
 
     const EngineName name;
     const int64_t found_unix_ns = unix_ns();
@@ -34,6 +36,11 @@ struct Engine {
     /// When it was found dead, and read for the last time.
     std::optional<int64_t> gone_ns;
     bool corrupt = false;
+    /// Of its segments, and of any copies of them.
+    std::set<std::string> paths;
+    /// Both are set by release().
+    const MetricSet* last_metrics = nullptr;
+    std::optional<Summary> last_summary;
 };
 
 struct WatchOptions {
@@ -67,6 +74,7 @@ private:
     void discover();
     void adopt(const std::string& path);
     bool make_room();
+    void free_folder();
     Engines::iterator drop(Engines::iterator entry);
 
     WatchOptions options_;

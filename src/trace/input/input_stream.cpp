@@ -1,4 +1,4 @@
-#include "trace/input_stream.hpp"
+#include "trace/input/input_stream.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -30,35 +31,57 @@ bool holds_no_data(archive_entry* entry) {
 
 InputStream::InputStream(const std::string& path)
     : file_(File::open_to_read(path)),
-      gzip_(gzdopen(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb"), gzclose),
-      block_(stored_block_bytes, '\0'),
+      path_(file_->path()),
+      gzip_(gzdopen(fcntl(file_->descriptor(), F_DUPFD_CLOEXEC, 0), "rb"), gzclose),
       archive_(archive_read_new(), archive_read_free) {
     if (gzip_ == nullptr || archive_ == nullptr) throw std::bad_alloc{};
     gzbuffer(gzip_.get(), stored_block_bytes / 2);
+    archive_read_support_format_tar(archive_.get());
+    archive_read_support_format_zip_streamable(archive_.get());
+    open();
+}
+
+InputStream::InputStream(Member member)
+    : outer_(&member.archive),
+      path_(outer_->path() + '/' + outer_->member_name_),
+      gzip_(nullptr, gzclose),
+      archive_(archive_read_new(), archive_read_free) {
+    if (archive_ == nullptr) throw std::bad_alloc{};
+    archive_read_support_filter_gzip(archive_.get());
+    open();
+}
+
+InputStream::~InputStream() = default;
+
+void InputStream::open() {
+    block_.resize(stored_block_bytes);
     for (const auto support :
          {archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd,
-          archive_read_support_format_empty, archive_read_support_format_raw, archive_read_support_format_tar,
-          archive_read_support_format_zip_streamable}) {
+          archive_read_support_format_empty, archive_read_support_format_raw}) {
         support(archive_.get());
     }
     if (archive_read_open(archive_.get(), this, nullptr, read_block, nullptr) != ARCHIVE_OK) fail();
 }
 
-InputStream::~InputStream() = default;
-
 ssize_t InputStream::read_block(archive* /*reader*/, void* self, const void** block) {
     InputStream& stream = *static_cast<InputStream*>(self);
     *block = stream.block_.data();
-    const int count = gzread(stream.gzip_.get(), stream.block_.data(), stored_block_bytes);
-    if (count >= 0) return count;
-    int code = 0;
-    gzerror(stream.gzip_.get(), &code);
-    stream.gzip_failure_ = code == Z_ERRNO ? std::strerror(errno) : "its gzip data is damaged";
-    return ARCHIVE_FATAL;
+    try {
+        if (stream.outer_ != nullptr) return static_cast<ssize_t>(stream.outer_->read(stream.block_));
+        const int count = gzread(stream.gzip_.get(), stream.block_.data(), stored_block_bytes);
+        if (count >= 0) return count;
+        int code = 0;
+        gzerror(stream.gzip_.get(), &code);
+        throw Error(fmt::format("cannot read {}: {}", stream.path(),
+                                code == Z_ERRNO ? std::strerror(errno) : "its gzip data is damaged"));
+    } catch (const std::exception&) {
+        stream.failure_ = std::current_exception();
+        return ARCHIVE_FATAL;
+    }
 }
 
 void InputStream::fail() const {
-    if (!gzip_failure_.empty()) throw Error(fmt::format("cannot read {}: {}", path(), gzip_failure_));
+    if (failure_) std::rethrow_exception(failure_);
     const char* reason = archive_error_string(archive_.get());
     throw Error(fmt::format("cannot unpack {}: it is damaged, cut off or encrypted ({})", path(),
                             reason != nullptr ? reason : "no reason given"));
@@ -72,7 +95,10 @@ bool InputStream::next_file() {
         if (status == ARCHIVE_EOF) return false;
         // A warning is about a name that this locale cannot spell.
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail();
-        if (!holds_no_data(entry)) return true;
+        if (holds_no_data(entry)) continue;
+        const char* name = archive_entry_pathname(entry);
+        member_name_ = name != nullptr ? name : "(a file)";
+        return true;
     }
 }
 
@@ -85,8 +111,11 @@ size_t InputStream::unpack(std::span<char> out) {
         filled += static_cast<size_t>(count);
     }
     unpacked_ += filled;
-    if (const off_t stored = unpacked_ > limits::always_unpacked_bytes ? gzoffset(gzip_.get()) : 0; stored > 0) {
-        limits::expansion.check(unpacked_ / static_cast<uint64_t>(stored));
+    if (outer_ != nullptr) outer_->unpacked_by_members_ += filled;
+    const uint64_t unpacked = std::max(unpacked_, stored().unpacked_by_members_);
+    if (const off_t packed = unpacked > limits::always_unpacked_bytes ? gzoffset(stored().gzip_.get()) : 0;
+        packed > 0) {
+        limits::expansion.check(unpacked / static_cast<uint64_t>(packed));
     }
     return filled;
 }
@@ -107,15 +136,22 @@ std::string_view InputStream::peek(size_t size) {
     return std::string_view{peeked_}.substr(0, size);
 }
 
+bool InputStream::is_archive() const { return archive_format(archive_.get()) != ARCHIVE_FORMAT_RAW; }
+
 bool InputStream::is_packed() const {
-    return gzdirect(gzip_.get()) == 0 || archive_filter_count(archive_.get()) > 1 ||
-           archive_format(archive_.get()) != ARCHIVE_FORMAT_RAW;
+    return outer_ != nullptr || gzdirect(gzip_.get()) == 0 || archive_filter_count(archive_.get()) > 1 || is_archive();
+}
+
+std::optional<std::string> InputStream::direct_path() const {
+    if (!file_ || is_packed() || !file_->size() || !file_->is_at(path_)) return std::nullopt;
+    return path_;
 }
 
 std::optional<double> InputStream::share_read() const {
-    const uint64_t size = file_.size().value_or(0);
+    const std::optional<File>& file = stored().file_;
+    const uint64_t size = file ? file->size().value_or(0) : 0;
     if (size == 0) return std::nullopt;
-    return static_cast<double>(gzoffset(gzip_.get())) / static_cast<double>(size);
+    return static_cast<double>(gzoffset(stored().gzip_.get())) / static_cast<double>(size);
 }
 
 }  // namespace ptk

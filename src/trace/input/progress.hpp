@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "trace/input_stream.hpp"
+#include "trace/input/input_stream.hpp"
 
 namespace ptk {
 
