@@ -18,6 +18,7 @@ void BetweenSteps::forget_ended(const EventSet& events) {
     }
     if (requests_.size() <= most_requests) return;
     std::vector<uint64_t> steps;
+    steps.reserve(requests_.size());
     for (const auto& [id, step] : requests_) steps.push_back(step);
     const auto middle = steps.begin() + static_cast<ptrdiff_t>(steps.size() / 2);
     std::ranges::nth_element(steps, middle);

@@ -70,6 +70,7 @@ std::string place_of(const SlowStep& step) {
 
 std::string checks_text(const PhaseReport& phase) {
     std::vector<std::string_view> checks;
+    checks.reserve(phase.verdict.checked.size());
     for (const FindingKind kind : phase.verdict.checked) checks.push_back(words[index_of(kind)].check);
     checks.erase(std::ranges::unique(checks).begin(), checks.end());
     std::string text = fmt::format("Checked: {}.", fmt::join(checks, ", "));
