@@ -55,6 +55,7 @@ PostResult send_post(const HttpPost& post) {
     set(CURLOPT_NOPROGRESS, 0L);
     set(CURLOPT_XFERINFOFUNCTION, ask_cancelled);
     set(CURLOPT_XFERINFODATA, &post);
+    if (post.is_direct) set(CURLOPT_PROXY, "");
     if (!post.certificate.empty()) {
         set(CURLOPT_CAINFO, post.certificate.c_str());
         set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));

@@ -1,4 +1,4 @@
-// HTTP for `pertoken serve`. It is a module that only that verb loads, since libcurl and libmicrohttpd would
+// HTTP for `pertoken serve` and `tune`. It is a module that only they load, since libcurl and libmicrohttpd would
 // slow every start of the command.
 #pragma once
 
@@ -39,6 +39,8 @@ struct HttpPost {
     std::string client_key;
     /// Called about once a second. The request is abandoned if it returns true.
     std::function<bool()> cancelled;
+    /// Whether to ignore the proxy that the environment names.
+    bool is_direct = false;
 };
 
 struct PostResult {

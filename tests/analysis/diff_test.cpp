@@ -80,7 +80,7 @@ Change change_of(const Diff& diff, const Measure& measure) {
 
 const Measure token_time{Kind::time, "time"};
 
-bool fails(const Diff& diff, std::string_view gate) { return check_gate(diff, parse_gate(gate)).failed; }
+bool fails(const Diff& diff, std::string_view gate) { return check_gates(diff, {parse_gate(gate)}).at(0).failed; }
 
 TEST(Diff, GivesTheChangeInTimeLinesCountsAndOps) {
     const Diff diff = compare_one({steady(1000)}, {.step_ns = steady(1200), .dispatches = 12, .op = "fused"});
@@ -207,9 +207,47 @@ TEST(Gate, WithOneRunASideTheWholeIntervalMustBeOverTheLimit) {
 }
 
 TEST(Gate, OneStepIsJudgedOnItsValue) {
-    const GateResult result = check_gate(compare_one({steady(1000, 1)}, {steady(2000, 1)}), parse_gate("5%"));
+    const GateResult result = check_gates(compare_one({steady(1000, 1)}, {steady(2000, 1)}), {parse_gate("5%")}).at(0);
     EXPECT_TRUE(result.failed);
     EXPECT_EQ(result.rule, GateResult::Rule::value);
+}
+
+/// A decode that stays the same, and a prefill of one step.
+std::vector<GateResult> gates_with_prefill(int64_t before_ns, int64_t after_ns, std::string_view gate) {
+    const auto run = [](int64_t prefill_ns, int64_t start) {
+        RunFigures both = run_of({steady(1000), start});
+        both.phases[index_of(Phase::prefill)] =
+            run_of({.step_ns = {prefill_ns}, .phase = Phase::prefill}).phases[index_of(Phase::prefill)];
+        return both;
+    };
+    return check_gates(compare({run(before_ns, 0)}, {run(after_ns, 1)}), {parse_gate(gate)});
+}
+
+TEST(Gate, OneThatNamesNoPhaseCoversThePrefillToo) {
+    const std::vector<GateResult> results = gates_with_prefill(1000, 6600, "5%");
+    ASSERT_EQ(results.size(), 2U);
+    EXPECT_FALSE(results[0].failed);
+    EXPECT_TRUE(results[1].failed && results[1].phase == Phase::prefill);
+    EXPECT_EQ(gates_with_prefill(1000, 6600, "decode.time=5%").size(), 1U);
+}
+
+TEST(Gate, OneShortStepThatIsSomewhatSlowerDecidesNothing) {
+    EXPECT_TRUE(gates_with_prefill(1000, 1300, "5%").at(1).undecided);
+    EXPECT_TRUE(gates_with_prefill(1'000'000'000, 1'400'000'000, "5%").at(1).failed);
+    EXPECT_FALSE(gates_with_prefill(1000, 1040, "5%").at(1).undecided);
+}
+
+TEST(Gate, RunsThatStopWhenTheyLikeNeedThreePairsAndAClearInterval) {
+    const auto gate = [](const std::vector<int64_t>& after) {
+        Sides sides = pair_runs(side(std::vector<int64_t>(after.size(), 1000), 0), side(after, 1));
+        sides.is_sequential = true;
+        const GateResult result = check_gates(compare(std::move(sides)), {parse_gate("5%")}).at(0);
+        return std::pair{result.failed, result.undecided};
+    };
+    EXPECT_THAT(gate({2000, 2000}), Pair(false, true));
+    EXPECT_THAT(gate({2000, 2010, 1990}), Pair(true, false));
+    EXPECT_THAT(gate({1100, 1300, 1200}), Pair(false, true));
+    EXPECT_THAT(gate({1000, 1001, 999}), Pair(false, false));
 }
 
 TEST(Gate, CountsAreJudgedExactly) {

@@ -147,6 +147,14 @@ def scripted_engine(build_dir, tmp_path_factory) -> Path:
 
 
 @pytest.fixture(scope="session")
+def paced_engine(build_dir, tmp_path_factory):
+    program = tmp_path_factory.mktemp("paced") / "paced"
+    source = paths.ROOT / "tests/e2e/programs/paced_engine.c"
+    run(["cc", source, "-o", program, *with_pertoken(build_dir)], check=True)
+    return program
+
+
+@pytest.fixture(scope="session")
 def released_program(build_dir, tmp_path_factory):
     """`released_program("0.1", "engine.c", frozen)`, linked to today's library. Frozen, it has its own C header."""
 

@@ -6,9 +6,7 @@ import re
 import pytest
 
 from devkit import causes, engines, models
-from devkit.paths import ROOT
 from support.command import run
-from support.devices import with_pertoken
 from support.production import eventually
 from support.profiling import losses, profile, report_of
 
@@ -73,13 +71,6 @@ def test_a_healthy_run_says_what_was_checked_and_splits_every_step_and_op(pertok
     assert quiet_findings(phase) == []
     rows = [line.split()[0] for line in pertoken("report", "run.ptk", check=True).stdout.splitlines()[2:5]]
     assert rows == ["decode", "verdict", "nothing"]
-
-
-@pytest.fixture(scope="module")
-def paced_engine(build_dir, tmp_path_factory):
-    program = tmp_path_factory.mktemp("paced") / "paced"
-    run(["cc", ROOT / "tests/e2e/programs/paced_engine.c", "-o", program, *with_pertoken(build_dir)], check=True)
-    return program
 
 
 def test_work_between_steps_is_in_the_rate_and_is_named(pertoken, paced_engine):

@@ -58,11 +58,12 @@ def test_five_alternating_runs_a_side_are_paired_without_a_warning(pertoken, tmp
     assert [run["file"] for run in diff["after"]] == after
 
 
-def test_a_gate_that_passes_on_noisy_runs_says_what_it_could_have_missed(pertoken, tmp_path):
+def test_a_gate_that_noisy_runs_cannot_decide_says_what_it_could_have_missed(pertoken, tmp_path):
     before = [trace(tmp_path / f"a{i}.json", 1000, 2 * i * 10**6) for i in range(5)]
     after = [trace(tmp_path / f"b{i}.json", 900 + 100 * i, (2 * i + 1) * 10**6) for i in range(5)]
     text = pertoken("diff", *before, "--vs", *after, "--max-regression", "5%", "--markdown", check=True).stdout
     # A mean difference of 100 µs, a standard error of 70.7, and t = 2.776.
+    assert "**Undecided:**" in text
     assert "3 of 5 pairs, where it takes 4 to fail; these runs cannot rule out +29.6%" in text
 
 
@@ -72,6 +73,11 @@ def test_a_gate_that_passes_on_noisy_runs_says_what_it_could_have_missed(pertoke
         (["a.json"], "--vs"),
         (["a.json", "b.json", "a.json"], "--vs"),
         (["a.json", "--vs"], "--vs"),
+        ([], "--run"),
+        (["a.json", "b.json", "--budget", "1m"], "is for --run"),
+        (["--run", "true"], "one command each"),
+        (["--run", "echo no such model >&2; exit 7", "--vs", "true"], "exit code 7, saying: no such model"),
+        (["--run", "true", "--vs", "true"], "recorded no steps"),
         (["a.json", "absent.ptk"], "absent.ptk"),
         (["a.json", "b.json", "--max-regression", "5"], "such as 5%"),
         (["a.json", "b.json", "--max-regression", "dispatchs=0%"], "dispatches"),
@@ -94,7 +100,7 @@ def test_names_stay_text_in_every_form(pertoken, tmp_path):
 
     html = MarkdownIt("commonmark").enable("table").render(pertoken("diff", *files, "--markdown").stdout)
     assert "<td><code>&lt;b&gt;é|``&quot;\\ *x* [a](b) @team\\n\\x1b[31m</code></td>" in html
-    assert "&lt;i&gt;*a*|[b](c).json is given twice" in html
+    assert "&lt;i&gt;*a*|[b](c).json (2) start at the same instant" in html
     assert not re.search("<[abi][ >]", html)
 
 
@@ -108,5 +114,5 @@ def test_a_model_with_more_layers_fails_a_gate_on_counts_and_the_same_one_passes
     assert text.index("threads: 1 → 2") < text.index("decode")
     done = pertoken("diff", "a.ptk", "deeper.ptk", *gates, "--json", "--by", "layer")
     diff = parsed("diff", done.stdout)
-    assert (done.returncode, [gate["failed"] for gate in diff["gates"]]) == (1, [True, True])
+    assert (done.returncode, [gate["failed"] for gate in diff["gates"]]) == (1, [True] * 3)
     assert next(op for op in diff["phases"]["decode"]["ops"] if op["name"] == "layer 2")["before"] == 0

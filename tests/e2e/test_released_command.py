@@ -12,6 +12,7 @@ from support.profiling import report_of
 from support.schema import load, parsed, parts
 
 OPTION = re.compile(r"^  (-\S+)(?: (\S+))?", re.MULTILINE)
+EARLY_DRAFT_NS = 8814  # the first step of 0.1/run.ptk
 
 
 def test_the_verbs_and_flags_are_what_was_released(pertoken):
@@ -34,7 +35,7 @@ def test_the_environment_variables_are_what_was_released():
 
 def test_the_json_keys_and_csv_columns_are_what_was_released(pertoken):
     lines = []
-    for name in ("report", "diff"):
+    for name in ("report", "diff", "tune"):
         for path, each in parts(load(name)):
             lines += [
                 f"{name} {path}.{key} {'always' if key in each.get('required', ()) else 'perhaps'} {form(inner)}"
@@ -96,7 +97,12 @@ def test_a_released_recording_gives_the_same_figures(pertoken, release):
     recording = PINS / release / "run.ptk"
     for flags, expected in json.loads(recording.with_name("reports.json").read_text()).items():
         report = report_of(pertoken, recording, *flags.split())
-        # The first release left the time between steps out of its rates.
+        # The first release left out of its rates the time between steps, and a draft pass before the first main step.
+        decode = report["lanes"][0]["phases"].get("decode", {})
+        if release == "0.1" and "draft_ns" in decode:
+            elapsed_ns = decode["wall_ns"] + decode["between_ns"] + decode["draft_ns"]
+            decode["draft_ns"] -= EARLY_DRAFT_NS
+            decode["tokens_per_second"] *= elapsed_ns / (elapsed_ns - EARLY_DRAFT_NS)
         for phases in (report["phases"], *(lane["phases"] for lane in report["lanes"])):
             for phase in (each for each in phases.values() if "tokens_per_second" in each and release == "0.1"):
                 phase["tokens_per_second"] *= 1 + phase["between_ns"] / (phase["wall_ns"] + phase.get("draft_ns", 0))

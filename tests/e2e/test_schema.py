@@ -12,7 +12,7 @@ from support.traces import span, write_trace
 RECORDING = PINS / RELEASES[-1] / "run.ptk"
 
 
-@pytest.mark.parametrize("name", ["report", "diff"])
+@pytest.mark.parametrize("name", ["report", "diff", "tune"])
 def test_a_schema_is_valid_and_describes_every_key(name):
     jsonschema_rs.meta.validate(load(name))
     keys = {
@@ -52,7 +52,7 @@ def test_the_report_of_a_live_run_and_of_a_cut_off_recording(pertoken, scripted_
 def test_diffs_of_recordings_and_of_traces(pertoken, tmp_path):
     gates = ["--max-regression", "5%", "--max-regression", "dispatches=0%"]
     diff = parsed("diff", pertoken("diff", RECORDING, RECORDING, "--json", *gates, "--by", "layer", check=True).stdout)
-    assert len(diff["gates"]) == 2
+    assert [gate["phase"] for gate in diff["gates"]] == ["decode"] * 2 + ["mixed", "prefill"] * 2
     traces = [write_trace(tmp_path / f"{name}.json", [span("cpu_op", name, 0, 10)]) for name in ("add", "mul")]
     diff = parsed("diff", pertoken("diff", *traces, "--json", check=True).stdout)
     assert {op["name"] for op in diff["phases"]["other"]["ops"]} == {"add", "mul"}

@@ -85,7 +85,7 @@ void compare_with_itself(const Report& report, const StepBatches& batches, const
     try {
         const RunFigures run = figures_of("run", report, batches, static_cast<Grouping>(choices.grouping()));
         diff = compare({run}, std::vector(choices.in_full() ? 1 : 2, run));
-        diff.gates.push_back(check_gate(diff, parse_gate("5%")));
+        diff.gates = check_gates(diff, {parse_gate("5%")});
     } catch (const Error&) {
         return;  // There is nothing to compare.
     }

@@ -40,6 +40,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {llama_cpp,   locked_model,        "--mlock",                command, {0, 0}, {0, 12}},
     {llama_cpp,   locked_model,        "--load-mode mmap+mlock", command, {0, 26}},
     {llama_cpp,   plain_sampling,      "--sampling-seq kpmt --top-k 40 --mirostat 0"},
+    {llama_cpp,   slots,               "-np {} -kvu"},
 
     {llama_bench, threads,             "-t {}"},
     {llama_bench, batch_threads,       "-t {}"},
@@ -60,6 +61,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {ollama,      small_cache,         "OLLAMA_KV_CACHE_TYPE=q8_0", environment},
     {ollama,      gpu_layers,          "num_gpu={}",                request},
     {ollama,      plain_sampling,      "top_k=40 typical_p=1",      request},
+    {ollama,      slots,               "OLLAMA_NUM_PARALLEL={}",    environment},
 });
 // clang-format on
 
@@ -108,7 +110,7 @@ std::optional<Adjustment> change_for(EngineKind engine, const Lane& lane, Settin
     const Version version = version_of(lane);
     for (const Spelling& row : spellings) {
         if (row.engine != engine || row.setting != setting || version < row.first || version > row.last) continue;
-        Adjustment change{setting, row.place, {}, effect_of(setting)};
+        Adjustment change{setting, row.place, {}, effect_of(setting), value};
         std::istringstream words{fmt::format(fmt::runtime(row.words), value)};
         for (std::string word; words >> word;) change.words.push_back(word);
         return change;

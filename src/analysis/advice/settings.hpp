@@ -33,6 +33,7 @@ enum class Setting : uint8_t {
     gpu_layers,
     locked_model,
     plain_sampling,
+    slots,
 };
 
 /// What a setting does to the generated text.
@@ -48,6 +49,7 @@ struct Adjustment {
     Place place{};
     std::vector<std::string> words;
     Effect effect{};
+    unsigned value = 0;
 };
 
 /// Nothing where that version of the engine is not known to have the setting.

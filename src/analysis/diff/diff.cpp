@@ -48,6 +48,10 @@ Change change_in(const Sides& sides, Phase phase, const Measure& measure) {
     if (after) change.after = mean_of(*after);
     if (!before || !after) return change;
     change.exact = !measure.is_duration() && all_agree(*before) && all_agree(*after);
+    if (sides.is_sequential) {
+        if (!change.exact) change.interval = sequential_difference(*before, *after);
+        return change;
+    }
     const bool paired = sides.pairs.size() > 1 ? sides.alternated.value_or(true)
                                                : sides.before[0].phases[index_of(phase)].steps ==
                                                      sides.after[0].phases[index_of(phase)].steps;
@@ -101,8 +105,10 @@ bool Diff::failed() const {
     return std::any_of(gates.begin(), gates.end(), [](const GateResult& gate) { return gate.failed; });
 }
 
-Diff compare(Runs before, Runs after) {
-    Diff diff{pair_runs(std::move(before), std::move(after))};
+bool Diff::undecided() const { return !failed() && std::ranges::any_of(gates, &GateResult::undecided); }
+
+Diff compare(Sides sides) {
+    Diff diff{std::move(sides)};
     diff.settings = changed_settings(diff.sides);
     for (const Phase phase : phases_by_weight) {
         if (auto compared = compare_phase(diff.sides, phase)) diff.phases.push_back(std::move(*compared));

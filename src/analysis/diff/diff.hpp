@@ -56,6 +56,10 @@ struct GateResult {
     size_t pairs_over = 0;
     size_t needed = 0;
     bool failed = false;
+    /// It did not fail, but the runs do not rule out a regression either.
+    bool undecided = false;
+    /// Whether the gate named no phase, and this is not the one that matters most.
+    bool is_further_phase = false;
 };
 
 struct Diff {
@@ -68,12 +72,16 @@ struct Diff {
     std::vector<std::string> warnings;
 
     bool failed() const;
+    bool undecided() const;
 };
 
 /// The phases, from the one that matters most.
 inline constexpr std::array phases_by_weight{Phase::decode, Phase::mixed, Phase::prefill, Phase::other};
 
 /// Everything but the gates. Throws Error if the runs have no phase in common.
-Diff compare(std::vector<RunFigures> before, std::vector<RunFigures> after);
+Diff compare(Sides sides);
+inline Diff compare(std::vector<RunFigures> before, std::vector<RunFigures> after) {
+    return compare(pair_runs(std::move(before), std::move(after)));
+}
 
 }  // namespace ptk

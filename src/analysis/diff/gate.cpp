@@ -43,6 +43,66 @@ const Change& gated_change(const PhaseDiff& phase, const Gate& gate) {
                             gate.measure.name, known));
 }
 
+/// What the phase takes in a run before the change.
+double run_ns_of(const Diff& diff, const PhaseDiff& phase) {
+    const PhaseFigures& figures = diff.sides.before[0].phases[index_of(phase.phase)];
+    return phase.changes.front().before.value_or(0) *
+           static_cast<double>(phase.per_token ? figures.tokens : figures.steps);
+}
+
+size_t pairs_over(const Diff& diff, Phase phase, const Measure& measure, double limit) {
+    const auto before = figures_for(diff.sides.before, phase, measure);
+    const auto after = figures_for(diff.sides.after, phase, measure);
+    size_t count = 0;
+    for (const auto& [a, b] : diff.sides.pairs) {
+        count += before && after && over((*before)[a].value, (*after)[b].value - (*before)[a].value, limit);
+    }
+    return count;
+}
+
+/// A short prompt is one step, and far noisier than the decode after it. Such a phase passes once it can neither have
+/// doubled, nor have added the limit to the whole run.
+double passing_limit(const Diff& diff, const PhaseDiff& phase, double limit) {
+    constexpr double largest_short_share = 0.25;
+    double all_ns = 0;
+    for (const PhaseDiff& each : diff.phases) all_ns += each.phase != Phase::other ? run_ns_of(diff, each) : 0;
+    const double share = run_ns_of(diff, phase) / all_ns;
+    return share < largest_short_share ? std::max(limit, std::min(limit / share, 1.0)) : limit;
+}
+
+/// How far a phase can wander between two runs. One preemption can double a short one.
+double wander_of(const Diff& diff, const PhaseDiff& phase) { return run_ns_of(diff, phase) < 100e6 ? 1 : 0.25; }
+
+GateResult check_phase(const Diff& diff, const PhaseDiff& phase, const Gate& gate, bool is_further) {
+    GateResult result{phase.phase, gated_change(phase, gate), gate.limit};
+    result.is_further_phase = is_further;
+    const Change& change = result.change;
+    const double before = change.before.value_or(0);
+    const size_t pairs = diff.sides.pairs.size();
+    const Estimate bounds = change.interval.value_or(Estimate{0, change.difference(), change.difference()});
+    result.rule = change.interval ? GateResult::Rule::interval : GateResult::Rule::value;
+    result.failed = over(before, bounds.low, gate.limit);
+    if (change.exact) return result;
+    if (diff.sides.is_sequential) {
+        result.failed = result.failed && change.interval;
+    } else if (is_further) {
+        // Each further phase is another chance of a false alarm, so it takes stronger evidence.
+        result.failed = (result.failed && change.interval) ||
+                        pairs_over(diff, phase.phase, gate.measure, gate.limit + wander_of(diff, phase)) == pairs;
+    } else if (pairs > 1) {
+        result.rule = GateResult::Rule::pairs;
+        result.pairs_over = pairs_over(diff, phase.phase, gate.measure, gate.limit);
+        result.needed = pairs_needed(pairs);
+        result.failed = result.pairs_over >= result.needed;
+    }
+    const double passing = is_further ? passing_limit(diff, phase, gate.limit) : gate.limit;
+    const bool lacks_pairs = diff.sides.is_sequential && !change.interval;
+    // Nor does a short phase pass while it is surely slower, and likely over the limit.
+    result.undecided = !result.failed && (lacks_pairs || over(before, bounds.high, passing) ||
+                                          (bounds.low > 0 && over(before, change.difference(), gate.limit)));
+    return result;
+}
+
 }  // namespace
 
 Gate parse_gate(std::string_view text) {
@@ -81,24 +141,17 @@ size_t pairs_needed(size_t pairs) {
     }
 }
 
-GateResult check_gate(const Diff& diff, const Gate& gate) {
-    const PhaseDiff& phase = gated_phase(diff, gate);
-    GateResult result{phase.phase, gated_change(phase, gate), gate.limit};
-    const Change& change = result.change;
-    if (!change.exact && diff.sides.pairs.size() > 1) {
-        const std::vector<Figure> before = *figures_for(diff.sides.before, phase.phase, gate.measure);
-        const std::vector<Figure> after = *figures_for(diff.sides.after, phase.phase, gate.measure);
-        for (const auto& [a, b] : diff.sides.pairs) {
-            result.pairs_over += over(before[a].value, after[b].value - before[a].value, gate.limit);
+std::vector<GateResult> check_gates(const Diff& diff, const std::vector<Gate>& gates) {
+    std::vector<GateResult> results;
+    results.reserve(gates.size());
+    for (const Gate& gate : gates) results.push_back(check_phase(diff, gated_phase(diff, gate), gate, false));
+    for (size_t i = 0; i < gates.size(); ++i) {
+        for (const PhaseDiff& phase : diff.phases) {
+            if (gates[i].phase || phase.phase == results[i].phase || phase.phase == Phase::other) continue;
+            results.push_back(check_phase(diff, phase, gates[i], true));
         }
-        result.rule = GateResult::Rule::pairs;
-        result.needed = pairs_needed(diff.sides.pairs.size());
-        result.failed = result.pairs_over >= result.needed;
-    } else {
-        result.rule = change.interval ? GateResult::Rule::interval : GateResult::Rule::value;
-        result.failed = over(*change.before, change.interval ? change.interval->low : change.difference(), gate.limit);
     }
-    return result;
+    return results;
 }
 
 }  // namespace ptk

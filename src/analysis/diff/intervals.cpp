@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/experiment/sequential.hpp"
+
 namespace ptk {
 namespace {
 
@@ -119,6 +121,22 @@ std::optional<Estimate> difference_of(std::span<const Figure> before, std::span<
     const double difference = mean_of(after) - mean_of(before);
     const double margin = t_quantile(noise->freedom) * std::sqrt(noise->variance);
     return Estimate{difference, difference - margin, difference + margin};
+}
+
+std::optional<Estimate> sequential_difference(std::span<const Figure> before, std::span<const Figure> after) {
+    // A machine that slows down multiplies both sides of a pair, which their ratio cancels.
+    const auto is_positive = [](const Figure& run) { return run.value > 0; };
+    const bool as_ratios = std::ranges::all_of(before, is_positive) && std::ranges::all_of(after, is_positive);
+    std::vector<double> changes(before.size());
+    for (size_t i = 0; i < changes.size(); ++i) {
+        changes[i] = as_ratios ? std::log(after[i].value / before[i].value) : after[i].value - before[i].value;
+    }
+    const std::optional<Estimate> change = sequential_mean(changes);
+    if (!change || !as_ratios) return change;
+    const double base = mean_of(before);
+    const double difference = mean_of(after) - base;
+    return Estimate{difference, std::min(base * std::expm1(change->low), difference),
+                    std::max(base * std::expm1(change->high), difference)};
 }
 
 }  // namespace ptk

@@ -26,4 +26,7 @@ double mean_of(std::span<const Figure> runs);
 /// `paired` says that the two match one to one: their runs, or with one run a side, their steps.
 std::optional<Estimate> difference_of(std::span<const Figure> before, std::span<const Figure> after, bool paired);
 
+/// Likewise for paired runs, with an interval that may be looked at after every pair.
+std::optional<Estimate> sequential_difference(std::span<const Figure> before, std::span<const Figure> after);
+
 }  // namespace ptk

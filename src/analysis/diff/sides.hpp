@@ -16,6 +16,10 @@ struct Sides {
     std::vector<std::pair<size_t, size_t>> pairs;
     /// Whether the runs of each pair followed each other directly. Nothing if a start time is unknown.
     std::optional<bool> alternated;
+    /// Whether pairs were added until the result was clear, which ordinary intervals do not allow for.
+    bool is_sequential = false;
+    /// How many more pairs were run, and left out because other work disturbed them.
+    size_t disturbed_pairs = 0;
 };
 
 /// Pairs the runs in order of start time. A side with runs to spare gives those that started nearest.

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/experiment/sequential.hpp"
+
 namespace ptk {
 namespace {
 
@@ -18,13 +20,12 @@ std::vector<const RunFigures*> all_runs(const Sides& sides) {
 
 void warn_of_runs(const Sides& sides, std::vector<std::string>& warnings) {
     if (sides.before.size() + sides.after.size() == 2) {
-        warnings.push_back(
-            fmt::format("Too few runs: with one a side, the intervals cover only the noise within a run, and identical "
-                        "runs often differ by more. Make {} a side, alternating.",
-                        enough_pairs));
+        warnings.emplace_back(
+            "Too few runs: with one a side, the intervals cover only the noise within a run, and identical runs often "
+            "differ by more. diff --run makes as many as it takes.");
     } else if (sides.pairs.size() < enough_pairs) {
-        warnings.push_back(fmt::format("Too few runs: {} before and {} after. Make {} a side, alternating.",
-                                       sides.before.size(), sides.after.size(), enough_pairs));
+        warnings.push_back(fmt::format("Too few runs: {} before and {} after. diff --run makes as many as it takes.",
+                                       sides.before.size(), sides.after.size()));
     } else if (sides.before.size() != sides.after.size()) {
         warnings.push_back(fmt::format("There are {} runs before and {} after, so only {} pairs.", sides.before.size(),
                                        sides.after.size(), sides.pairs.size()));
@@ -101,7 +102,15 @@ std::string phase_gaps(const Diff& diff) {
 std::vector<std::string> warnings_about(const Diff& diff) {
     std::vector<std::string> warnings;
     const std::vector<const RunFigures*> runs = all_runs(diff.sides);
-    warn_of_runs(diff.sides, warnings);
+    if (!diff.sides.is_sequential) {
+        warn_of_runs(diff.sides, warnings);
+    } else if (diff.sides.pairs.size() < fewest_pairs) {
+        warnings.push_back(fmt::format("Too few runs: an interval takes {} pairs. Raise --budget.", fewest_pairs));
+    }
+    if (const size_t disturbed = diff.sides.disturbed_pairs; disturbed != 0) {
+        warnings.push_back(fmt::format("Other work disturbed {} of {} pairs, which are left out.", disturbed,
+                                       disturbed + diff.sides.pairs.size()));
+    }
     warn_of_repeats(runs, warnings);
     for (const SettingChange& setting : diff.settings) {
         if (setting.before.size() == 1 && setting.after.size() == 1) continue;

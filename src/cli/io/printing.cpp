@@ -14,13 +14,6 @@ namespace ptk {
 
 void complain(std::string_view message) { std::fputs(("pertoken: " + printable(message) + '\n').c_str(), stderr); }
 
-std::string shell_word(const std::string& text) {
-    if (text.find_first_of(" \t'\"\\$`&|;<>()*?[]{}#~!") == std::string::npos) return printable(text);
-    std::string quoted = "'";
-    for (const char c : text) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
-    return printable(quoted + '\'');
-}
-
 void print(std::FILE* stream, std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) {
         throw Error(fmt::format("cannot write the output: {}", std::strerror(errno)));

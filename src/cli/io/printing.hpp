@@ -7,14 +7,12 @@
 
 #include "analysis/report/report.hpp"
 #include "output/report_options.hpp"
+#include "output/words/printable.hpp"
 
 namespace ptk {
 
 /// One line on stderr, after "pertoken: ". It never throws for a stream that cannot be written.
 void complain(std::string_view message);
-
-/// Quoted, if a shell needs that.
-std::string shell_word(const std::string& text);
 
 /// Writes and flushes. Throws Error.
 void print(std::FILE* stream, std::string_view text);

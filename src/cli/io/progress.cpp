@@ -40,13 +40,19 @@ ProgressLine::~ProgressLine() {
 
 void ProgressLine::update(std::string_view stage, std::optional<double> share) {
     if (!on_terminal_) return;
+    show([&] {
+        const std::string amount = share ? fmt::format("{:.0f}%", std::min(*share, 1.0) * 100)
+                                         : fmt::format("{} s", (Clock::now() - start_) / 1s);
+        return fmt::format("{} {}: {}", stage, name_, amount);
+    });
+}
+
+void ProgressLine::show(const std::function<std::string()>& line) {
     const auto now = Clock::now();
-    if (now < due_) return;
+    if (!on_terminal_ || now < due_) return;
     due_ = now + redraw_interval;
     shown_ = true;
-    const std::string amount =
-        share ? fmt::format("{:.0f}%", std::min(*share, 1.0) * 100) : fmt::format("{} s", (now - start_) / 1s);
-    std::fputs(fmt::format("{}{} {}: {}", clear_line, stage, name_, amount).c_str(), stderr);
+    std::fputs((clear_line + shortened(line(), Terminal::of(STDERR_FILENO).width - 1)).c_str(), stderr);
 }
 
 }  // namespace ptk

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ public:
 
     /// Cheap enough to call for every step.
     void update(std::string_view stage, std::optional<double> share);
+    /// Likewise, with a line of the caller's own. It is made only when it is due, and is cut to the terminal's width.
+    void show(const std::function<std::string()>& line);
 
 private:
     using Clock = std::chrono::steady_clock;

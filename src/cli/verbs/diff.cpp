@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "analysis/diff/gate.hpp"
+#include "cli/experiment/diff_runs.hpp"
+#include "cli/experiment/trials.hpp"
 #include "cli/io/input.hpp"
 #include "cli/io/output_file.hpp"
 #include "cli/io/printing.hpp"
@@ -18,10 +20,14 @@ namespace ptk {
 namespace {
 
 constexpr int gate_failed = 1;
+constexpr int gate_undecided = 3;
 
 struct DiffArguments {
     std::vector<std::string> before;
     std::vector<std::string> after;
+    std::optional<std::string> run;
+    /// 0 if it is not given.
+    int64_t budget_ns = 0;
     std::vector<Gate> gates;
     bool json = false;
     bool markdown = false;
@@ -30,9 +36,6 @@ struct DiffArguments {
     StepRange range;
     ReportOptions report;
 };
-
-/// Which runs a page shows is known only after all are read, and a pipe cannot be read again. By name.
-using PageRuns = std::map<std::string, std::string>;
 
 /// Only the plain text has paths as they were typed. The other forms get passed on, and so hold no folders.
 std::string name_of_run(const std::string& path, const DiffArguments& arguments, const PageRuns& earlier) {
@@ -68,22 +71,50 @@ std::vector<RunFigures> read_side(const std::vector<std::string>& paths, const D
     return runs;
 }
 
-int diff(DiffArguments arguments) {
+Diff diff_files(DiffArguments arguments, PageRuns& page_runs) {
+    if (arguments.budget_ns != 0) throw Error("--budget is for --run, which makes the runs itself");
+    if (arguments.before.empty() || (arguments.after.empty() && arguments.before.size() != 2)) {
+        throw Error(
+            "diff takes two files, two lists with --vs between them, or two commands: pertoken diff --run 'A' --vs "
+            "'B'");
+    }
     if (arguments.after.empty()) {
-        if (arguments.before.size() != 2) {
-            throw Error("diff takes two files, or two lists with --vs between them: pertoken diff A... --vs B...");
-        }
         arguments.after.push_back(arguments.before.back());
         arguments.before.pop_back();
     }
     for (const auto* side : {&arguments.before, &arguments.after}) {
         check_not_input(arguments.html.value_or(""), *side, "--html");
     }
-    PageRuns page_runs;
     std::vector<RunFigures> before = read_side(arguments.before, arguments, page_runs);
     Diff diff = compare(std::move(before), read_side(arguments.after, arguments, page_runs));
-    for (const Gate& gate : arguments.gates) diff.gates.push_back(check_gate(diff, gate));
-    const int status = diff.failed() ? gate_failed : 0;
+    diff.gates = check_gates(diff, arguments.gates);
+    return diff;
+}
+
+std::optional<Diff> diff_commands(const DiffArguments& arguments, const std::string& before, PageRuns& page_runs) {
+    if (!arguments.before.empty() || arguments.after.size() != 1) {
+        throw Error("--run and --vs take one command each, in quotes: pertoken diff --run 'A' --vs 'B'");
+    }
+    return diff_by_running({.commands = {before, arguments.after[0]},
+                            .gates = arguments.gates,
+                            .budget_ns = arguments.budget_ns != 0 ? arguments.budget_ns : default_budget_ns,
+                            .range = arguments.range,
+                            .step_on = arguments.input.step_on,
+                            .grouping = arguments.report.grouping,
+                            .makes_page = arguments.html.has_value()},
+                           page_runs);
+}
+
+int diff(const DiffArguments& arguments) {
+    PageRuns page_runs;
+    const std::optional<Diff> result =
+        arguments.run ? diff_commands(arguments, *arguments.run, page_runs) : diff_files(arguments, page_runs);
+    if (!result) {
+        complain("undecided: the commands did not both end in time. Each must end by itself. Raise --budget");
+        return gate_undecided;
+    }
+    const Diff& diff = *result;
+    const int status = diff.failed() ? gate_failed : arguments.run && diff.undecided() ? gate_undecided : 0;
     if (arguments.html) {
         OutputFile{*arguments.html}.finish(diff_page(diff, page_runs.at(run_to_show(diff, diff.sides.before).name),
                                                      page_runs.at(run_to_show(diff, diff.sides.after).name)));
@@ -105,7 +136,7 @@ Verb diff_verb() {
         .summary = "Say what changed between runs, and whether it is more than noise",
         .examples =
             "  pertoken diff before.ptk after.ptk\n"
-            "  pertoken diff main-*.ptk --vs branch-*.ptk --max-regression 5% --markdown\n"
+            "  pertoken diff --run './old -n 128' --vs './new -n 128' --max-regression 5% --markdown\n"
             "  pertoken diff before.ptk after.ptk --max-regression dispatches=0%\n",
         .options =
             {
@@ -113,13 +144,15 @@ Verb diff_verb() {
                  .value_name = "FILE",
                  .help = "The runs before the change: recordings, or traces of other tools",
                  .take = [arguments](const std::string& path) { arguments->before.push_back(path); },
-                 .required = true,
                  .many = true},
                 {.names = "--vs",
                  .value_name = "FILE",
-                 .help = "The runs after it. Two files need no --vs",
+                 .help = "The runs after it, or with --run its command. Two files need no --vs",
                  .take = [arguments](const std::string& path) { arguments->after.push_back(path); },
                  .many = true},
+                {"--run", "COMMAND", "Run this and the command of --vs in turn, until their difference is known",
+                 [arguments](const std::string& command) { arguments->run = command; }},
+                budget_option(arguments->budget_ns),
                 {.names = "--max-regression",
                  .value_name = "[METRIC=]N%",
                  .help = "Exit with 1 if the time per token, or a count, rose by more than this. May be repeated",

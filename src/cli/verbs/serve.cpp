@@ -1,5 +1,4 @@
 // pertoken serve: the sidecar, which exports the metrics of every engine on this machine.
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,6 +6,7 @@
 #include <memory>
 
 #include "cli/attach/attach.hpp"
+#include "cli/io/network_module.hpp"
 #include "cli/io/printing.hpp"
 #include "cli/io/stop_signals.hpp"
 #include "cli/options/quantities.hpp"
@@ -39,13 +39,6 @@ void take_address(ServeArguments& arguments, const std::string& text) {
 
 std::string address_text(const std::string& host, int port) {
     return host.find(':') != std::string::npos ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
-}
-
-Network& load_network() {
-    void* module = dlopen((library_folder() + "/pertoken/network.so").c_str(), RTLD_NOW);
-    void* entry = module != nullptr ? dlsym(module, "pertoken_network") : nullptr;
-    if (entry == nullptr) throw Error(fmt::format("cannot load pertoken's network module: {}", dlerror()));
-    return *reinterpret_cast<decltype(&pertoken_network)>(entry)();
 }
 
 ServerResponse answer(Sidecar& sidecar, const HttpGet& request) {

@@ -7,6 +7,7 @@ namespace ptk {
 
 Verb run_verb();
 Verb report_verb();
+Verb tune_verb();
 Verb diff_verb();
 Verb export_verb();
 Verb top_verb();

@@ -49,11 +49,9 @@ Json runs_json(const std::vector<RunFigures>& runs) {
 
 Json gate_json(const GateResult& gate) {
     constexpr std::array rule_names{"pairs", "interval", "value"};
-    Json json{{"phase", name_of(gate.phase)},
-              {"metric", gate.change.measure.name},
-              {"max_regression", gate.limit},
-              {"failed", gate.failed},
-              {"rule", rule_names[index_of(gate.rule)]}};
+    Json json{{"phase", name_of(gate.phase)}, {"metric", gate.change.measure.name},
+              {"max_regression", gate.limit}, {"failed", gate.failed},
+              {"undecided", gate.undecided},  {"rule", rule_names[index_of(gate.rule)]}};
     if (gate.rule == GateResult::Rule::pairs) {
         json["pairs_over"] = gate.pairs_over;
         json["pairs_needed"] = gate.needed;
@@ -77,6 +75,7 @@ std::string json_diff(const Diff& diff) {
     json["gates"] = Json::array();
     for (const GateResult& gate : diff.gates) json["gates"].push_back(gate_json(gate));
     json["failed"] = diff.failed();
+    json["undecided"] = diff.undecided();
     return dump(json, 1) + '\n';
 }
 

@@ -70,7 +70,7 @@ std::string markdown_diff(const Diff& diff, std::optional<size_t> top) {
     const PhaseDiff& main = diff.phases.front();
     std::string out = fmt::format("### {}: {}\n\n{}", name_of(main.phase), phase_outcome(main), sides_table(diff));
     for (const GateResult& gate : diff.gates) {
-        out += fmt::format("\n**{}:** {}.\n", gate.failed ? "Failed" : "Passed", prose(gate_outcome(diff, gate)));
+        out += fmt::format("\n**{}:** {}.\n", gate_label(gate), prose(gate_outcome(diff, gate)));
     }
     for (const std::string& warning : diff.warnings) out += fmt::format("\n> **Warning:** {}\n", prose(warning));
     for (const PhaseDiff& phase : diff.phases) {

@@ -7,7 +7,7 @@ namespace ptk {
 namespace {
 
 std::string headed(const Terminal& terminal, std::string_view label, std::string_view text) {
-    return terminal.wrapped(terminal.bold(fmt::format("{:<9}", label)), printable(text));
+    return terminal.wrapped(terminal.bold(fmt::format("{:<8} ", label)), printable(text));
 }
 
 std::string settings_text(const Diff& diff, const Terminal& terminal) {
@@ -49,7 +49,11 @@ std::string text_diff(const Diff& diff, std::optional<size_t> top, const Termina
     if (!diff.warnings.empty() || !diff.gates.empty()) out += '\n';
     for (const std::string& warning : diff.warnings) out += headed(terminal, "warning", warning);
     for (const GateResult& gate : diff.gates) {
-        out += headed(terminal, gate.failed ? "FAILED" : "passed", gate_outcome(diff, gate));
+        out += headed(terminal,
+                      gate.failed      ? "FAILED"
+                      : gate.undecided ? "undecided"
+                                       : "passed",
+                      gate_outcome(diff, gate));
     }
     return out;
 }

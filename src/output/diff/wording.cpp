@@ -87,10 +87,10 @@ std::string kind_heading(const PhaseDiff& phase, Kind kind) {
 std::string phase_outcome(const PhaseDiff& phase) {
     const Change& time = phase.changes.front();
     const std::string change = relative_text(time, time.difference());
-    std::string text =
-        !time.interval       ? fmt::format("{} time per {}, from too few steps to tell", change, unit_of(phase))
-        : time.significant() ? fmt::format("{} {} per {}", change.substr(1), direction(time), unit_of(phase))
-                             : fmt::format("no change beyond noise: {} time per {}", change, unit_of(phase));
+    std::string text = !time.interval ? fmt::format("{} time per {}, from too little to tell", change, unit_of(phase))
+                       : time.significant()
+                           ? fmt::format("{} {} per {}", change.substr(1), direction(time), unit_of(phase))
+                           : fmt::format("no change beyond noise: {} time per {}", change, unit_of(phase));
     if (time.interval) text += fmt::format(" ({})", interval_text(time));
     if (phase.per_token && *time.before > 0 && *time.after > 0) {
         text += fmt::format(", {} → {} tokens/s", three_digits(1e9 / *time.before), three_digits(1e9 / *time.after));
@@ -102,20 +102,31 @@ std::string gate_outcome(const Diff& diff, const GateResult& gate) {
     const PhaseDiff& phase = *std::find_if(diff.phases.begin(), diff.phases.end(),
                                            [&](const PhaseDiff& each) { return each.phase == gate.phase; });
     const Change& change = gate.change;
-    const std::string text = fmt::format("{} {} per {} {}, limit {:g}%", name_of(gate.phase), change.measure.name,
-                                         unit_of(phase), relative_text(change, change.difference()), 100 * gate.limit);
+    std::string text = fmt::format("{} {} per {} {}, limit {:g}%", name_of(gate.phase), change.measure.name,
+                                   unit_of(phase), relative_text(change, change.difference()), 100 * gate.limit);
+    const std::string unsure = change.interval && change.interval->high > *change.before * gate.limit && !gate.failed
+                                   ? "; these runs cannot rule out " + relative_text(change, change.interval->high)
+                                   : "";
     if (gate.rule == GateResult::Rule::pairs) {
-        const bool unsure = !gate.failed && change.interval && change.interval->high > *change.before * gate.limit;
-        return fmt::format(
-            "{}: over it in {} of {} pairs, where it takes {} to fail{}", text, gate.pairs_over,
-            diff.sides.pairs.size(), gate.needed,
-            unsure ? "; these runs cannot rule out " + relative_text(change, change.interval->high) : "");
+        return fmt::format("{}: over it in {} of {} pairs, where it takes {} to fail{}", text, gate.pairs_over,
+                           diff.sides.pairs.size(), gate.needed, unsure);
     }
-    if (gate.rule == GateResult::Rule::interval) {
-        return fmt::format("{}: the interval, {}, is {}wholly over it", text, interval_text(change),
-                           gate.failed ? "" : "not ");
+    if (change.exact) return text;
+    if (gate.failed && change.interval && change.interval->low > *change.before * gate.limit) {
+        return fmt::format("{}: the interval, {}, is wholly over it", text, interval_text(change));
     }
-    return change.exact ? text : text + ": judged on the value alone, as there are too few steps for an interval";
+    if (gate.failed && gate.is_further_phase) return text + ": that is far more than runs differ by";
+    if (gate.undecided && change.interval) {
+        return fmt::format("{}: the interval, {}, lies on both sides of it", text, interval_text(change));
+    }
+    if (gate.undecided) return text + ": there are too few runs to tell";
+    if (!change.interval) return text + ": judged on the value alone, as there are too few steps for an interval";
+    return fmt::format("{}: the interval is {}{}", text, interval_text(change),
+                       unsure.empty() ? "" : ", and this phase is too short for that to matter");
+}
+
+std::string gate_label(const GateResult& gate) {
+    return gate.failed ? "Failed" : gate.undecided ? "Undecided" : "Passed";
 }
 
 std::string runs_text(const std::vector<RunFigures>& runs) {

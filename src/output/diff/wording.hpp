@@ -33,6 +33,9 @@ std::string phase_outcome(const PhaseDiff& phase);
 /// "decode time per token +12.0%, limit 5%: over it in 5 of 5 pairs, and 4 fail it".
 std::string gate_outcome(const Diff& diff, const GateResult& gate);
 
+/// "Failed", "Undecided" or "Passed".
+std::string gate_label(const GateResult& gate);
+
 /// "a.ptk", or "5 runs, a1.ptk to a5.ptk".
 std::string runs_text(const std::vector<RunFigures>& runs);
 

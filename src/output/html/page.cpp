@@ -165,7 +165,8 @@ Json diff_json(const Diff& diff) {
             {shown(setting.name), shown(values_text(setting.before)), shown(values_text(setting.after))});
     }
     for (const GateResult& gate : diff.gates) {
-        json["gates"].push_back({{"failed", gate.failed}, {"text", printable(gate_outcome(diff, gate))}});
+        json["gates"].push_back(
+            {{"failed", gate.failed}, {"undecided", gate.undecided}, {"text", printable(gate_outcome(diff, gate))}});
     }
     for (const std::string& warning : diff.warnings) json["warnings"].push_back(printable(warning));
     for (const PhaseDiff& phase : diff.phases) json["phases"].push_back(changes_json(phase));

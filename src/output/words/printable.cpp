@@ -38,6 +38,19 @@ std::string printable(std::string_view text) {
     return out;
 }
 
+std::string shell_word(const std::string& text) {
+    const bool has_controls = printable(text) != text;
+    if (!has_controls && !text.empty() && text.find_first_of(" '\"\\$`&|;<>()*?[]{}#~!") == std::string::npos)
+        return text;
+    // Within $'...', a shell reads the escapes that printable() writes.
+    std::string quoted = has_controls ? "$'" : "'";
+    for (const char c : text) {
+        if (has_controls && (c == '\'' || c == '\\')) quoted += '\\';
+        quoted += c == '\'' && !has_controls ? std::string{"'\\''"} : std::string{c};
+    }
+    return printable(quoted + '\'');
+}
+
 size_t display_width(std::string_view text) {
     size_t width = 0;
     while (!text.empty()) {

@@ -9,6 +9,9 @@ namespace ptk {
 /// Users' text with whatever a terminal would act on (controls, direction marks, invalid UTF-8) spelled out.
 std::string printable(std::string_view text);
 
+/// Printable, and quoted if a shell needs that to read it back as the same word.
+std::string shell_word(const std::string& text);
+
 /// The columns that printable text takes. Colour sequences take none.
 size_t display_width(std::string_view text);
 

@@ -43,7 +43,7 @@ def faults(name: str, document: dict) -> list[str]:
 
 
 def parsed(name: str, text: str) -> dict:
-    """A "report", a "diff" or a "snapshot", after checking it."""
+    """A "report", "diff", "tune" or a "snapshot", after checking it."""
     document = json.loads(text)
     found = faults(name, document)
     assert not found, f"docs/schema does not describe this {name}: {found[:5]}"

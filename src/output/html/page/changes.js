@@ -40,8 +40,10 @@ function changesTable(rows) {
 export function changesSection(phaseName) {
   const { diff } = data;
   const phase = diff.phases.find(({ name }) => name === phaseName);
-  const gate = ({ failed, text }) =>
-    el(failed ? "p.notice.failed" : "p.notice.passed", el("b", failed ? "✗ Failed: " : "✓ Passed: "), text);
+  const gate = ({ failed, undecided, text }) =>
+    undecided
+      ? el("p.notice", el("b", "? Undecided: "), text)
+      : el(failed ? "p.notice.failed" : "p.notice.passed", el("b", failed ? "✗ Failed: " : "✓ Passed: "), text);
   return el(
     "section.card",
     { id: "changes" },

@@ -21,8 +21,8 @@ function noTimeline({ view, place, index }, onChoose) {
   const [near] = keptPlaces(view).sort((a, b) => away(a) - away(b));
   return el(
     "p.absent",
-    "This page does not hold its timeline. To see it: ",
-    el("code", `${view.run.command} --step ${index}`),
+    "This page does not hold its timeline.",
+    view.run.command && [" To see it: ", el("code", `${view.run.command} --step ${index}`)],
     " ",
     near !== undefined && button(`Open step ${view.steps.index[near]} instead`, () => onChoose(view, near)),
   );

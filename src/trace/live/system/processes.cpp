@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #ifdef __linux__
+#include <sys/prctl.h>
 #include <sys/sysmacros.h>
 #endif
 
@@ -67,6 +68,12 @@ pid_t holder_of_lock([[maybe_unused]] int descriptor) {
     }
 #endif
     return 0;
+}
+
+void adopt_orphans() {
+#ifdef __linux__
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
 }
 
 std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& processes) {

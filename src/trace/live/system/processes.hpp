@@ -28,6 +28,9 @@ pid_t holder_of_lock(int descriptor);
 /// `root`, and those of `processes` that descend from it.
 std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& processes);
 
+/// From now on, a descendant of this process whose parent ends becomes its child, and so stays in its family.
+void adopt_orphans();
+
 /// A file in its folder under /proc. Empty once it has gone, or if it is another user's and private.
 std::string read_process_file(pid_t pid, std::string_view name);
 
