@@ -56,7 +56,13 @@ void LaunchCheck::check_batch(const EventSet& events, std::span<Op> ops) {
     size_t early = 0;
     for (Op& op : ops) {
         const Event& event = events.events[op.event];
-        op.least_shift_ns = events.details[event.detail].launch_ns - event.begin_ns;
+        // An engine that reports its own buffers takes one time, after its submit call. A thread that lost its CPU
+        // meanwhile finds the work long begun.
+        const EventDetail& detail = events.details[event.detail];
+        const bool is_after_call = detail.launch_ns == detail.submit_ns;
+        op.least_shift_ns =
+            (is_after_call ? std::min(step_begin_ns_.value_or(event.begin_ns), detail.launch_ns) : detail.launch_ns) -
+            event.begin_ns;
         if (op.wait != waits_.size()) op.most_shift_ns = waits_[op.wait].end_ns - event.end_ns;
         least_ns = std::max(least_ns, op.least_shift_ns);
         most_ns = std::min(most_ns, op.most_shift_ns);
@@ -112,6 +118,7 @@ size_t LaunchCheck::apply(EventSet& events) {
 }
 
 void LaunchCheck::on_step(const Catalog& catalog, const Step& step) {
+    step_begin_ns_ = step.begin_ns;
     check(catalog, step);
     const auto allowed = allowed_share_ * static_cast<double>(ops_.size());
     // One step can be all of a huge trace, and the sink needs room to work on it.
@@ -125,6 +132,7 @@ void LaunchCheck::on_step(const Catalog& catalog, const Step& step) {
 }
 
 void LaunchCheck::on_unattributed(const Catalog& catalog, const EventSet& events) {
+    step_begin_ns_.reset();
     check(catalog, events);
     if (changes_.empty()) return next_.on_unattributed(catalog, events);
     EventSet changed = events;

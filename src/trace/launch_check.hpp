@@ -57,7 +57,8 @@ private:
 
     Sink& next_;
     double allowed_share_;
-    std::vector<Queue> queues_;  ///< by track
+    std::optional<int64_t> step_begin_ns_;  ///< nothing for work of no step
+    std::vector<Queue> queues_;             ///< by track
     std::map<std::string, uint32_t> devices_;
     std::vector<bool> is_device_wait_;  ///< by site
     std::vector<Wait> waits_;

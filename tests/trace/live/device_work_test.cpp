@@ -212,6 +212,22 @@ TEST_F(HandIn, CalibratedTicksArePlacedAcrossAWrap) {
     EXPECT_TRUE(step.timed());
 }
 
+TEST_F(HandIn, WorkThatBeganWhileTheSubmittingThreadHadNoCpuStaysWhereItIs) {
+    const std::array<uint64_t, 6> ticks{2, 30, 31, 32, 33, 34};
+    pertoken::BufferTimes times{ops, ticks};
+    times.ns_per_tick = 100'000;
+    const pertoken_step step = begin_step();
+    times.calibration_ticks = 1;
+    times.calibration_ns = monotonic_ns();
+    std::this_thread::sleep_for(std::chrono::milliseconds{4});
+    times.submitted = pertoken_queue_submitted(queue);
+    pertoken_step_end(step);
+    EXPECT_EQ(pertoken_queue_report(queue, &times), PERTOKEN_OK);
+    reader().finish();
+    expect_times(steps.at(0).events.at(0), times.calibration_ns + 100'000, times.calibration_ns + 2'900'000);
+    EXPECT_TRUE(steps.at(0).timed());
+}
+
 TEST_F(HandIn, WithoutAClockTheSpanIsTheBusyTimeAndTheGapStays) {
     const std::array<uint64_t, 6> ticks{10, 30, 0, 0, 80, 110};
     const Step& step = hand_in({ops, ticks, 1'000'000});
