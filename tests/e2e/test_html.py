@@ -278,7 +278,7 @@ def test_a_span_is_not_blamed_for_the_op_inside_it(show, browser, tmp_path):
 def test_a_recording_from_a_pipe_gives_the_same_page(pertoken, record, tmp_path):
     recording = (tmp_path / record(3000)).read_bytes()
     piped = pertoken("report", "/dev/stdin", "--html", "-", input=recording, text=False, check=True).stdout
-    assert piped.decode().replace("/dev/stdin", "run.ptk") == pertoken("report", "run.ptk", "--html", "-").stdout
+    assert piped.decode().replace("stdin", "run.ptk") == pertoken("report", "run.ptk", "--html", "-").stdout
 
 
 def test_no_page_is_written_over_an_input_or_for_an_unreadable_one(pertoken, record, tmp_path):

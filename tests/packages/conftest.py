@@ -63,6 +63,8 @@ def package(request) -> Installed:
 def four_tokens() -> list:
     """A llama.cpp command with one step of prefill and three of decode."""
     try:
-        return [*engines.llama().completion, "-m", models.generated("tiny"), "-p", "Hello", "--ignore-eos", "-n", 4]
+        # conda-forge's build brings its own OpenMP, which the bare machine lacks.
+        completion = engines.llama(9222).completion
+        return [*completion, "-m", models.generated("tiny"), "-p", "Hello", "--ignore-eos", "-n", 4]
     except Unavailable as reason:
         pytest.skip(excuse(reason))
