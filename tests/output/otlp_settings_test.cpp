@@ -22,6 +22,14 @@ TEST(OtlpSettings, NothingIsPushedUnlessAskedFor) {
     EXPECT_EQ(usual.timeout.count(), 10'000);
 }
 
+TEST(OtlpSettings, AnUnknownExporterOrSwitchGetsAWarning) {
+    std::string said;
+    const auto keep = [&](std::string_view text) { said += text; };
+    EXPECT_FALSE(settings({{"OTEL_EXPORTER_OTLP_ENDPOINT", "http://a"}, {"OTEL_METRICS_EXPORTER", "console"}}, keep));
+    EXPECT_TRUE(settings({{"OTEL_EXPORTER_OTLP_ENDPOINT", "http://a"}, {"OTEL_SDK_DISABLED", "yes"}}, keep));
+    EXPECT_THAT(said, testing::AllOf(testing::HasSubstr("without pushing"), testing::HasSubstr("is 'yes'")));
+}
+
 TEST(OtlpSettings, TheVariablesForMetricsComeFirstAndTheirUrlIsUsedAsItIs) {
     const OtlpSettings chosen = settings({{"OTEL_EXPORTER_OTLP_ENDPOINT", "http://a"},
                                           {"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", "https://b"},

@@ -119,7 +119,13 @@ std::optional<OtlpSettings> otlp_settings(const Environment& environment, const 
     const Variable endpoint = exporter("ENDPOINT");
     const std::vector<std::string> exporters = items(lower(environment("OTEL_METRICS_EXPORTER")));
     const bool wanted = exporters.empty() ? !endpoint.value.empty() : std::ranges::count(exporters, "otlp") != 0;
-    if (!wanted || lower(plain("OTEL_SDK_DISABLED").value) == "true") return std::nullopt;
+    if (choice_of(plain("OTEL_SDK_DISABLED"), {"false", "true"}, warn) == "true") return std::nullopt;
+    for (const std::string& name : exporters) {
+        if (name == "otlp" || name == "prometheus" || name == "none") continue;
+        warn(fmt::format("OTEL_METRICS_EXPORTER names '{}', and pertoken has only otlp and prometheus. It goes on {}",
+                         name, wanted ? "with those" : "without pushing"));
+    }
+    if (!wanted) return std::nullopt;
 
     choice_of(exporter("PROTOCOL"), {"http/protobuf"}, warn);
     const std::string preference = choice_of(plain("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE"),
