@@ -156,3 +156,18 @@ def test_an_export_that_is_cut_off_is_refused(pertoken, nsight):
     result = pertoken("report", nsight)
     assert (result.returncode, result.stdout) == (2, "")
     assert "damaged, cut off" in result.stderr
+
+
+def test_diff_compares_the_same_rank_on_both_sides_and_names_it(pertoken, tmp_path):
+    for folder, ranks in (("all", (0, 1, 2)), ("two", (0, 1))):
+        for rank in ranks:
+            write_rank(tmp_path / folder, rank)
+    # Rank 1 is the busiest only on one side, where it has an extra step.
+    path = tmp_path / "two/rank1.json.gz"
+    trace = json.loads(gzip.decompress(path.read_bytes()))
+    trace["traceEvents"].append(span("user_annotation", "step[DECODE bs=1]", START_US - 5000, START_US))
+    path.write_bytes(gzip.compress(json.dumps(trace).encode()))
+    diff = json.loads(pertoken("diff", "all", "two", "--json", check=True).stdout)
+    op = diff["phases"]["decode"]["ledger_ns"]["op"]
+    assert op["before"] == op["after"] == 490 * US
+    assert sum("compares rank 0" in warning for warning in diff["warnings"]) == 1

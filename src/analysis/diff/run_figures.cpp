@@ -1,5 +1,7 @@
 #include "analysis/diff/run_figures.hpp"
 
+#include <algorithm>
+
 #include "analysis/findings/limit.hpp"
 #include "trace/error.hpp"
 
@@ -105,17 +107,28 @@ std::map<std::string, std::string> settings_of(const Report& report, const Lane&
     return settings;
 }
 
+/// Ranks wait for each other, so which is the busiest changes from run to run. The first is the same in all.
+const LaneReport& compared_lane(const Report& report, const LaneReport& busiest) {
+    if (report.ranks.empty()) return busiest;
+    const auto first = std::ranges::find_if(report.lanes, [&](const LaneReport& lane) {
+        const Lane& described = report.catalog.lanes[lane.lane];
+        return described.role == Role::main && described.rank == report.ranks.front().rank;
+    });
+    return first != report.lanes.end() ? *first : busiest;
+}
+
 }  // namespace
 
 RunFigures figures_of(std::string name, const Report& report, const StepBatches& batches, Grouping grouping) {
     if (!report.main_lane) throw Error(name + " has no steps to compare");
     const Catalog& catalog = report.catalog;
-    const LaneReport& lane = report.lanes[*report.main_lane];
+    const LaneReport& lane = compared_lane(report, report.lanes[*report.main_lane]);
     RunFigures run{.name = std::move(name), .settings = settings_of(report, catalog.lanes[lane.lane])};
     if (catalog.unix_offset_ns != no_time &&
         __builtin_add_overflow(catalog.unix_offset_ns, report.steps.front().window.begin_ns, &run.start_ns)) {
         run.start_ns = no_time;
     }
+    if (!report.ranks.empty()) run.rank = catalog.lanes[lane.lane].rank;
     run.losses = report.summary.losses;
     std::erase_if(run.losses, [](const auto& loss) { return loss.second == 0; });
     for (size_t i = 0; i < phase_count; ++i) {

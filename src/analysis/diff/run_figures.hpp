@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "analysis/diff/batches.hpp"
@@ -43,6 +44,8 @@ struct RunFigures {
     int64_t start_ns = no_time;
     /// The model, the lane's settings and the facts about the machine.
     std::map<std::string, std::string> settings;
+    /// Of a run of several ranks, the one that these figures are of.
+    std::optional<uint32_t> rank;
     /// Only those that occurred.
     std::map<std::string, uint64_t> losses;
     std::array<PhaseFigures, phase_count> phases;

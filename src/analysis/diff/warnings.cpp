@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/experiment/sequential.hpp"
 
@@ -119,12 +120,19 @@ std::vector<std::string> warnings_about(const Diff& diff) {
     if (std::string gaps = phase_gaps(diff); !gaps.empty()) warnings.push_back(std::move(gaps));
     for (const PhaseDiff& phase : diff.phases) warn_of_work(diff.sides, phase.phase, warnings);
     for (const RunFigures* run : runs) {
+        if (run->rank) {
+            warnings.push_back(fmt::format(
+                "Of several ranks, this compares rank {}, whose comm holds its waits for the others. For another rank, "
+                "give its files alone.",
+                *run->rank));
+        }
         std::string lost;
         for (const auto& [name, count] : run->losses)
             lost += fmt::format("{}{} {}", lost.empty() ? "" : ", ", name, count);
         if (!lost.empty()) warnings.push_back(fmt::format("{} has losses: {}.", run->name, lost));
     }
-    warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
+    std::set<std::string> told;
+    std::erase_if(warnings, [&told](const std::string& warning) { return !told.insert(warning).second; });
     return warnings;
 }
 

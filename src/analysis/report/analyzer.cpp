@@ -189,6 +189,11 @@ Report Analyzer::finish() {
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
     report_.ranks = ranks_of(report_);
+    if (!report_.ranks.empty() && (options_.range.first != 0 || options_.range.last < report_.total_steps - 1)) {
+        report_.summary.notes.emplace_back(
+            "Steps are numbered across all ranks, so a range may hold different steps of each. To leave out one "
+            "step of each, leave out as many as there are ranks.");
+    }
     report_.origin_ns = history_.windows.origin_ns();
     note_unused_bandwidths(report_);
     return std::move(report_);

@@ -87,10 +87,10 @@ std::string kind_heading(const PhaseDiff& phase, Kind kind) {
 std::string phase_outcome(const PhaseDiff& phase) {
     const Change& time = phase.changes.front();
     const std::string change = relative_text(time, time.difference());
-    std::string text = !time.interval ? fmt::format("{} time per {}, from too little to tell", change, unit_of(phase))
-                       : time.significant()
-                           ? fmt::format("{} {} per {}", change.substr(1), direction(time), unit_of(phase))
-                           : fmt::format("no change beyond noise: {} time per {}", change, unit_of(phase));
+    std::string text =
+        !time.interval ? fmt::format("{} time per {}, with too little data for an interval", change, unit_of(phase))
+        : time.significant() ? fmt::format("{} {} per {}", change.substr(1), direction(time), unit_of(phase))
+                             : fmt::format("no change beyond noise: {} time per {}", change, unit_of(phase));
     if (time.interval) text += fmt::format(" ({})", interval_text(time));
     if (phase.per_token && *time.before > 0 && *time.after > 0) {
         text += fmt::format(", {} → {} tokens/s", three_digits(1e9 / *time.before), three_digits(1e9 / *time.after));

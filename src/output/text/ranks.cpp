@@ -32,7 +32,7 @@ std::string ranks_text(const Report& report, const Terminal& terminal) {
         const auto has_some = [line](const RankReport& rank) { return rank.lines[line] > rank.timed_wall_ns / 200; };
         if (line == Line::comm || std::ranges::any_of(report.ranks, has_some)) lines.push_back(line);
     }
-    Rows rows{{"rank", "steps", "time"}};
+    Rows rows{{"rank", "timed steps", "time"}};
     for (const Line line : lines) rows[0].emplace_back(name_of(line));
     rows[0].insert(rows[0].end(), {"waiting", "of comm", "mostly for"});
     for (const RankReport& rank : report.ranks) {

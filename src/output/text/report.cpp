@@ -138,8 +138,10 @@ std::string remarks(const Report& report, const Terminal& terminal) {
 std::vector<std::string> notes_of(const Report& report) {
     std::vector<std::string> notes = report.summary.notes;
     if (const Unattributed& rest = report.unattributed; rest.ops != 0) {
-        notes.insert(notes.begin(), fmt::format("{}, {} in all, belonged to no step.", counted(rest.ops, "op"),
-                                                duration_text(rest.op_ns)));
+        const std::string others =
+            rest.events > rest.ops ? fmt::format("and {} ", counted(rest.events - rest.ops, "other event")) : "";
+        notes.insert(notes.begin(), fmt::format("{}, {} in all, {}belonged to no step.", counted(rest.ops, "op"),
+                                                duration_text(rest.op_ns), others));
     }
     return notes;
 }

@@ -173,13 +173,13 @@ std::string gain_of(const Finding& finding) {
         const std::string gains = gain(low) + " to " + gain(high);
         return "without it, " + (finding.tokens_per_second
                                      ? fmt::format("{} to {} tokens/s ({})", rate(low), rate(high), gains)
-                                     : gains);
+                                     : gains + " steps/s");
     }
     const bool is_halved = finding.kind == FindingKind::dominant_op && finding.estimated;
     const std::string lead = is_halved ? "if it ran twice as fast, " : "if all of it went, ";
     return lead + (finding.tokens_per_second
                        ? fmt::format("{} tokens/s ({})", rate(finding.speedup), gain(finding.speedup))
-                       : gain(finding.speedup));
+                       : gain(finding.speedup) + " steps/s");
 }
 
 std::string workers_text(const WorkerTimes& workers) {

@@ -62,7 +62,7 @@ std::string refusal_of(InputFormat format, const std::string& path) {
                    "Convert it with Perfetto's: traceconv json FILE trace.json";
         default:
             return path +
-                   " is not a pertoken recording or a JSON trace: it begins like neither, at byte 0. Make a "
+                   " is not a pertoken recording or a JSON trace, nor an Nsight export or an archive of those. Make a "
                    "recording with: pertoken run -- PROGRAM";
     }
 }

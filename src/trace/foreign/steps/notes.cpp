@@ -136,7 +136,7 @@ Summary summarize(const Timeline& timeline, const StepIndex& index, const Launch
     }
     if (!index.has_marks()) {
         summary.notes.emplace_back(
-            "The trace has no step marks, so all of it is one step. Name a mark with --step-on.");
+            "The trace has no step marks, so all that it launched is one step. Name a mark with --step-on.");
     }
     if (timeline.work.empty()) {
         summary.notes.push_back(note_without_device(timeline));
