@@ -66,10 +66,10 @@ Pairs<Trial> run_pairs(Run run, IsKnown is_known) {
     for (bool swapped = false;; swapped = !swapped) {
         std::optional<Trial> first = run(swapped ? Side::after : Side::before);
         if (!first) return pairs;
-        std::optional<Trial> second = run(swapped ? Side::before : Side::after);
-        if (!second) return pairs;
-        if (swapped) std::swap(first, second);
-        pairs.add({std::move(*first), std::move(*second)});
+        std::optional<Trial> next = run(swapped ? Side::before : Side::after);
+        if (!next) return pairs;
+        if (swapped) std::swap(first, next);
+        pairs.add({std::move(*first), std::move(*next)});
         if (!pairs.clean().empty() && is_known(pairs)) return pairs;
     }
 }

@@ -62,8 +62,8 @@ std::vector<Phase> phases_by_loss(const LaneReport& lane) {
         for (const Finding& finding : report.verdict.findings) {
             most_ns = std::max(most_ns, static_cast<double>(report.elapsed_ns()) * (1 - 1 / finding.speedup));
         }
-        constexpr double least_share = 0.03;
-        return phase == Phase::other || most_ns < least_share * all_ns ? 0 : most_ns;
+        constexpr double least_loss = 0.03;
+        return phase == Phase::other || most_ns < least_loss * all_ns ? 0 : most_ns;
     };
     std::ranges::stable_sort(phases, std::greater{}, loss_ns);
     return phases;
