@@ -62,8 +62,8 @@ std::string refusal_of(InputFormat format, const std::string& path) {
                    "Convert it with Perfetto's: traceconv json FILE trace.json";
         default:
             return path +
-                   " is not a pertoken recording or a JSON trace, nor an Nsight export or an archive of those. Make a "
-                   "recording with: pertoken run -- PROGRAM";
+                   " is not a pertoken recording or a JSON trace, nor an Nsight export or an archive: it begins like "
+                   "none, at byte 0. Make a recording with: pertoken run -- PROGRAM";
     }
 }
 
