@@ -16,6 +16,8 @@ LEFT_OUT = {"input_limits", "docs", "html", "library", "released_library", "rust
 IN_AN_ENGINE = {"ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0"}
 # The sanitizer's allocator adds a fixed time to each of the software device's ops.
 TIMED = "tests/e2e/test_vulkan.py::test_twice_the_work_takes_twice_the_time"
+# Like input_limits.
+CAPPED = "tests/e2e/test_serve_shortages.py::test_dozens_of_engines_and_hundreds_of_scrapes_fit_a_limited_address_space"
 
 
 def mixed(name: str, command_from: Path, rest_from: Path) -> Path:
@@ -40,7 +42,7 @@ def shared_runtime() -> str:
 def end_to_end(directory: Path, topics: Sequence[str], env: dict[str, str]) -> None:
     files = [f"tests/e2e/test_{topic}.py" for topic in topics]
     run(
-        [venvs.python("test"), "-m", "pytest", *files, f"--deselect={TIMED}"],
+        [venvs.python("test"), "-m", "pytest", *files, f"--deselect={TIMED}", f"--deselect={CAPPED}"],
         {"PERTOKEN_BUILD_DIR": str(directory), **env},
     )
 
