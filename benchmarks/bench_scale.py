@@ -20,11 +20,11 @@ class Cost:
     megabytes: float
 
 
-def generate(tokens: int) -> list[object]:
+def generate(tokens: int, build: int | str = 9222) -> list[object]:
     """As many ops in a token as the `small` model has, but so narrow that a token is short."""
     model = models.generated("tiny", "--layers", "30")
     sizes = ["-p", 0, "-n", TOKENS_IN_A_REPETITION, "-r", tokens // TOKENS_IN_A_REPETITION]
-    return [engines.llama(9222).tool("llama-bench"), "-m", model, "-t", 1, *sizes]
+    return [engines.llama(build).tool("llama-bench"), "-m", model, "-t", 1, *sizes]
 
 
 def recording_cost(tokens: int, recording: Path) -> Cost:
@@ -66,8 +66,10 @@ def show_export_size(recording: Path, out: Path) -> bool:
 
 
 def print_cost_of_a_token(recording: Path) -> None:
+    """On the current build. Build 9222 has been seen to run faster with the clock reads than without."""
+    measure(PERTOKEN, "run", "-o", recording, "--", *generate(USUAL_TOKENS, engines.CURRENT))
     token_us = report(recording)["phases"]["decode"]["step_ns"]["p50"] / 1e3
-    shares = switched_costs("--", *generate(2 * USUAL_TOKENS))
+    shares = switched_costs("--", *generate(2 * USUAL_TOKENS, engines.CURRENT))
     added, low, high = (token_us * share / (1 + share) for share in median_with_interval(shares))
     print(
         f"Profiling is {added:.0f} µs ({low:.0f} to {high:.0f}) of a token of {token_us:.0f} µs, in {len(shares)} pairs"

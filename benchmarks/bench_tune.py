@@ -23,7 +23,7 @@ GRID = [
 # Only one pass is run, and the best few settings are then ranked again.
 GRID_PASSES = 3
 FINALISTS = 3
-ROUNDS = 5
+ROUNDS = 10
 BEST_START_RUNS = 20
 
 

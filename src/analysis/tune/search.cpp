@@ -25,7 +25,7 @@ constexpr double noise_below = 0.08;
 constexpr double noise_above = 0.7;
 /// The proof goes on until the gain's standard error is this small, or it has that many pairs.
 constexpr double wanted_error = 0.035;
-constexpr size_t enough_proving_pairs = 10;
+constexpr size_t enough_proving_pairs = 6;
 constexpr size_t most_proving_pairs = 30;
 /// The given command is cut short in the proof if it is this many times slower, and whole runs would not fit.
 constexpr double least_scaled_speedup = 2;
