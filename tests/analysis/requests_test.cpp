@@ -47,6 +47,15 @@ TEST_F(Requests, EveryInstantBetweenTwoTokensHasOneCause) {
     EXPECT_EQ(report.finished, 1U);
 }
 
+TEST_F(Requests, OneThatNeverEndsStillHasATimePerToken) {
+    run(0, 100, Phase::prefill, {joined(), first_token(100, 100)});
+    run(100, 130, Phase::decode, {joined(), token(130, 1)});
+    run(130, 180, Phase::decode, {joined(), token(180, 2)});
+    const RequestReport report = tracker.finish().at(0);
+    EXPECT_EQ(report.finished, 0U);
+    EXPECT_EQ(report.per_output_token_ns.value_or(Quantiles{}).max, 40);
+}
+
 TEST_F(Requests, AnotherModelsStepsHoldNothingUp) {
     run(0, 100, Phase::prefill, {joined(), first_token(100, 100)});
     run(100, 900, Phase::prefill, {}, 1);

@@ -52,6 +52,8 @@ void RequestTracker::report(Request& request, const Mark& mark) {
     }
     lane.report.requests += !request.counted;
     request.counted = true;
+    request.last_token_ns = mark.at_ns;
+    if (mark.kind == MarkKind::request_first_token) request.first_token = mark;
     lane.report.output_tokens += static_cast<uint64_t>(mark.values[1]);
     if (mark.kind == MarkKind::request_first_token) return keep(lane.first_token_ns, mark.values[2]);
     // The token before it was lost, or came before the input began.
@@ -108,8 +110,13 @@ void RequestTracker::add_unattributed(const EventSet& events) {
 
 std::map<uint32_t, RequestReport> RequestTracker::finish() {
     for (auto& [id, request] : open_) {
-        if (request.lane == no_index || request.ahead.empty()) continue;
-        advance(request, request.ahead.back().at_ns, Wait::between_steps);
+        if (request.lane == no_index) continue;
+        if (!request.ahead.empty() && !advance(request, request.ahead.back().at_ns, Wait::between_steps)) continue;
+        // Seen from its graphs alone, an engine's last request never ends.
+        if (request.first_token && request.tokens > request.first_token->values[1] && counted_) {
+            lanes_[request.lane].per_output_token_ns.push_back((request.last_token_ns - request.first_token->at_ns) /
+                                                               (request.tokens - request.first_token->values[1]));
+        }
     }
     std::map<uint32_t, RequestReport> reports;
     for (auto& [index, lane] : lanes_) {

@@ -65,6 +65,9 @@ private:
         std::deque<Mark> ahead;
         int64_t tokens = 0;
         bool counted = false;
+        /// The first and the latest of its tokens that were reported.
+        std::optional<Mark> first_token;
+        int64_t last_token_ns = 0;
         /// What it has waited for, from its last token until `until_ns`.
         WaitTimes waits{};
         int64_t until_ns = no_time;

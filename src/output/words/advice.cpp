@@ -58,6 +58,10 @@ std::string_view general_advice(const Finding& finding) {
     if (finding.kind == FindingKind::sampling && finding.subject == "grammar" && !is_author) {
         return "Use a simpler grammar or JSON schema, or ask for the format in the prompt.";
     }
+    if (finding.kind == FindingKind::host && finding.engine == EngineKind::ollama) {
+        return "In Ollama this includes sampling, and sending each token. If the request has a format or unusual "
+               "sampling options, try it without them.";
+    }
     return is_author || row.as_user.empty() ? row.in_code : row.as_user;
 }
 
