@@ -28,6 +28,7 @@ void LaunchCheck::gather(const Catalog& catalog, const EventSet& events) {
             {track.is_device() ? devices_.try_emplace(track.device, devices_.size()).first->second : no_index});
     }
     waits_.clear();
+    ops_.reserve(events.events.size());
     for (uint32_t i = 0; i < events.events.size(); ++i) {
         const Event& event = events.events[i];
         if (const uint32_t device = queues_[event.track].device; device != no_index) {
