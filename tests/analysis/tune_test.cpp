@@ -204,7 +204,7 @@ TEST(Search, AnInterruptLeavesTheBestSoFarUnproved) {
 }
 
 TEST(LoadReader, TakesEachRequestsPromptApartFromTheOthersTokens) {
-    const Catalog catalog{.lanes = {{}}};
+    const Catalog catalog{.lanes = {{.settings = {{"slots", "2"}}}}};
     LoadReader reader;
     const auto step = [&](int64_t at_ns, uint32_t input_tokens, std::vector<Mark> marks) {
         Step made{.input_tokens = input_tokens, .begin_ns = at_ns};
@@ -224,6 +224,7 @@ TEST(LoadReader, TakesEachRequestsPromptApartFromTheOthersTokens) {
     const Load first = reader.first_requests(100);
     ASSERT_EQ(first.requests.size(), 2U);
     EXPECT_EQ(first.recorded, 3U);
+    EXPECT_TRUE(first.may_have_queued);
     EXPECT_THAT(first.requests[0], testing::FieldsAre(100, 40U, 2U, 210));
     EXPECT_THAT(first.requests[1], testing::FieldsAre(150, 7U, 1U, 210));
 }

@@ -104,6 +104,13 @@ def test_the_printed_command_can_be_pasted_into_a_shell(pertoken, crowded):
     assert "95% interval" in text
 
 
+@pytest.mark.parametrize("words", [2, 300])
+def test_only_what_the_model_wrote_counts_as_output(pertoken, llama, crowded, words):
+    command = [*crowded([llama().tool("llama-cli"), "-st"]), "-p", " ".join(["a"] * words), "-c", 2048]
+    tuning = parsed("tune", pertoken("tune", "--json", "--budget", "90s", "--", *command, check=True).stdout)
+    assert 1 <= tuning["best"]["output"]["total"] <= 12
+
+
 def wrapper(tmp_path: Path, llama, when_tuned: str) -> list[str]:
     """A script in front of llama-completion that does something else once the threads have been changed."""
     script = tmp_path / "engine.sh"
@@ -189,7 +196,7 @@ def test_what_cannot_be_tuned_is_refused_with_the_reason(pertoken, llama, model,
         (["--", *completion, "-i"], "interactive"),
         (["--", llama().tool("llama-cli"), "-m", model("tiny")], "Add -st"),
         (["--", *completion, "--no-such-option"], "--no-such-option"),
-        (["--", *llama().completion, "-m", "absent.gguf", "-p", "a"], "exit code 1"),
+        (["--", *llama().completion, "-m", "absent.gguf", "-p", "a"], "failed to open GGUF file"),
         (["--like", "x.ptk", "--", *completion], "is for llama-server"),
     ]:
         done = pertoken("tune", *arguments, timeout=60)

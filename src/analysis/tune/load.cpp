@@ -1,8 +1,25 @@
 #include "analysis/tune/load.hpp"
 
 #include <algorithm>
+#include <queue>
+
+#include "analysis/advice/settings.hpp"
 
 namespace ptk {
+namespace {
+
+bool may_have_queued(const std::vector<LoadRequest>& requests, size_t slots) {
+    constexpr int64_t hand_over_ns = 100'000'000;
+    std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> ends;
+    for (const LoadRequest& request : requests) {
+        while (!ends.empty() && ends.top() < request.arrival_ns - hand_over_ns) ends.pop();
+        if (ends.size() >= slots) return true;
+        ends.push(request.end_ns);
+    }
+    return false;
+}
+
+}  // namespace
 
 Load default_load() {
     Load load;
@@ -11,6 +28,7 @@ Load default_load() {
 }
 
 void LoadReader::on_step(const Catalog& catalog, const Step& step) {
+    if (const auto slots = number_setting(catalog.lanes[step.lane], "slots")) slots_ = *slots;
     std::vector<LoadRequest*> prompting;
     uint64_t prompt_tokens = step.input_tokens;
     for (const Mark& mark : step.marks) {
@@ -56,6 +74,7 @@ Load LoadReader::first_requests(int64_t busy_ns) const {
     std::ranges::sort(load.requests, {}, &LoadRequest::arrival_ns);
     load.recorded = load.requests.size();
     const int64_t allowed_ns = busy_ns;
+    load.may_have_queued = may_have_queued(load.requests, slots_);
     size_t kept = 0;
     int64_t busy_until_ns = INT64_MIN;
     for (; kept < std::min(load.recorded, most_requests); ++kept) {

@@ -22,6 +22,9 @@ struct Load {
     std::vector<LoadRequest> requests;
     /// How many the recording had. 0 for the default load.
     size_t recorded = 0;
+    /// Whether a request began as another left the last free slot. It may have waited in a queue, which is not
+    /// recorded.
+    bool may_have_queued = false;
 };
 
 Load default_load();
@@ -41,6 +44,7 @@ private:
 
     std::map<int64_t, LoadRequest> open_;
     std::vector<LoadRequest> ended_;
+    size_t slots_ = SIZE_MAX;
 };
 
 }  // namespace ptk

@@ -24,7 +24,7 @@ struct DiffTrial {
 };
 
 std::optional<DiffTrial> record_side(Trials& trials, const DiffPlan& plan, Side side, size_t number, PageRuns& pages) {
-    const std::string_view which = side == Side::before ? "before" : "after";
+    const std::string_view which = side == Side::before ? "--run" : "--vs";
     StepBatches batches;
     KeptSteps kept;
     const auto observe = [&](const Catalog& catalog, const Step& step, const StepRecord& record, const Ledger& ledger) {
@@ -35,12 +35,12 @@ std::optional<DiffTrial> record_side(Trials& trials, const DiffPlan& plan, Side 
                                                .purpose = fmt::format("{}, pair {}", which, number),
                                                .step_on = plan.step_on,
                                                .analysis = {.range = plan.range, .observe = observe}});
-    const std::string command = fmt::format("the command of {}", side == Side::before ? "--run" : "--vs");
+    const std::string command = fmt::format("the command of {}", which);
     if (trial.end == TrialEnd::failed) throw Error(command + ' ' + trial.problem);
     if (trial.end != TrialEnd::finished) return std::nullopt;
     if (trial.report.total_steps == 0) throw Error(fmt::format("{} recorded no steps. {}", command, trial.problem));
     check_range(plan.range, trial.report.total_steps, command);
-    const std::string name = fmt::format("{} {}", which, number);
+    const std::string name = fmt::format("{} #{}", which, number);
     if (plan.makes_page) pages[name] = diff_page_run({name, ""}, trial.report, kept);
     return DiffTrial{figures_of(name, trial.report, batches, plan.grouping), foreign_cpus_of(trial.report)};
 }

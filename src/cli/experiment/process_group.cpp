@@ -27,13 +27,16 @@ std::string text_from(std::FILE* file, off_t offset) {
     return text;
 }
 
-/// The last line that speaks of an error, or else the last line.
+/// llama.cpp's first error, since the rest follow from it. Or else the last line that speaks of one, or the last line.
 std::string last_complaint(const std::string& log) {
     constexpr size_t most_bytes = 200;
     std::string last;
     std::string last_error;
     std::istringstream lines{log};
     for (std::string line; std::getline(lines, line);) {
+        if (const size_t level = line.find(" E "); level != std::string::npos && level == line.find(' ')) {
+            return line.substr(level + 3, most_bytes);
+        }
         if (!line.empty()) last = line.substr(0, most_bytes);
         if (line.find("rror") != std::string::npos || line.find("failed") != std::string::npos) last_error = last;
     }

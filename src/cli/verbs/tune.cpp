@@ -2,11 +2,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <iterator>
 #include <memory>
-#include <sstream>
 
 #include "analysis/tune/search.hpp"
+#include "cli/experiment/generated_text.hpp"
 #include "cli/experiment/process_group.hpp"
 #include "cli/experiment/replay.hpp"
 #include "cli/experiment/trials.hpp"
@@ -39,8 +38,7 @@ public:
         TrialPlan plan{command.for_trial().words(), purpose, limit_seconds};
         if (load_) return serve(command, *load_, std::move(plan));
         auto [trial, run] = record(std::move(plan));
-        std::istringstream text{command.kind() == LlamaCommand::Kind::bench ? "" : trial.output};
-        run.profile.output = {Words{std::istream_iterator<std::string>{text}, {}}};
+        run.profile.output = {generated_words(command, trial.output)};
         return run;
     }
 

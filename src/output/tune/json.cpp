@@ -71,7 +71,9 @@ std::string json_tuning(const Tuning& tuning, const std::optional<Load>& load) {
     json["candidates"] = Json::array();
     for (const Attempt& attempt : tuning.attempts) json["candidates"].push_back(attempt_json(attempt));
     if (load) {
-        json["load"] = {{"recorded_requests", load->recorded}, {"requests", Json::array()}};
+        json["load"] = {{"recorded_requests", load->recorded},
+                        {"may_have_queued", load->may_have_queued},
+                        {"requests", Json::array()}};
         for (const LoadRequest& request : load->requests) {
             json["load"]["requests"].push_back({{"arrival_ns", request.arrival_ns - load->requests[0].arrival_ns},
                                                 {"prompt_tokens", request.prompt_tokens},

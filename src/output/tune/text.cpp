@@ -36,6 +36,9 @@ std::string result_text(const Tuning& tuning) {
                            tuning.is_proved ? "" : ", but with longer waits between tokens. The choice is yours");
     }
     if (tuning.changed == tuning.given) {
+        if (std::ranges::count(tuning.attempts, Outcome::longer_waits, &Attempt::outcome) != 0) {
+            return "Only settings that lengthen the waits between tokens were faster. The choice is yours.";
+        }
         if (tuning.end == Tuning::End::done && tuning.attempts.empty()) {
             return "The profile shows nothing that a setting could speed up. Keep your command.";
         }
@@ -205,6 +208,11 @@ std::string text_tuning(const Tuning& tuning, const std::optional<Load>& load, c
     if (shows_changed && !tuning.for_ollama.empty()) text.row("in Ollama", ollama_text(tuning.for_ollama));
     text.other_fixes();
     if (load) text.row("load", load_text(*load));
+    if (load && load->may_have_queued) {
+        text.row("",
+                 "The recorded server's slots were full, and its queue cannot be seen, so any requests that waited are "
+                 "replayed one after another. To learn whether more slots help, record it with a larger -np");
+    }
     std::string trials = fmt::format("{} in {:.0f} s", counted(tuning.runs, "run"), tuning.seconds);
     if (tuning.end == Tuning::End::interrupt) trials += ", until interrupted";
     if (tuning.gain && tuning.gain->disturbed != 0) {
