@@ -32,7 +32,7 @@ def default_signals():
 # What `./dev test` leaves to `./dev test all`: tests that take long, or need more than the current engines.
 EXTRA_FILES = {
     *("cuda", "export", "html", "input_limits", "killed_recorder", "library", "nvtx", "opencl", "prometheus"),
-    *("released_library", "rust_and_elixir", "stress", "vulkan", "vulkan_llama", "dev_tidy"),
+    *("released_library", "rust_and_elixir", "stress", "vulkan", "vulkan_llama", "dev_tidy", "experiments"),
 }
 EXTRA_FIXTURES = {"llama_cpp_python", "whisper", "lavapipe"}
 

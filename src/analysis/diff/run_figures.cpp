@@ -108,13 +108,13 @@ std::map<std::string, std::string> settings_of(const Report& report, const Lane&
 }
 
 /// Ranks wait for each other, so which is the busiest changes from run to run. The first is the same in all.
-const LaneReport& compared_lane(const Report& report, const LaneReport& busiest) {
+size_t compared_lane(const Report& report, size_t busiest) {
     if (report.ranks.empty()) return busiest;
     const auto first = std::ranges::find_if(report.lanes, [&](const LaneReport& lane) {
         const Lane& described = report.catalog.lanes[lane.lane];
         return described.role == Role::main && described.rank == report.ranks.front().rank;
     });
-    return first != report.lanes.end() ? *first : busiest;
+    return first != report.lanes.end() ? static_cast<size_t>(first - report.lanes.begin()) : busiest;
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ const LaneReport& compared_lane(const Report& report, const LaneReport& busiest)
 RunFigures figures_of(std::string name, const Report& report, const StepBatches& batches, Grouping grouping) {
     if (!report.main_lane) throw Error(name + " has no steps to compare");
     const Catalog& catalog = report.catalog;
-    const LaneReport& lane = compared_lane(report, report.lanes[*report.main_lane]);
+    const LaneReport& lane = report.lanes[compared_lane(report, *report.main_lane)];
     RunFigures run{.name = std::move(name), .settings = settings_of(report, catalog.lanes[lane.lane])};
     if (catalog.unix_offset_ns != no_time &&
         __builtin_add_overflow(catalog.unix_offset_ns, report.steps.front().window.begin_ns, &run.start_ns)) {
