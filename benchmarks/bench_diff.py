@@ -16,6 +16,7 @@ from devkit import engines, models
 from harness import PERTOKEN, show
 
 COMPARISONS = int(os.environ.get("PERTOKEN_BENCH_COMPARISONS", "40"))
+# For identical commands, which on a noisy machine use all that they are given. The others have the default.
 BUDGET = os.environ.get("PERTOKEN_BENCH_BUDGET", "2m")
 LAYERS, PLANTED_LAYERS = 14, 17
 FLAGS = ["-t", "1", "-p", "a", "-n", "128", "-c", "512", "--ignore-eos", "-s", "1", "-fit", "off", "-fa", "off"]
@@ -37,7 +38,7 @@ def compare(layers: int) -> Outcome:
         shlex.join([*engines.llama().completion, "-m", str(models.generated("tiny", "--layers", str(count))), *FLAGS])
         for count in (LAYERS, layers)
     )
-    options = ["--max-regression", "5%", "--budget", BUDGET, "--json"]
+    options = ["--max-regression", "5%", "--json", *(["--budget", BUDGET] if layers == LAYERS else [])]
     started = time.perf_counter()
     done = subprocess.run([str(PERTOKEN), "diff", "--run", before, "--vs", after, *options], stdout=subprocess.PIPE)
     diff = json.loads(done.stdout)
