@@ -55,12 +55,9 @@ if(NOT PERTOKEN_PROTOZERO_DIR)
     list(APPEND missing_debian libprotozero-dev)
 endif()
 
-if(PERTOKEN_BUILD_PYTHON)
-    find_package(Python QUIET COMPONENTS Interpreter Development.Module)
-    if(NOT Python_Development.Module_FOUND)
-        list(APPEND missing Python.h)
-        list(APPEND missing_debian python3-dev)
-    endif()
+if(SKBUILD AND NOT TARGET pertoken_python)
+    list(APPEND missing Python.h)
+    list(APPEND missing_debian python3-dev)
 endif()
 
 # pip hides the line that says that a probe is out, so there it is left out only if asked.

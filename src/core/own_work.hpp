@@ -1,5 +1,4 @@
-// The name of the host span around a probe's own work inside a step, so that the engine is not blamed for that time. It
-// is a macro because PERTOKEN_SITE takes only a literal.
+// The name of the host span around a probe's own work inside a step, so that the engine is not blamed for that time.
 #pragma once
 
 // A macro, because PERTOKEN_SITE takes only a literal.

@@ -50,8 +50,29 @@ enum class MarkKind : uint8_t {
     cpu_use,     ///< values: the rate at which its threads ran; at which they waited in a run queue; its busy threads
     cpu_taken,   ///< values: the rate of the hypervisor's steal; of its quota's throttling; of other work on its CPUs
     cpu_limits,  ///< values: the CPUs that it may run on; the cores that those belong to; its quota as a rate, or 0
+    // The first value of these five is a request's id, and the latest of each stands.
+    request_slot,       ///< values: -, its slot
+    request_prompt,     ///< values: -, the tokens of its prompt that were cached, and those that were processed
+    request_repeated,   ///< values: -, those processed that the engine had processed for an earlier request too
+    request_preempted,  ///< it lost its place in the cache, and waits again
+    request_ending,     ///< just before request_ended. values: -, an Ending, the nanoseconds from its arrival to its end
+    /// values: the millionths of the KV cache that were in use, or -1; 1 if the step was refused for lack of room
+    cache,
+    /// Evidence of whose code it was. Its site's name is a function, and its tensor that function's file.
+    /// values: a Deed; its amount; the line in the file, or 0
+    caller,
+    // These two join the steps of several processes, and reach no recording. Their first value is the same.
+    step_has_parts,  ///< values: -, how many
+    step_is_part,    ///< values: -, its rank
 };
 inline constexpr double one_cpu = 1e6;
+
+/// What a function was seen to do. The first two are sampled, in nanoseconds, and the last is counted.
+enum class Deed : uint8_t { host_time, sample_time, waits };
+
+/// How a request ended.
+enum class Ending : uint8_t { unknown, stop, length, cancelled, error };
+inline constexpr std::array<std::string_view, 5> ending_names{"unknown", "stop", "length", "cancelled", "error"};
 
 /// A figure that a probe cannot know exactly from outside the engine.
 enum class Bound : uint8_t {
@@ -108,6 +129,7 @@ constexpr uint64_t bit_of(Enum value) {
 }
 
 constexpr std::string_view name_of(Phase phase) { return phase_names[index_of(phase)]; }
+constexpr std::string_view name_of(Ending ending) { return ending_names[index_of(ending)]; }
 constexpr std::string_view name_of(Role role) { return role_names[index_of(role)]; }
 constexpr std::string_view name_of(MetricKind kind) { return metric_kind_names[index_of(kind)]; }
 constexpr std::string_view name_of(Loss loss) { return loss_names[index_of(loss)]; }

@@ -30,7 +30,7 @@ def working(later_stages: bool) -> Iterator[None]:
 if __name__ == "__main__":
     prepare.subjects(prepare.MAIN_DOWNLOADS)
     if "--later" in sys.argv:
-        prepare.subjects([*prepare.EXTRA_SUBJECTS, python.model])
+        prepare.subjects([*prepare.EXTRA_SUBJECTS, *python.SUBJECTS])
         os.nice(19)
         for preset in PRESETS:
             cmake.build(preset)

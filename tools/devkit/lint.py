@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from devkit import apt, bindings, cmake, conda, python, tidy, venvs
-from devkit.paths import ROOT, build_dir
+from devkit import apt, bindings, cmake, conda, tidy, venvs
+from devkit.paths import ROOT
 from devkit.shell import CommandFailed, DevError, run, say
 
 CPP_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".mm"}
@@ -73,8 +73,6 @@ def clang_tidy(files: list[Path], _fix: bool) -> None:
     build = cmake.configure("units", force=True)
     run(["cmake", "--build", build, "--target", "moe_engine_kernels"])  # the only headers that are generated
     tidy.check(build / "compile_commands.json", files, ROOT)
-    if any(path.is_relative_to(python.SOURCE) for path in files):
-        tidy.check(python.configure(build_dir("dev")) / "compile_commands.json", files, ROOT)
 
 
 # Name, the files it applies to, and how to run it. Quickest first.

@@ -4,10 +4,11 @@ import datetime
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from devkit import apt, cmake, conda, engines, llama_source, venvs
+from devkit import apt, cmake, conda, engines, llama_source, python, venvs
 from devkit.paths import build_dir
 from devkit.shell import CommandFailed, DevError, Unavailable, run, say
 
@@ -70,16 +71,27 @@ def outcome(engine: Engine) -> tuple[bool, str]:
     return True, f"{version} works"
 
 
+def python_engines() -> tuple[bool, str]:
+    try:
+        python.test_engines(["-q"], newest=True)
+    except CommandFailed:
+        return False, "the newest transformers, MLX or mlx-lm broke the tests named above"
+    return True, "the newest transformers, MLX and mlx-lm work"
+
+
+TRIALS = {name: partial(outcome, engine) for name, engine in ENGINES.items()} | {"python": partial(python_engines)}
+
+
 def main(names: Sequence[str]) -> None:
-    if unknown := [name for name in names if name not in ENGINES]:
-        raise DevError(f"no engine is named {', '.join(unknown)}. Choose from: {', '.join(ENGINES)}")
+    if unknown := [name for name in names if name not in TRIALS]:
+        raise DevError(f"no engine is named {', '.join(unknown)}. Choose from: {', '.join(TRIALS)}")
     apt.install("build", "test")
     cmake.build("dev")
     outcomes = {}
-    for name in names or ENGINES:
+    for name in names or TRIALS:
         say(f"Trying the newest {name}")
         try:
-            outcomes[name] = outcome(ENGINES[name])
+            outcomes[name] = TRIALS[name]()
         except Unavailable as reason:
             outcomes[name] = False, f"not tried: {reason}"
     for name, (_, text) in outcomes.items():

@@ -47,4 +47,4 @@ def everything() -> None:
         venvs.python(group)
     bindings.rust_env()
     bindings.elixir_env()
-    subjects([*MAIN_SUBJECTS, *EXTRA_SUBJECTS, python.model])
+    subjects([*MAIN_SUBJECTS, *EXTRA_SUBJECTS, *python.SUBJECTS])

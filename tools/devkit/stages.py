@@ -16,6 +16,7 @@ class Stage:
     summary: str
     run: Callable[[Sequence[str]], None]
     is_main: bool = False
+    is_opt_in: bool = False
 
 
 def ctest(preset: str, arguments: Sequence[str]) -> None:
@@ -37,6 +38,8 @@ STAGES = {
     "e2e": Stage("the command on llama.cpp and Ollama (pytest)", partial(pytest, "not extra"), is_main=True),
     "extra": Stage("older engines, devices, the web page, stress and limits (pytest)", partial(pytest, "extra")),
     "python": Stage("the Python package, with torch and transformers (pytest)", python.test),
+    "engines": Stage("unmodified programs on current transformers and MLX (pytest)", python.test_engines),
+    "vllm": Stage("vLLM on the CPU, only if named: it takes 6 GB (pytest)", python.test_vllm, is_opt_in=True),
     "rust": Stage("the Rust crate (cargo test)", bindings.test_rust),
     "elixir": Stage("the Elixir project (mix test)", bindings.test_elixir),
     "packages": Stage("each package, installed outside the checkout (pytest)", packages.test),
@@ -49,7 +52,8 @@ STAGES = {
 
 
 MAIN = [name for name, stage in STAGES.items() if stage.is_main]
-GROUPS = {"all": list(STAGES), "rest": [name for name in STAGES if name not in MAIN]}
+USUAL = [name for name, stage in STAGES.items() if not stage.is_opt_in]
+GROUPS = {"all": USUAL, "rest": [name for name in USUAL if name not in MAIN]}
 
 
 def choose(words: Sequence[str]) -> tuple[list[str], list[str]]:

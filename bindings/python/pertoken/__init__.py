@@ -12,7 +12,7 @@ Metrics are always on. Steps, spans, counts and requests are off until `profile(
 from pertoken import _native
 from pertoken._command import Error
 from pertoken._counts import count, counts, reset_counts
-from pertoken._devices import BufferProfile
+from pertoken._devices import BufferProfile, Queue
 from pertoken._instrument import instrument
 from pertoken._metrics import Counter, Gauge, Histogram, Snapshot, record_decision
 from pertoken._native import Span
@@ -31,6 +31,7 @@ __all__ = [
     "Gauge",
     "Histogram",
     "Lane",
+    "Queue",
     "ReadTracker",
     "Recording",
     "Request",

@@ -16,9 +16,9 @@ def yields(function: object) -> bool:
     return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
-def in_span(function: Function, line: Any, name: str | None, layer: int | None) -> Function:
+def in_span(function: Function, line: Any, name: str | None, layer: int | None, moved: int, flops: int) -> Function:
     named = getattr(function, "__qualname__", type(function).__qualname__) if name is None else name
-    span = _native.Span(line, named, layer=layer)
+    span = _native.Span(line, named, layer=layer, bytes=moved, flops=flops)
     return within(function, lambda: span)
 
 

@@ -3,17 +3,23 @@
 import sys
 from typing import TypeVar
 
+from pertoken import _switch
+
 Model = TypeVar("Model")
 
 
 def instrument(model: Model) -> Model:
-    """Makes `generate` of a Hugging Face transformers model record steps, module times and reads. Returns the model.
+    """Makes a Hugging Face transformers model record steps, module times and reads. Returns the model.
 
-    It records while pertoken is on, as in `profile()` or under `pertoken run`. Calling it again changes nothing.
+    It records while pertoken is on, as in `profile()`. Calling it again changes nothing, and `pertoken run` needs no
+    such call.
     """
     if "transformers" not in sys.modules or "torch" not in sys.modules:
         raise TypeError(f"expected a transformers model that can generate, not {type(model).__name__}")
-    from pertoken import _transformers
+    from pertoken._engines import transformers_models
 
-    _transformers.instrument(model)
+    generating = transformers_models.generating_model_in(model)
+    if "_pertoken._engines.transformers_models" not in sys.modules:
+        transformers_models.follow(generating)
+        _switch.before_block_ends.add(transformers_models.finish_loop)
     return model

@@ -1,15 +1,17 @@
 """Lanes, steps and requests."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from typing import Literal, Self
+from typing import Literal
 
 from pertoken import _native
 from pertoken._decorators import Function, within, yields
 
 Role = Literal["main", "draft"]
 Phase = Literal["prefill", "decode", "mixed", "other"]
+Ending = Literal["stop", "length", "cancelled", "error"]
 
 
 class Lane:
@@ -55,18 +57,26 @@ class Step:
         self._id = 0
         self._outer: int | None = None  # while it is open, the step that its context had before
 
-    def __enter__(self) -> Self:
+    def begin(self) -> "Step":
+        """For a step that no `with` block can hold. Returns the step."""
         if self._outer is not None:
             raise RuntimeError("this Step is open already. Make one for each pass")
         self._id = _native.step_begin(self._lane, self._phase, self._input, self._output)
         self._outer = _native.step_enter(self._id)
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def end(self) -> None:
+        """Ending it again does nothing."""
         if self._id and self._outer is not None:
             _native.step_end(self._id)
             _native.step_leave(self._id, self._outer)
         self._outer = None
+
+    def __enter__(self) -> "Step":
+        return self.begin()
+
+    def __exit__(self, *exception: object) -> None:
+        self.end()
 
     def __call__(self, function: Function) -> Function:
         if yields(function):
@@ -98,14 +108,20 @@ class Step:
 
 
 class Request:
-    """One generation. Make it on arrival, before any queue; it ends with its `with` block, or at `end()`."""
+    """One generation. It ends with its `with` block, or at `end()`.
+
+    Make it on arrival, before any queue, or else give its `arrival` as `time.monotonic()` had it.
+    """
 
     _id = 0
 
-    def __init__(self, *, lane: Lane | None = None) -> None:
-        self._id = _native.request_begin(_id_of(lane))
+    def __init__(self, *, lane: Lane | None = None, arrival: float | None = None) -> None:
+        waited = 0 if arrival is None else time.monotonic() - arrival
+        if not waited >= 0:
+            raise ValueError(f"arrival must be an earlier reading of time.monotonic(), not {arrival!r}")
+        self._id = _native.request_begin(_id_of(lane), int(min(waited, 1e9) * 1e9))
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Request":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -122,8 +138,20 @@ class Request:
         """The request has got more output tokens, now."""
         _native.request_add_tokens(self._id, tokens)
 
-    def end(self) -> None:
+    def set_slot(self, slot: int) -> None:
+        """Names the slot that serves it, for an engine that has a fixed set of them."""
+        _native.request_set_slot(self._id, slot)
+
+    def set_prompt(self, *, cached: int, processed: int, repeated: int = 0) -> None:
+        """The tokens of its prompt. `repeated` are those processed that an earlier request had had processed too."""
+        _native.request_set_prompt(self._id, cached, processed, repeated)
+
+    def preempt(self) -> None:
+        """It has lost its place because the cache was full, and waits until it joins a step again."""
+        _native.request_preempt(self._id)
+
+    def end(self, ending: Ending | None = None) -> None:
         """The request has finished, or was given up. Later calls on it do nothing."""
         if self._id:
-            _native.request_end(self._id)
+            _native.request_end(self._id, ending)
             self._id = 0

@@ -3,7 +3,7 @@
 import atexit
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +16,9 @@ class _State:
     on_after_blocks = False
     keep_segment = os.environ.get("PERTOKEN", "").lower() not in {"", "0", "off", "false", "no"}
     segments: tuple[Path, ...] = ()  # that only profile() has asked for
+
+
+before_block_ends: set[Callable[[], None]] = set()
 
 
 def enabled() -> bool:
@@ -74,6 +77,8 @@ def switched_on() -> Iterator[None]:
     try:
         yield
     finally:
+        for action in tuple(before_block_ends):
+            action()
         with _State.lock:
             if os.getpid() == pid:
                 _State.blocks -= 1

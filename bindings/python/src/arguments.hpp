@@ -1,7 +1,7 @@
 // Python values as the C ABI takes them. What does not fit raises an error that names the argument.
 #pragma once
 
-#include <nanobind/nanobind.h>
+#include "objects.hpp"
 #include <pertoken/pertoken.h>
 
 #include <cstdint>
@@ -12,36 +12,34 @@
 
 namespace ptk::python {
 
-namespace nb = nanobind;
-
-uint64_t whole_up_to(nb::handle value, const char* what, uint64_t most);
+uint64_t whole_up_to(Handle value, const char* what, uint64_t most);
 
 /// Takes anything with __index__, such as numpy's integers.
 template <class Integer = uint64_t>
-Integer whole(nb::handle value, const char* what) {
+Integer whole(Handle value, const char* what) {
     return static_cast<Integer>(whole_up_to(value, what, std::numeric_limits<Integer>::max()));
 }
 
 /// -1 for None.
 template <class Integer>
-Integer whole_or_none(nb::handle value, const char* what) {
-    return value.is_none() ? -1 : whole<Integer>(value, what);
+Integer whole_or_none(Handle value, const char* what) {
+    return value == Py_None ? -1 : whole<Integer>(value, what);
 }
 
-std::vector<uint64_t> wholes(nb::handle values, const char* what);
+std::vector<uint64_t> wholes(Handle values, const char* what);
 
-double real(nb::handle value, const char* what);
+double real(Handle value, const char* what);
 
 /// UTF-8, in which a NUL becomes U+FFFD and a lone surrogate its escape.
-std::string text(nb::handle value, const char* what);
+std::string text(Handle value, const char* what);
 
 /// The position of `value` among the space-separated `words`, of which "-" only fills a position and is never matched.
-int choice(nb::handle value, const char* what, const char* words);
+int choice(Handle value, const char* what, const char* words);
 
 /// An array of C strings.
 class Texts {
 public:
-    Texts(nb::handle values, const char* what);
+    Texts(Handle values, const char* what);
     Texts(const Texts&) = delete;
 
     const char* const* data() const { return pointers_.data(); }
@@ -55,7 +53,7 @@ private:
 /// The labels in a dict.
 class Labels {
 public:
-    explicit Labels(const nb::dict& labels);
+    explicit Labels(Handle labels);
 
     const pertoken_label* data() const { return labels_.data(); }
     size_t size() const { return labels_.size(); }
@@ -67,9 +65,9 @@ private:
 };
 
 /// Raises ValueError unless `status` is PERTOKEN_OK. `name` names the thing that was being registered.
-void check(pertoken_status status, nb::handle name);
+void check(pertoken_status status, Handle name);
 
 /// Takes over text that the library returned.
-nb::str adopt(char* text);
+Object adopt(char* text);
 
 }  // namespace ptk::python

@@ -12,15 +12,15 @@ namespace {
 class Generation {
 public:
     /// `request` is 0 for a draft model.
-    Generation(uint32_t lane, nb::handle line, nb::handle name, uint64_t request, bool has_prompt)
+    Generation(uint32_t lane, Handle line, Handle name, uint64_t request, bool has_prompt)
         : lane_{lane},
           request_{request},
-          forward_(site_of(line, name, nb::none())),
-          sample_(site_of(nb::str{"sample"}, nb::str{"choose tokens"}, nb::none())),
+          forward_(site_of(line, name, Py_None)),
+          sample_(pertoken_site_register(PERTOKEN_LINE_SAMPLE, "choose tokens", -1)),
           has_prompt_(has_prompt) {}
 
     /// Some models, such as Whisper, run the loop several times in a call.
-    void loop_begins(nb::handle beams) {
+    void loop_begins(Handle beams) {
         beams_ = std::max(whole<uint32_t>(beams, "num_beams"), 1U);
         finished_.clear();
     }
@@ -28,7 +28,7 @@ public:
     void encoder_begins(uint32_t tokens) {
         has_prompt_ = true;
         pass_begins();
-        forward_begins(0, tokens);
+        forward_begins(0, tokens, 0);
     }
 
     void pass_begins() {
@@ -40,11 +40,16 @@ public:
         pertoken_request_join(request_, step_);
     }
 
-    void forward_begins(uint32_t rows, uint32_t tokens) {
+    void forward_begins(uint32_t rows, uint32_t tokens, uint32_t cached) {
         rows_ = rows;
         if (step_.id == 0) return;
         input_tokens_ = tokens;
         pertoken_step_set_tokens(step_, input_tokens_, 0);
+        if (has_prompt_) {
+            if (prompt_tokens_ == 0) cached_tokens_ = cached;
+            prompt_tokens_ += tokens / std::max(rows, 1U);
+            pertoken_request_set_prompt(request_, cached_tokens_, prompt_tokens_, 0);
+        }
         lap(&forward_);
     }
 
@@ -52,7 +57,7 @@ public:
         if (open_ == &forward_) lap(&sample_);
     }
 
-    void sequences_grow(nb::handle tokens) {
+    void sequences_grow(Handle tokens) {
         forward_ended();
         has_prompt_ = false;
         new_tokens_ = whole<uint32_t>(tokens, "num_new_tokens");
@@ -72,11 +77,12 @@ public:
         return rows_ > 1 && beams_ == 1;
     }
 
-    void rows_finished(const nb::list& flags) {
-        finished_.resize(std::max(finished_.size(), flags.size()));
-        for (size_t row = 0; row < flags.size(); ++row) {
-            if (nb::bool_{flags[row]}) finished_[row] = 1;
-        }
+    void rows_finished(Handle flags) {
+        size_t row = 0;
+        for_each_item(flags, [&](Handle flag) {
+            finished_.resize(std::max(finished_.size(), row + 1));
+            finished_[row++] |= from_python<bool>(flag) ? 1 : 0;
+        });
     }
 
     void end_step() {
@@ -115,25 +121,32 @@ private:
     uint32_t beams_ = 1;
     uint32_t rows_ = 0;
     uint32_t input_tokens_ = 0;
+    uint32_t cached_tokens_ = 0;
+    uint32_t prompt_tokens_ = 0;
     uint32_t new_tokens_ = 0;
     std::vector<uint8_t> finished_;
 };
 
 }  // namespace
 
-void bind_generation(nb::module_& module) {
-    nb::class_<Generation>(module, "Generation", nb::is_final())
-        .def(nb::init<uint32_t, nb::handle, nb::handle, uint64_t, bool>())
-        .def("loop_begins", &Generation::loop_begins)
-        .def("encoder_begins", &Generation::encoder_begins)
-        .def("pass_begins", &Generation::pass_begins)
-        .def("forward_begins", &Generation::forward_begins)
-        .def("forward_ended", &Generation::forward_ended)
-        .def("sequences_grow", &Generation::sequences_grow)
-        .def("tokens_chosen", &Generation::tokens_chosen)
-        .def("rows_finished", &Generation::rows_finished)
-        .def("end_step", &Generation::end_step)
-        .def("draft_begins", &Generation::draft_begins);
+void bind_generation(Handle module) {
+    using Made = Class<Generation>;
+    define(module, "generation_begin", [](uint32_t lane, Handle line, Handle name, uint64_t request, bool has_prompt) {
+        return Made::make({lane, line, name, request, has_prompt});
+    });
+    Made::add_to(module, "pertoken._native.Generation",
+                 {
+Made::method<&Generation::loop_begins>("loop_begins"),
+Made::method<&Generation::encoder_begins>("encoder_begins"),
+Made::method<&Generation::pass_begins>("pass_begins"),
+Made::method<&Generation::forward_begins>("forward_begins"),
+Made::method<&Generation::forward_ended>("forward_ended"),
+Made::method<&Generation::sequences_grow>("sequences_grow"),
+Made::method<&Generation::tokens_chosen>("tokens_chosen"),
+Made::method<&Generation::rows_finished>("rows_finished"),
+Made::method<&Generation::end_step>("end_step"),
+Made::method<&Generation::draft_begins>("draft_begins"),
+});
 }
 
 }  // namespace ptk::python

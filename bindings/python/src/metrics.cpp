@@ -7,10 +7,8 @@
 namespace ptk::python {
 namespace {
 
-using nb::handle;
-
-template <class Handle, pertoken_status (*Register)(const pertoken_metric_spec*, Handle*)>
-uint32_t register_metric(handle name, handle help, handle unit, const nb::dict& labels, handle bounds) {
+template <class Metric, pertoken_status (*Register)(const pertoken_metric_spec*, Metric*)>
+uint32_t register_metric(Handle name, Handle help, Handle unit, Handle labels, Handle bounds) {
     const std::string name_text = text(name, "name");
     const std::string help_text = text(help, "help");
     const std::string unit_text = text(unit, "unit");
@@ -24,50 +22,76 @@ uint32_t register_metric(handle name, handle help, handle unit, const nb::dict& 
                                     .label_count = pairs.size(),
                                     .bounds = numbers.data(),
                                     .bound_count = numbers.size()};
-    Handle made{};
+    Metric made{};
     check(Register(&spec, &made), name);
     return made.id;
 }
 
+template <class Metric, pertoken_status (*Register)(const pertoken_metric_spec*, Metric*)>
+void define_register(Handle module, const char* function) {
+    define(module, function, [](Handle name, Handle help, Handle unit, Handle labels, Handle bounds) {
+        return register_metric<Metric, Register>(name, help, unit, labels, bounds);
+    });
+}
+
 struct Snapshot {
+    Object json() const { return adopt(pertoken_snapshot_json(held.get())); }
+    Object prometheus() const { return adopt(pertoken_snapshot_prometheus(held.get())); }
+    Object since(Handle earlier) const {
+        return adopt(pertoken_snapshot_subtract(held.get(), Class<Snapshot>::checked(earlier).held.get()));
+    }
+
+    Object find(Handle name, Handle labels) const {
+        const Labels pairs{labels};
+        const size_t index = pertoken_snapshot_find(held.get(), text(name, "name").c_str(), pairs.data(), pairs.size());
+        return index == SIZE_MAX ? none() : to_python(index);
+    }
+
+    Object quantile(size_t index, Handle q) const {
+        pertoken_metric metric{.size = sizeof(metric)};
+        pertoken_snapshot_metric(held.get(), index, &metric);
+        uint64_t value = 0;
+        const pertoken_status status = pertoken_distribution_quantile(metric.histogram, real(q, "q"), &value);
+        if (status != PERTOKEN_INVALID_ARGUMENT) return status == PERTOKEN_OK ? to_python(value) : none();
+        PyErr_SetString(PyExc_ValueError, "q must be from 0 to 1");
+        throw Raised{};
+    }
+
+    Object read_total(int64_t layer, int64_t kind, int64_t source) const {
+        pertoken_read_cell cell{.size = sizeof(cell)};
+        pertoken_read_table_total(pertoken_snapshot_read_table(held.get(), 0), layer, kind, source, &cell);
+        return adopt(pertoken_read_cell_json(&cell));
+    }
+
     std::shared_ptr<pertoken_snapshot> held;
 };
 
-nb::object quantile(const Snapshot& snapshot, size_t index, handle q) {
-    pertoken_metric metric{.size = sizeof(metric)};
-    pertoken_snapshot_metric(snapshot.held.get(), index, &metric);
-    uint64_t value = 0;
-    const pertoken_status status = pertoken_distribution_quantile(metric.histogram, real(q, "q"), &value);
-    if (status == PERTOKEN_INVALID_ARGUMENT) throw nb::value_error("q must be from 0 to 1");
-    return status == PERTOKEN_OK ? nb::cast(value) : nb::none();
-}
-
 }  // namespace
 
-nb::object adopt(pertoken_snapshot* snapshot) {
+Object adopt(pertoken_snapshot* snapshot) {
     if (snapshot == nullptr) throw std::bad_alloc{};
-    return nb::cast(Snapshot{{snapshot, pertoken_snapshot_release}});
+    return Class<Snapshot>::make({{snapshot, pertoken_snapshot_release}});
 }
 
-void bind_metrics(nb::module_& module) {
-    module.def("counter_register", register_metric<pertoken_counter, pertoken_counter_register>);
-    module.def("counter_add", [](uint32_t id, handle amount) { pertoken_counter_add({id}, whole(amount, "amount")); });
-    module.def("counter_value", [](uint32_t id) { return pertoken_counter_value({id}); });
-    module.def("counter_reset", [](uint32_t id) { pertoken_counter_reset({id}); });
+void bind_metrics(Handle module) {
+    define_register<pertoken_counter, pertoken_counter_register>(module, "counter_register");
+    define(module, "counter_add", [](uint32_t id, Handle amount) { pertoken_counter_add({id}, whole(amount, "amount")); });
+    define(module, "counter_value", [](uint32_t id) { return pertoken_counter_value({id}); });
+    define(module, "counter_reset", [](uint32_t id) { pertoken_counter_reset({id}); });
 
-    module.def("gauge_register", register_metric<pertoken_gauge, pertoken_gauge_register>);
-    module.def("gauge_set", [](uint32_t id, handle value) { pertoken_gauge_set({id}, real(value, "value")); });
-    module.def("gauge_add", [](uint32_t id, handle amount) { pertoken_gauge_add({id}, real(amount, "amount")); });
-    module.def("gauge_value", [](uint32_t id) { return pertoken_gauge_value({id}); });
+    define_register<pertoken_gauge, pertoken_gauge_register>(module, "gauge_register");
+    define(module, "gauge_set", [](uint32_t id, Handle value) { pertoken_gauge_set({id}, real(value, "value")); });
+    define(module, "gauge_add", [](uint32_t id, Handle amount) { pertoken_gauge_add({id}, real(amount, "amount")); });
+    define(module, "gauge_value", [](uint32_t id) { return pertoken_gauge_value({id}); });
 
-    module.def("histogram_register", register_metric<pertoken_histogram, pertoken_histogram_register>);
-    module.def("histogram_record",
-               [](uint32_t id, handle value) { pertoken_histogram_record({id}, whole(value, "value")); });
-    module.def("histogram_record_since",
+    define_register<pertoken_histogram, pertoken_histogram_register>(module, "histogram_register");
+    define(module, "histogram_record",
+               [](uint32_t id, Handle value) { pertoken_histogram_record({id}, whole(value, "value")); });
+    define(module, "histogram_record_since",
                [](uint32_t id, uint64_t start) { pertoken_histogram_record_since({id}, {start}); });
-    module.def("histogram_snapshot", [](uint32_t id) { return adopt(pertoken_histogram_snapshot({id})); });
+    define(module, "histogram_snapshot", [](uint32_t id) { return adopt(pertoken_histogram_snapshot({id})); });
 
-    module.def("decision_record", [](handle pass, handle subject, handle choice, bool has_score, handle score) {
+    define(module, "decision_record", [](Handle pass, Handle subject, Handle choice, bool has_score, Handle score) {
         const double number = real(score, "score");
         // Past the limit, the runtime counts the loss.
         pertoken_decision_record(text(pass, "the pass").c_str(), text(subject, "subject").c_str(),
@@ -75,28 +99,13 @@ void bind_metrics(nb::module_& module) {
     });
 }
 
-void bind_snapshots(nb::module_& module) {
-    module.def("snapshot_take", [] { return adopt(pertoken_snapshot_take()); });
-    nb::class_<Snapshot>(module, "Snapshot")
-        .def("json", [](const Snapshot& self) { return adopt(pertoken_snapshot_json(self.held.get())); })
-        .def("prometheus", [](const Snapshot& self) { return adopt(pertoken_snapshot_prometheus(self.held.get())); })
-        .def("since",
-             [](const Snapshot& self, const Snapshot& earlier) {
-                 return adopt(pertoken_snapshot_subtract(self.held.get(), earlier.held.get()));
-             })
-        .def("find",
-             [](const Snapshot& self, handle name, const nb::dict& labels) {
-                 const Labels pairs{labels};
-                 const size_t index =
-                     pertoken_snapshot_find(self.held.get(), text(name, "name").c_str(), pairs.data(), pairs.size());
-                 return index == SIZE_MAX ? nb::none() : nb::cast(index);
-             })
-        .def("quantile", quantile)
-        .def("read_total", [](const Snapshot& self, int64_t layer, int64_t kind, int64_t source) {
-            pertoken_read_cell cell{.size = sizeof(cell)};
-            pertoken_read_table_total(pertoken_snapshot_read_table(self.held.get(), 0), layer, kind, source, &cell);
-            return adopt(pertoken_read_cell_json(&cell));
-        });
+void bind_snapshots(Handle module) {
+    define(module, "snapshot_take", [] { return adopt(pertoken_snapshot_take()); });
+    using Made = Class<Snapshot>;
+    Made::add_to(module, "pertoken._native.Snapshot",
+                 {Made::method<&Snapshot::json>("json"), Made::method<&Snapshot::prometheus>("prometheus"),
+                  Made::method<&Snapshot::since>("since"), Made::method<&Snapshot::find>("find"),
+                  Made::method<&Snapshot::quantile>("quantile"), Made::method<&Snapshot::read_total>("read_total")});
 }
 
 }  // namespace ptk::python

@@ -1,25 +1,23 @@
 // The C ABI for pertoken's own Python code, with handles as integers. _native.pyi lists what is here.
+#include "parts.hpp"
 #include <cerrno>
 
-#include "parts.hpp"
-
-NB_MODULE(_native, module) {
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" __attribute__((visibility("default"))) PyObject* PyInit__native() {
     using namespace ptk::python;
-    // Instruments may be globals, and the library never prints unasked.
-    nb::set_leak_warnings(false);
-
-    module.attr("version") = pertoken_version();
-    module.def("enabled", [] { return pertoken_enabled(); });
-    module.def("set_enabled", [](bool enabled) { pertoken_set_enabled(enabled); });
-    module.def("share", [] { return pertoken_share() == PERTOKEN_OK ? 0 : errno; });
-    module.def("now", [] { return pertoken_now().value; });
-    bind_spans(module);
-    bind_timed_call(module);
-    bind_steps(module);
-    bind_generation(module);
-    bind_counts(module);
-    bind_metrics(module);
-    bind_snapshots(module);
-    bind_reads(module);
-    bind_devices(module);
+    static PyModuleDef definition{.m_base = PyModuleDef_HEAD_INIT, .m_name = "_native"};
+    return guarded([] {
+        Object made{PyModule_Create(&definition)};
+        Handle module = made.get();
+        succeed(PyModule_AddStringConstant(module, "version", pertoken_version()));
+        define(module, "enabled", [] { return pertoken_enabled(); });
+        define(module, "set_enabled", [](bool enabled) { pertoken_set_enabled(enabled); });
+        define(module, "share", [] { return pertoken_share() == PERTOKEN_OK ? 0 : errno; });
+        define(module, "now", [] { return pertoken_now().value; });
+        for (const auto bind : {bind_spans, bind_module_spans, bind_callers, bind_engines, bind_steps, bind_requests,
+                                bind_generation, bind_counts, bind_metrics, bind_snapshots, bind_reads, bind_devices}) {
+            bind(module);
+        }
+        return made;
+    });
 }

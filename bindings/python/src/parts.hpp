@@ -6,7 +6,7 @@
 namespace ptk::python {
 
 /// Registers a site, or finds it without the runtime's lock. `name` and `layer` may be None.
-pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer);
+pertoken_site site_of(Handle line, Handle name, Handle layer);
 
 /// Makes the calling thread work for the step of its Python context, and returns that step.
 pertoken_step follow_context();
@@ -20,16 +20,19 @@ uint64_t enter_step(uint64_t step);
 void leave_step(uint64_t step, uint64_t outer);
 
 /// Takes over a snapshot that the library returned.
-nb::object adopt(pertoken_snapshot* snapshot);
+Object adopt(pertoken_snapshot* snapshot);
 
-void bind_spans(nb::module_& module);
-void bind_timed_call(nb::module_& module);
-void bind_steps(nb::module_& module);
-void bind_generation(nb::module_& module);
-void bind_counts(nb::module_& module);
-void bind_metrics(nb::module_& module);
-void bind_snapshots(nb::module_& module);
-void bind_reads(nb::module_& module);
-void bind_devices(nb::module_& module);
+void bind_spans(Handle module);
+void bind_module_spans(Handle module);
+void bind_callers(Handle module);
+void bind_engines(Handle module);
+void bind_steps(Handle module);
+void bind_generation(Handle module);
+void bind_requests(Handle module);
+void bind_counts(Handle module);
+void bind_metrics(Handle module);
+void bind_snapshots(Handle module);
+void bind_reads(Handle module);
+void bind_devices(Handle module);
 
 }  // namespace ptk::python

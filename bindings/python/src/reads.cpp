@@ -7,13 +7,16 @@
 namespace ptk::python {
 namespace {
 
-using nb::handle;
-
 struct Ticket {
+    void begin() const { pertoken_ticket_begin(held.get()); }
+    void finish(int64_t bytes) const { pertoken_ticket_finish(held.get(), bytes); }
+    bool done() const { return pertoken_ticket_state(held.get()) != PERTOKEN_READ_PENDING; }
+    bool failed() const { return pertoken_ticket_state(held.get()) == PERTOKEN_READ_FAILED; }
+
     std::shared_ptr<pertoken_ticket> held;
 };
 
-uint32_t register_tracker(handle name, handle layers, handle kinds) {
+uint32_t register_tracker(Handle name, Handle layers, Handle kinds) {
     const std::string name_text = text(name, "name");
     const Texts kind_texts{kinds, "a kind"};
     const pertoken_read_tracker_spec spec{.size = sizeof(spec),
@@ -26,8 +29,8 @@ uint32_t register_tracker(handle name, handle layers, handle kinds) {
     return made.id;
 }
 
-Ticket create_ticket(uint32_t tracker, uint32_t layer, uint32_t kind, int source, handle size, bool has_item,
-                     handle item) {
+Ticket create_ticket(uint32_t tracker, uint32_t layer, uint32_t kind, int source, Handle size, bool has_item,
+                     Handle item) {
     const auto bytes = whole<int64_t>(size, "size");
     const int64_t number = has_item ? whole<int64_t>(item, "item") : int64_t{PERTOKEN_NO_ITEM};
     if (PERTOKEN_ON()) follow_context();
@@ -37,38 +40,35 @@ Ticket create_ticket(uint32_t tracker, uint32_t layer, uint32_t kind, int source
     return {{ticket, pertoken_ticket_release}};
 }
 
-/// Not a nanobind function. Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack,
-/// and a C++ handler or destructor on the way would abort the process.
+/// It gives up the GIL, and so cannot be guarded.
 PyObject* wait_for_ticket(PyObject* self, PyObject* timeout) {
     const uint64_t timeout_ns = PyLong_AsUnsignedLongLong(timeout);
     if (PyErr_Occurred() != nullptr) return nullptr;
-    pertoken_ticket* ticket = nb::inst_ptr<Ticket>(self)->held.get();
+    pertoken_ticket* ticket = Class<Ticket>::of(self).held.get();
     PyThreadState* thread = PyEval_SaveThread();
     const pertoken_read_state state = pertoken_ticket_wait(ticket, timeout_ns);
     PyEval_RestoreThread(thread);
     return PyBool_FromLong(state != PERTOKEN_READ_PENDING);
 }
 
-PyMethodDef ticket_methods[] = {{"wait", wait_for_ticket, METH_O, nullptr}, {}};
-PyType_Slot ticket_slots[] = {{Py_tp_methods, ticket_methods}, {}};
-
 }  // namespace
 
-void bind_reads(nb::module_& module) {
-    module.def("tracker_register", register_tracker);
-    module.def("tracker_use", [](uint32_t tracker, uint32_t layer, uint32_t kind, handle item, bool hit) {
+void bind_reads(Handle module) {
+    define(module, "tracker_register", [](Handle name, Handle layers, Handle kinds) { return register_tracker(name, layers, kinds); });
+    define(module, "tracker_use", [](uint32_t tracker, uint32_t layer, uint32_t kind, Handle item, bool hit) {
         const auto number = whole<int64_t>(item, "item");
         if (PERTOKEN_ON()) follow_context();
         pertoken_read_tracker_use({tracker}, layer, kind, number, hit);
     });
-    module.def("tracker_snapshot", [](uint32_t tracker) { return adopt(pertoken_read_tracker_snapshot({tracker})); });
-    module.def("ticket_create", create_ticket);
-    nb::class_<Ticket>(module, "Ticket", nb::type_slots(ticket_slots))
-        .def("begin", [](const Ticket& self) { pertoken_ticket_begin(self.held.get()); })
-        .def("finish", [](const Ticket& self, int64_t bytes) { pertoken_ticket_finish(self.held.get(), bytes); })
-        .def("done", [](const Ticket& self) { return pertoken_ticket_state(self.held.get()) != PERTOKEN_READ_PENDING; })
-        .def("failed",
-             [](const Ticket& self) { return pertoken_ticket_state(self.held.get()) == PERTOKEN_READ_FAILED; });
+    define(module, "tracker_snapshot", [](uint32_t tracker) { return adopt(pertoken_read_tracker_snapshot({tracker})); });
+    using Made = Class<Ticket>;
+    define(module, "ticket_create", [](uint32_t tracker, uint32_t layer, uint32_t kind, int source, Handle size, bool has_item, Handle item) {
+        return Made::make(create_ticket(tracker, layer, kind, source, size, has_item, item));
+    });
+    Made::add_to(module, "pertoken._native.Ticket",
+                 {Made::method<&Ticket::begin>("begin"), Made::method<&Ticket::finish>("finish"),
+                  Made::method<&Ticket::done>("done"), Made::method<&Ticket::failed>("failed"),
+                  {"wait", wait_for_ticket, METH_O, nullptr}});
 }
 
 }  // namespace ptk::python

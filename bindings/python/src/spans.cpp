@@ -8,18 +8,16 @@ namespace {
 
 constexpr uint64_t unknown_step = UINT64_MAX;
 
-/// A ContextVar with a step's id. Tasks share a thread, so the runtime's own idea of the thread's step is not enough.
-PyObject* context_step = nullptr;
+/// The methods of a ContextVar with a step's id. Tasks share a thread, so the runtime's own idea of the thread's step is
+/// not enough.
+PyObject* get_context_step = nullptr;
+PyObject* set_context_step = nullptr;
 thread_local uint64_t followed_step = 0;
 
-uint64_t step_of_context() {
-    PyObject* value = nullptr;
-    if (PyContextVar_Get(context_step, nullptr, &value) != 0) throw nb::python_error{};
-    return value != nullptr ? PyLong_AsUnsignedLongLong(nb::steal(value).ptr()) : 0;
-}
+uint64_t step_of_context() { return from_python<uint64_t>(Object{PyObject_CallNoArgs(get_context_step)}.get()); }
 
 void set_step_of_context(uint64_t step) {
-    if (!nb::steal(PyContextVar_Set(context_step, nb::int_{step}.ptr())).is_valid()) throw nb::python_error{};
+    const Object token{PyObject_CallFunctionObjArgs(set_context_step, to_python(step).get(), nullptr)};
 }
 
 /// Sites by (line, name, layer), so that only the first use takes the runtime's lock.
@@ -45,20 +43,23 @@ void end_orphans() {
 const void* suspendable_frame() {
     PyFrameObject* frame = PyEval_GetFrame();
     if (frame == nullptr) return nullptr;
-    PyCodeObject* code = PyFrame_GetCode(frame);
-    const bool suspends = (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
-    Py_DECREF(code);
-    return suspends ? frame : nullptr;
+    static PyObject* const flags_name = PyUnicode_InternFromString("co_flags");
+    // As the module inspect has them: CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR.
+    constexpr uint32_t suspending = 0x20 | 0x80 | 0x200;
+    const Object code{reinterpret_cast<PyObject*>(PyFrame_GetCode(frame))};
+    const auto flags = from_python<uint32_t>(Object{PyObject_GetAttr(code.get(), flags_name)}.get());
+    return (flags & suspending) != 0 ? frame : nullptr;
 }
 
 /// One object may be entered by several threads and tasks at once, and within itself.
 class Span {
 public:
-    Span(nb::handle line, nb::handle name, nb::handle layer)
+    Span(Handle line, Handle name, Handle layer, Handle bytes, Handle flops)
         : site_(site_of(line, name, layer)),
-          line_(nb::borrow(line)),
-          name_(nb::borrow(name)),
-          layer_(nb::borrow(layer)) {}
+          work_{sizeof work_, bytes != nullptr ? whole(bytes, "bytes") : 0, flops != nullptr ? whole(flops, "flops") : 0},
+          line_(Object::kept(line)),
+          name_(Object::kept(name)),
+          layer_(Object::kept(layer)) {}
 
     void enter() {
         // If this Span has open entries, even one that records nothing must be listed, or its exit would end another.
@@ -67,14 +68,14 @@ public:
         entry = {.thread = PyThread_get_thread_ident(), .frame = suspendable_frame()};
         if (!PERTOKEN_ON()) return;
         entry.step = follow_context();
-        if (entry.frame != nullptr) {
+        if (entry.frame != nullptr || work_.bytes != 0 || work_.flops != 0) {
             entry.start = pertoken_now();
         } else {
             entry.span = pertoken_span_begin(site_);
         }
     }
 
-    void exit() {
+    void exit(Handle /*kind*/, Handle /*error*/, Handle /*traceback*/) {
         if (entries_.empty()) return;
         const unsigned long thread = PyThread_get_thread_ident();
         const auto found = entries_.size() == 1 ? entries_.rbegin() : own_entry(thread);
@@ -82,7 +83,7 @@ public:
         entries_.erase(std::next(found).base());
         if (entry.start.value != 0) {
             follow_context();
-            pertoken_span_since(site_, entry.start, entry.step);
+            pertoken_op_since(site_, entry.start, &work_, entry.step);
         } else if (entry.thread == thread) {
             pertoken_span_end(entry.span);
         } else if (entry.span.id != 0) {
@@ -90,16 +91,18 @@ public:
         }
     }
 
-    nb::object decorate(nb::handle function) const {
-        return nb::module_::import_("pertoken._decorators").attr("in_span")(function, line_, name_, layer_);
+    Object decorate(Handle function) const {
+        const Object decorators{PyImport_ImportModule("pertoken._decorators")};
+        return Object{PyObject_CallMethod(decorators.get(), "in_span", "OOOOKK", function, line_.get(), name_.get(),
+                                          layer_.get(), work_.bytes, work_.flops)};
     }
 
 private:
     struct Entry {
         unsigned long thread = 0;
-        const void* frame = nullptr;  ///< set if it is recorded after the fact, from `start`
+        const void* frame = nullptr;  
         pertoken_span span{};
-        pertoken_ticks start{};
+        pertoken_ticks start{};  ///< set if it is recorded after the fact
         pertoken_step step{};
     };
 
@@ -115,23 +118,53 @@ private:
     }
 
     pertoken_site site_;
-    nb::object line_;
-    nb::object name_;
-    nb::object layer_;
+    pertoken_op_work work_;
+    Object line_;
+    Object name_;
+    Object layer_;
     std::vector<Entry> entries_;
 };
 
+PyObject* make_span(PyTypeObject* /*type*/, Handle arguments, Handle keywords) {
+    static const char* names[] = {"line", "name", "layer", "bytes", "flops", nullptr};
+    Handle line = nullptr;
+    Handle name = Py_None;
+    Handle layer = Py_None;
+    Handle bytes = nullptr;
+    Handle flops = nullptr;
+    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O$OOO:Span", const_cast<char**>(names), &line, &name,
+                                    &layer, &bytes, &flops) == 0) {
+        return nullptr;
+    }
+    return guarded([&] { return Class<Span>::make({line, name, layer, bytes, flops}); });
+}
+
+PyObject* call_span(Handle self, Handle arguments, Handle /*keywords*/) {
+    Handle function = nullptr;
+    if (PyArg_ParseTuple(arguments, "O:Span", &function) == 0) return nullptr;
+    return guarded([&] { return Class<Span>::of(self).decorate(function); });
+}
+
+void make_context_step() {
+    const Object kind{PyObject_GetAttrString(Object{PyImport_ImportModule("_contextvars")}.get(), "ContextVar")};
+    const Object variable{PyObject_Call(kind.get(), Object{Py_BuildValue("(s)", "pertoken step")}.get(),
+                                        Object{Py_BuildValue("{si}", "default", 0)}.get())};
+    get_context_step = Object{PyObject_GetAttrString(variable.get(), "get")}.release();
+    set_context_step = Object{PyObject_GetAttrString(variable.get(), "set")}.release();
+}
+
 }  // namespace
 
-pertoken_site site_of(nb::handle line, nb::handle name, nb::handle layer) {
-    const nb::tuple key = nb::make_tuple(line, name, layer);
-    if (PyObject* known = PyDict_GetItem(sites, key.ptr())) return {static_cast<uint32_t>(PyLong_AsLong(known))};
+pertoken_site site_of(Handle line, Handle name, Handle layer) {
+    const Object key{PyTuple_Pack(3, line, name, layer)};
+    if (Handle known = PyDict_GetItem(sites, key.get())) return {from_python<uint32_t>(known)};
     const int index = choice(line, "a span's line", "op comm read transfer - alloc encode sample sync host");
-    const std::string named = text(name.is_none() ? line : name, "a span's name");
+    const std::string named = text(name == Py_None ? line : name, "a span's name");
     const pertoken_site site = pertoken_site_register(static_cast<pertoken_line>(index), named.c_str(),
                                                       whole_or_none<int32_t>(layer, "layer"));
     // Names past the runtime's limit are not kept here either, and nor is a layer that is a tensor.
-    if (site.id != 0 && (layer.is_none() || PyLong_Check(layer.ptr()))) nb::borrow<nb::dict>(sites)[key] = site.id;
+    if (site.id != 0 && (layer == Py_None || PyLong_Check(layer)))
+        succeed(PyDict_SetItem(sites, key.get(), to_python(site.id).get()));
     return site;
 }
 
@@ -165,22 +198,20 @@ void leave_step(uint64_t step, uint64_t outer) {
     if (step != 0 && step_of_context() == step) set_step_of_context(outer);
 }
 
-void bind_spans(nb::module_& module) {
-    using namespace nb::literals;
-    sites = nb::dict{}.release().ptr();
-    context_step = PyContextVar_New("pertoken step", nullptr);
-    if (context_step == nullptr) throw nb::python_error{};
-
-    nb::class_<Span>(module, "Span", nb::is_final(),
-                     "A stretch of time on one line of the ledger, as a context manager or a decorator.")
-        .def(nb::init<nb::handle, nb::handle, nb::handle>(), "line"_a.none(), "name"_a.none() = nb::none(),
-             nb::kw_only(), "layer"_a.none() = nb::none())
-        .def("__enter__", &Span::enter)
-        .def(
-            "__exit__", [](Span& span, nb::handle, nb::handle, nb::handle) { span.exit(); }, nb::arg().none(),
-            nb::arg().none(), nb::arg().none())
-        .def("__call__", &Span::decorate, nb::arg().none())
-        .attr("__module__") = "pertoken";
+void bind_spans(Handle module) {
+    if (sites == nullptr) {
+        make_context_step();
+        sites = Object{PyDict_New()}.release();
+    }
+    static char manual[] =
+        "Span(line, name=None, *, layer=None, bytes=0, flops=0)\n--\n\n"
+        "A stretch of time on one line of the ledger, as a context manager or a decorator.\n\n"
+        "An op's `bytes` (read and written) and `flops` give its GB/s and GFLOP/s.";
+    using Made = Class<Span>;
+    Made::add_to(module, "pertoken.Span", {Made::method<&Span::enter>("__enter__"), Made::method<&Span::exit>("__exit__")},
+                 {{Py_tp_new, reinterpret_cast<void*>(make_span)},
+                  {Py_tp_call, reinterpret_cast<void*>(call_span)},
+                  {Py_tp_doc, manual}});
 }
 
 }  // namespace ptk::python

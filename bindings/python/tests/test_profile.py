@@ -76,16 +76,11 @@ def test_a_block_may_be_longer_than_the_rings():
 
 def test_the_end_of_a_block_waits_for_device_work_that_is_reported_late(program):
     code = """
-        import ctypes, struct, threading, warnings, pertoken
+        import threading, warnings, pertoken
         warnings.filterwarnings("ignore", ".*no calibration")
-        c = ctypes.CDLL(pertoken.__path__[0] + "/lib/libpertoken.so.1")
-        c.pertoken_queue_submitted.restype = ctypes.c_uint64
-        names, ticks = (ctypes.c_char_p * 1)(b"kernel"), (ctypes.c_uint64 * 2)(1000, 6000)
+        queue = pertoken.Queue("toy device", "compute")
         with pertoken.profile() as recording, pertoken.Step("decode"):
-            queue = c.pertoken_queue_create(b"toy device", b"compute")
-            fields = 1, ctypes.addressof(names), 0, 2, ctypes.addressof(ticks), 1.0, 64, 0, 0
-            times = struct.pack("NNPPNPdIQQQ32x", 120, *fields, c.pertoken_queue_submitted(queue))
-            threading.Timer(0.1, c.pertoken_queue_report, [queue, times]).start()
+            threading.Timer(0.1, queue.report, [queue.submitted(), ["kernel"], [1000, 6000]], {"ns_per_tick": 1}).start()
         print([(op["name"], op["device"], round(op["run_ns"], -2)) for op in recording.ops()])
     """
     assert program(code) == "[('kernel', 'toy device', 5000)]\n"

@@ -235,3 +235,40 @@ def test_while_off_nothing_is_counted_and_a_reset_starts_again(program):
 def test_a_bad_argument_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_a_span_with_its_work_gives_an_op_its_bytes_and_flops():
+    product = pertoken.Span("op", "product", bytes=1000, flops=3000)
+    with pertoken.profile() as recording, pertoken.Step("decode"):
+        with product:
+            pass
+        product(lambda: None)()
+    [op] = recording.report()["phases"]["decode"]["ops"]
+    assert (op["count"], op["bytes"], op["flops"]) == (2, 2000, 6000)
+
+
+def test_a_step_may_end_without_a_block_and_waits_for_its_queue():
+    queue = pertoken.Queue("toy device")
+    with pertoken.profile() as recording:
+        step = pertoken.Step("decode").begin()
+        assert queue.ops_wanted()
+        submitted = queue.submitted()
+        ticks = [time.monotonic_ns() for _ in range(4)]
+        step.end()
+        step.end()
+        with pytest.raises(ValueError, match="bytes must have an amount for each of the 2 ops"):
+            queue.report(submitted, ["a", "b"], [1, 3, 3, 4], bytes=[1])
+        queue.report(submitted, ["a", "b"], ticks, ns_per_tick=1, calibration=(ticks[0], ticks[0]), bytes=[10, 20])
+    ops = recording.report()["phases"]["decode"]["ops"]
+    assert [(op["name"], op["device"], op["bytes"]) for op in ops] == [("a", "toy device", 10), ("b", "toy device", 20)]
+
+
+def test_a_requests_first_token_counts_from_its_arrival():
+    with pertoken.profile() as recording, pertoken.Request(arrival=time.monotonic() - 5) as request:
+        with pertoken.Step("prefill", input_tokens=3, output_tokens=1) as step:
+            request.join(step)
+            request.add_tokens()
+    [lane] = [lane for lane in recording.report()["lanes"] if lane["phases"]]
+    assert lane["requests"]["first_token_ns"]["max"] > 4.99e9
+    with pytest.raises(ValueError, match=r"earlier reading of time\.monotonic"):
+        pertoken.Request(arrival=time.time())

@@ -29,6 +29,10 @@ Histogram(name, *, help='', unit='', labels=None, bounds=())
 Lane(model, *, role='main')
   .set(setting, value)
   .set_group(group, rank)
+Queue(device, name='')
+  .ops_wanted()
+  .report(submitted, names, ticks, *, ns_per_tick=0, busy_ns=0, valid_bits=64, calibration=(0, 0), bytes=None, flops=None)
+  .submitted()
 ReadTracker(name, layers, kinds=('gate', 'up', 'down'))
   .ticket(layer, kind, source, size, *, item=None)
   .total(*, layer=None, kind=None, source=None)
@@ -40,17 +44,22 @@ Recording(path, *, step_on=None)
   .report(*, by='op')
   .steps()
   .text(*, by='op', top=None)
-Request(*, lane=None)
+Request(*, lane=None, arrival=None)
   .add_tokens(tokens=1)
-  .end()
+  .end(ending=None)
   .join(step)
+  .preempt()
+  .set_prompt(*, cached, processed, repeated=0)
+  .set_slot(slot)
 Snapshot()
   .find(name, labels=None)
   .to_dict()
   .to_prometheus()
-Span(line, name = None, *, layer = None)
+Span(line, name=None, *, layer=None, bytes=0, flops=0)
 Step(phase, *, input_tokens=None, output_tokens=None, lane=None)
+  .begin()
   .counts()
+  .end()
   .join()
   .set_tokens(*, input_tokens=None, output_tokens=None)
 Ticket()
@@ -69,7 +78,7 @@ record_decision(pass_, subject, choice, score=None)
 reset_counts()
 set_enabled(enabled)
 share()
-"""
+"""  # noqa: E501
 
 
 def parameters(function) -> str:
@@ -81,9 +90,7 @@ def parameters(function) -> str:
 def surface():
     for name in pertoken.__all__:
         thing = getattr(pertoken, name)
-        if thing is pertoken.Span:
-            yield re.sub(r": object \| None|self, | -> None", "", thing.__init__.__doc__).replace("__init__", name)
-        elif thing is pertoken.Error:
+        if thing is pertoken.Error:
             yield name
         else:
             yield name + parameters(thing)

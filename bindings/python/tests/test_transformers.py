@@ -137,7 +137,7 @@ def test_reads_are_counted_as_torch_itself_sees_them():
 
 
 def test_on_a_stand_in_for_a_gpu_no_host_time_is_an_op_and_reads_are_waits(monkeypatch):
-    monkeypatch.setattr("pertoken._torch.device_of", lambda tensor: "cuda:0")
+    monkeypatch.setattr("pertoken._engines.torch_modules.device_of", lambda tensor: "cuda:0")
     _, recording = record(tiny(), PROMPT, max_new_tokens=4)
     report = recording.report()
     decode = report["phases"]["decode"]
@@ -245,6 +245,62 @@ def test_a_compiled_pass_is_one_op_and_stays_one_graph():
     assert [op["name"] for op in recording.ops() if op["phase"] == "decode"] == ["LlamaForCausalLM"] * 2
 
 
+@pytest.mark.parametrize("compiled", ["model", "forward", "in place", "a layer"])
+@pytest.mark.parametrize("loop", [False, True], ids=["generate", "loop"])
+def test_profiling_never_compiles_a_warm_model_again_and_real_compiling_is_named(compiled, loop):
+    graphs = []
+
+    def backend(graph, _inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    torch.compiler.reset()
+    model = called = tiny(num_hidden_layers=1)
+    if compiled == "model":
+        called = torch.compile(model, backend=backend)
+    elif compiled == "forward":
+        model.forward = torch.compile(model.forward, backend=backend)
+    elif compiled == "in place":
+        model.compile(backend=backend)
+    else:
+        model.model.layers[0].mlp = torch.compile(model.model.layers[0].mlp, backend=backend)
+
+    @torch.no_grad()
+    def work(prompt):
+        return called(prompt).logits if loop else called.generate(prompt, max_new_tokens=1)
+
+    expected = work(PROMPT)
+    warm = len(graphs)
+    pertoken.instrument(called)
+    with pertoken.profile() as recording:
+        assert torch.equal(work(PROMPT), expected)
+    work(PROMPT)
+    assert (len(graphs), steps(recording)) == (warm, [("prefill", 6, 0 if loop else 1)])
+
+    with pertoken.profile() as recording:
+        work(PROMPT[:, :4])
+    spans = [span["name"] for span in recording.report()["phases"]["prefill"]["spans"]]
+    assert ("torch.compile" in spans) == (len(graphs) > warm) == (warm > 0)
+
+
+@pytest.mark.parametrize("name", ["_get_stopping_criteria", "_update_model_kwargs_for_generation"])
+def test_a_private_name_that_is_missing_costs_no_tokens(monkeypatch, name):
+    constant = "_CRITERIA" if "criteria" in name else "_UPDATE"
+    monkeypatch.setattr(f"pertoken._engines.transformers_generate.{constant}", "_renamed")
+    _, recording = record(tiny(), PROMPT, max_new_tokens=3)
+    assert steps(recording) == [("prefill", 6, 1), ("decode", 1, 1), ("decode", 1, 1)]
+    assert any("has no _renamed" in note for note in recording.report()["notes"])
+
+
+def test_a_loop_without_a_cache_is_followed_and_leaves_nothing_on_torch():
+    model, tokens, before = pertoken.instrument(tiny()), PROMPT, set(vars(torch.Tensor))
+    with pertoken.profile() as recording:
+        for _ in range(3):
+            tokens = torch.cat([tokens, model(tokens).logits[:, -1:].argmax(-1)], dim=1)
+    assert steps(recording) == [("prefill", 6, 1), ("decode", 7, 1), ("decode", 8, 1)]
+    assert set(vars(torch.Tensor)) == before
+
+
 def test_threads_that_generate_at_once_keep_their_own_steps():
     model, together = pertoken.instrument(tiny()), threading.Barrier(2)
 
@@ -326,5 +382,5 @@ def test_generating_without_a_cache_is_the_top_finding(folder):
     model = transformers.AutoModelForCausalLM.from_pretrained(folder)
     _, recording = record(model, PROMPT, max_new_tokens=16, min_new_tokens=16, use_cache=False, pad_token_id=0)
     findings = recording.report()["phases"]["decode"]["verdict"]["findings"]
-    # On a busy machine, contention may come first.
-    assert [each["kind"] for each in findings if each["kind"] != "cpu_contention"][:1] == ["no_cache"]
+    # These tests use one thread, and the machine may be busy.
+    assert [each["kind"] for each in findings if each["kind"] not in {"cpu_contention", "too_few_threads"}][:1] == ["no_cache"]

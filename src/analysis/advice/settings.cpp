@@ -62,6 +62,9 @@ constexpr auto spellings = std::to_array<Spelling>({
     {ollama,      gpu_layers,          "num_gpu={}",                request},
     {ollama,      plain_sampling,      "top_k=40 typical_p=1",      request},
     {ollama,      slots,               "OLLAMA_NUM_PARALLEL={}",    environment},
+
+    {transformers, threads,            "OMP_NUM_THREADS={}",        environment},
+    {transformers, batch_threads,      "OMP_NUM_THREADS={}",        environment},
 });
 // clang-format on
 
@@ -101,6 +104,9 @@ EngineKind engine_of(const Catalog& catalog, const Summary& summary, const Lane&
     if (name.empty() && lane.settings.contains("micro_batch")) name = catalog.processes[lane.process].program;
     if (name == "llama-bench") return llama_bench;
     if (name == "ollama") return ollama;
+    if (name == "transformers") return transformers;
+    if (name == "mlx") return mlx;
+    if (name == "vllm") return vllm;
     if (name == "llama.cpp" || name.starts_with("llama-")) return llama_cpp;
     const bool is_ggml = name == "ggml" || lane.settings.contains("micro_batch");
     return is_ggml || summary.facts.contains("source") ? other : instrumented;

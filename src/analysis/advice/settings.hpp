@@ -12,8 +12,8 @@
 
 namespace ptk {
 
-/// The user of any but the first cannot change its code.
-enum class EngineKind : uint8_t { instrumented, other, llama_cpp, llama_bench, ollama };
+/// The user of any but the first cannot change its code, though that of the last three can change what calls it.
+enum class EngineKind : uint8_t { instrumented, other, llama_cpp, llama_bench, ollama, transformers, mlx, vllm };
 
 EngineKind engine_of(const Catalog& catalog, const Summary& summary, const Lane& lane);
 
@@ -34,6 +34,9 @@ enum class Setting : uint8_t {
     locked_model,
     plain_sampling,
     slots,
+    reuse_prompts,
+    prompt_chunks,
+    larger_cache,
 };
 
 /// What a setting does to the generated text.

@@ -68,6 +68,12 @@ struct Range {
     double high = 1;
 };
 
+struct Caller {
+    std::string function;
+    std::string file;
+    int64_t line = 0;  ///< 0 if it is not known
+};
+
 struct Finding {
     FindingKind kind{};
     /// Where most of the time is in the ledger.
@@ -82,6 +88,8 @@ struct Finding {
     /// The op or span that has most of the time, if one has a name, and its time in the timed steps.
     std::string subject;
     int64_t subject_ns = 0;
+    /// The code that took most of the time, or made most of the waits.
+    std::optional<Caller> caller;
     /// How often a step does what the finding is about: waits, commits, allocates, copies, stalls.
     std::optional<double> per_step;
     /// The time is inferred, and not a line of the ledger.

@@ -14,8 +14,8 @@ constexpr double fewest_to_blame = 8;
 
 class Claims {
 public:
-    Claims(const Catalog& catalog, const PhaseReport& phase)
-        : catalog_(catalog), phase_(phase), spans_(group_spans(catalog, usual_sites(phase))) {
+    Claims(const Catalog& catalog, const PhaseReport& phase, EngineKind engine)
+        : catalog_(catalog), phase_(phase), is_lazy_(engine == EngineKind::mlx), spans_(group_spans(catalog, usual_sites(phase))) {
         // What slow steps added is no fault of the usual step.
         for (size_t i = 0; i < line_count; ++i) {
             left_[i] = std::max<int64_t>(phase.lines[i] - phase.slow.extra_lines[i], 0);
@@ -67,6 +67,10 @@ private:
 
     std::optional<double> waits() const {
         const std::optional<double> counted = count("sync_waits");
+        if (is_lazy_) {
+            const double reads = count("item_reads").value_or(0) + count("blob_reads").value_or(0);
+            return std::max({counted.value_or(0), count("evals").value_or(0), reads});
+        }
         return counted ? counted : calls(Line::sync);
     }
 
@@ -88,7 +92,7 @@ private:
         if (kind == FindingKind::commits && (find(FindingKind::syncs) != nullptr || *trips < ops_ / 4)) return;
         const double needless = 1 - 1 / *trips;
         Finding finding{.kind = kind, .line = Line::encode, .per_step = trips};
-        int64_t most_ns = finding.recoverable_ns = take(Line::encode, needless * std::min(*trips / ops_, 1.0));
+        int64_t most_ns = finding.recoverable_ns = take(Line::encode, needless * (is_lazy_ ? 1 : std::min(*trips / ops_, 1.0)));
         for (const Line line : lines) {
             const int64_t ns = take(line, needless);
             finding.recoverable_ns += ns;
@@ -147,6 +151,8 @@ private:
 
     const Catalog& catalog_;
     const PhaseReport& phase_;
+    /// It builds a step's graph while the last one runs, unless something in the graph is waited for.
+    bool is_lazy_;
     std::vector<Row> spans_;
     LineTimes left_{};
     double ops_ = 0;  ///< a step
@@ -155,8 +161,8 @@ private:
 
 }  // namespace
 
-std::vector<Finding> find_in_lines(const Catalog& catalog, const PhaseReport& phase) {
-    return Claims{catalog, phase}.all();
+std::vector<Finding> find_in_lines(const Catalog& catalog, const PhaseReport& phase, EngineKind engine) {
+    return Claims{catalog, phase, engine}.all();
 }
 
 }  // namespace ptk

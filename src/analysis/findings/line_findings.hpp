@@ -8,6 +8,6 @@
 namespace ptk {
 
 /// However small, in no order, and without their speed-ups. The phase must have a timed step.
-std::vector<Finding> find_in_lines(const Catalog& catalog, const PhaseReport& phase);
+std::vector<Finding> find_in_lines(const Catalog& catalog, const PhaseReport& phase, EngineKind engine);
 
 }  // namespace ptk

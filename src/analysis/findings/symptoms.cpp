@@ -52,7 +52,7 @@ void check_symptoms(const Evidence& evidence, Verdict& verdict) {
     std::vector<Finding> symptoms;
     if (evidence.phase != Phase::other) symptoms.push_back(between_steps(evidence));
     if (!verdict.inconclusive || verdict.inconclusive == Inconclusive::no_ops) {
-        std::ranges::move(find_in_lines(evidence.catalog, phase), std::back_inserter(symptoms));
+        std::ranges::move(find_in_lines(evidence.catalog, phase, evidence.engine), std::back_inserter(symptoms));
         if (evidence.engine != EngineKind::instrumented) advise_on_sampling(evidence, symptoms);
         const bool ops_are_explained = found(FindingKind::attention) || found(FindingKind::no_cache) ||
                                        found(FindingKind::small_batches) || found(FindingKind::instruction_set);

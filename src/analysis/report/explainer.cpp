@@ -27,6 +27,9 @@ void Explainer::add(const Catalog& catalog, const Step& step, const StepRecord& 
     lane.slow[index_of(step.phase)].add(catalog, step, record, ledger);
     lane.storage[index_of(step.phase)].add(catalog, step, ledger);
     lane.experts.add(catalog, step);
+    CallerTable& callers = lane.callers[index_of(step.phase)];
+    for (const Mark& mark : step.marks) callers.add(mark);
+    for (const Mark& mark : std::exchange(stray_callers_, {})) callers.add(mark);
 
     reads_.clear();
     if ((ledger.seen_lines & bit_of(Line::read)) != 0) collect_reads(catalog, step, reads_);
@@ -57,6 +60,9 @@ void Explainer::add_unattributed(const Catalog& catalog, const EventSet& events)
         if (strays.size() == 2 * most_strays) strays.erase(strays.begin(), strays.end() - most_strays);
         strays.push_back(read);
     }
+    for (const Mark& mark : events.marks) {
+        if (mark.kind == MarkKind::caller && stray_callers_.size() < most_strays) stray_callers_.push_back(mark);
+    }
     events_ += events.events.size();
 }
 
@@ -72,6 +78,7 @@ void Explainer::complete(Report& report, uint32_t lane, Phase phase, std::span<c
     const EngineKind engine = engine_of(catalog, report.summary, described);
     out.verdict =
         judge({catalog, report.summary, described, engine, phase, out, steps}, is_lossy(report.summary, events_));
+    state.callers[index_of(phase)].name_callers(catalog, out.verdict);
     if (const uint64_t dropped = state.experts.dropped(); dropped != 0) {
         uint64_t& loss = report.summary.losses["untracked_item"];
         loss = std::max(loss, dropped);

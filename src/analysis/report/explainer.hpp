@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/findings/callers.hpp"
 #include "analysis/report/report.hpp"
 #include "analysis/slow/slow_steps.hpp"
 #include "analysis/streaming/experts.hpp"
@@ -30,6 +31,7 @@ public:
 
 private:
     struct LaneState {
+        std::array<CallerTable, phase_count> callers;
         uint64_t context = 0;
         bool in_prompt = false;
         bool has_stepped = false;
@@ -46,6 +48,8 @@ private:
     /// By process, reads that ended outside any step. Each goes to the next step to end, which it could serve.
     std::map<uint32_t, std::vector<ReadEvent>> strays_;
     std::vector<ReadEvent> reads_;
+    /// Those that came between steps, which count for the next.
+    std::vector<Mark> stray_callers_;
     uint64_t events_ = 0;
 };
 

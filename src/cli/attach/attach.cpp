@@ -39,6 +39,13 @@ void attach(Variables& variables, const Probe& probe, const std::string& path) {
                 return;
             }
             return append(variables, probe.variable, path);
+        case Loading::python_path: {
+            const std::string list = platform::environment(probe.variable);
+            variables[probe.variable] = list.empty()                         ? path
+                                        : (list + ':').starts_with(path + ':') ? list
+                                                                             : path + ':' + list;
+            return;
+        }
         case Loading::injected:
             if (!is_taken(probe)) variables[probe.variable] = path;
             return;

@@ -8,6 +8,9 @@ std::span<const Probe> all_probes() {
     static constexpr std::array probes{
         Probe{"libpertoken-ggml.so", Loading::preloaded, "LD_PRELOAD",
               "load ggml as a shared library (llama.cpp, Ollama, llama-cpp-python, whisper.cpp)", "ggml's graphs"},
+        Probe{"libpertoken-mlx.so", Loading::preloaded, "LD_PRELOAD", "load MLX as a shared library", "MLX's evals"},
+        Probe{"python", Loading::python_path, "PYTHONPATH",
+              "run transformers, mlx-lm or vLLM in CPython 3.10 or later (without -E, -I or -S)", "Python's engines"},
         Probe{"vulkan/explicit_layer.d", Loading::vulkan_layer, "VK_INSTANCE_LAYERS", "use Vulkan",
               "Vulkan's dispatches"},
         Probe{"libpertoken-opencl.so", Loading::listed, "OPENCL_LAYERS", "use OpenCL", "OpenCL's kernels"},

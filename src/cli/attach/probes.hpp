@@ -11,6 +11,7 @@ namespace ptk {
 enum class Loading : uint8_t {
     preloaded,     ///< the loader's list, LD_PRELOAD
     listed,        ///< a list of layers, which must name it only once
+    python_path,   ///< `file` is a folder with a sitecustomize.py, which must come before the user's
     injected,      ///< a variable with room for one tool only
     vulkan_layer,  ///< `file` is a folder of manifests, and `variable` lists layers by name
 };

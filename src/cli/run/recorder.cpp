@@ -38,7 +38,7 @@ void Recorder::on_step(const Catalog& catalog, const Step& step) {
     has_steps_ = true;
     const auto moves_memory = [&](const Event& event) {
         return event.shape != no_index && catalog.sites[event.site].line == Line::op &&
-               !catalog.tracks[event.track].is_device();
+               device_of(catalog.tracks[event.track]) == "cpu";
     };
     has_cpu_bytes_ = has_cpu_bytes_ || (!step.shapes.empty() && std::ranges::any_of(step.events, moves_memory));
     analyzer_.on_step(catalog, step);

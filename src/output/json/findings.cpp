@@ -20,6 +20,11 @@ Json finding_json(const Finding& finding, const PhaseReport& report) {
     json["kind"] = name_of(finding.kind);
     json["line"] = name_of(finding.line);
     set_known(json, "subject", finding.subject);
+    if (finding.caller) {
+        set_known(json["caller"], "function", finding.caller->function);
+        json["caller"]["file"] = finding.caller->file;
+        if (finding.caller->line > 0) json["caller"]["line"] = finding.caller->line;
+    }
     set_known(json, "per_step", finding.per_step);
     json["recoverable_ns"] = finding.recoverable_ns;
     json["estimated"] = finding.estimated;

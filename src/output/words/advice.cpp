@@ -51,6 +51,18 @@ constexpr std::array<Advice, finding_names.size()> advice{{
 std::string_view general_advice(const Finding& finding) {
     const bool is_author = finding.engine == EngineKind::instrumented;
     const Advice& row = advice[index_of(finding.kind)];
+    if (finding.subject == "torch.compile") {
+        return "Warm the model up before it serves, and keep shapes steady so that it does not compile again. "
+               "TORCH_LOGS=recompiles says why it did.";
+    }
+    if (finding.subject == "compile kernel") return "MLX compiles a kernel on its first use. Warm the model up before it serves.";
+    if (finding.subject == "garbage collector" && !finding.caller) {
+        return "Make fewer objects for each token, or call gc.freeze() once the model is loaded.";
+    }
+    if (finding.caller && finding.kind == FindingKind::syncs) {
+        return "Keep values in arrays there, and read or evaluate once for each token.";
+    }
+    if (finding.caller) return "Make that code quicker, run it less often, or move it to another thread.";
     if (finding.kind == FindingKind::weights && finding.estimated) return row.as_user;
     if (finding.kind == FindingKind::syncs && finding.per_step.value_or(0) < 2 && is_author) {
         return "Poll instead of sleeping, or queue the next step before waiting for this one.";
@@ -69,7 +81,7 @@ std::string change_text(const Adjustment& change) {
     const std::string words = fmt::format("{}", fmt::join(change.words, " "));
     const std::string_view where = change.place == Adjustment::Place::request
                                        ? " in the request's options or the Modelfile"
-                                   : change.place == Adjustment::Place::environment ? " in the server's environment"
+                                   : change.place == Adjustment::Place::environment ? " in the engine's environment"
                                                                                     : "";
     const std::string_view effect = change.effect == Effect::lossy      ? " (changes the output)"
                                     : change.effect == Effect::rounding ? " (changes rounding, and so maybe the output)"

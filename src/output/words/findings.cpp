@@ -125,13 +125,7 @@ std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
     }
 }
 
-}  // namespace
-
-std::string_view title_of(const Finding& finding) {
-    return is_slow_wait(finding) ? "slow syncs" : words[index_of(finding.kind)].title;
-}
-
-std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
+std::string cost_evidence(const Finding& finding, const PhaseReport& phase) {
     if (finding.kind > FindingKind::between_steps) return cause_evidence(finding, phase);
     const std::string cost =
         fmt::format("{} a step ({})", each_step(phase, finding.recoverable_ns), share(phase, finding.recoverable_ns));
@@ -160,6 +154,21 @@ std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
         text += fmt::format("; {} takes {}", finding.subject, each_step(phase, finding.subject_ns));
     }
     return text;
+}
+
+}  // namespace
+
+std::string_view title_of(const Finding& finding) {
+    return is_slow_wait(finding) ? "slow syncs" : words[index_of(finding.kind)].title;
+}
+
+std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
+    const std::string text = cost_evidence(finding, phase);
+    if (!finding.caller) return text;
+    const Caller& caller = *finding.caller;
+    const std::string place = caller.line > 0 ? fmt::format("{}:{}", caller.file, caller.line) : caller.file;
+    return fmt::format("{}; above all {} {}", text, finding.kind == FindingKind::syncs ? "from" : "in",
+                       caller.function.empty() ? place : fmt::format("{} ({})", caller.function, place));
 }
 
 std::string gain_of(const Finding& finding) {

@@ -56,6 +56,7 @@ struct MarkFields {
     pertoken_site site{};
     pertoken_step step{};  ///< none means the calling thread's
     std::array<int64_t, 3> values{};
+    Ticks time{};  ///< 0 means now
 };
 
 inline Ticks ticks_now() { return Ticks{pertoken_now().value}; }
@@ -74,6 +75,8 @@ PTK_PRIVATE_CALL(pertoken_step, pertoken_private_step_begin_at, pertoken_lane la
 PTK_PRIVATE_CALL(void, pertoken_private_step_end_at, pertoken_step step, ptk::Ticks time);
 /// Says that the step ends at `time` unless more is heard of it, for a probe that learns of an end only later.
 PTK_PRIVATE_CALL(void, pertoken_private_step_pause, pertoken_step step, ptk::Ticks time);
+/// For an open step that has not paused.
+PTK_PRIVATE_CALL(void, pertoken_private_step_set_phase, pertoken_step step, ptk::Phase phase);
 /// The open step that the calling thread began or joined, if any.
 PTK_PRIVATE_CALL(pertoken_step, pertoken_private_own_step);
 /// Whether the calling thread's ops are to be timed now.

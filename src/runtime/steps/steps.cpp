@@ -231,6 +231,15 @@ void pertoken_step_set_tokens(pertoken_step step, uint32_t input_tokens, uint32_
     write_step(recorder, *entry, StepState::amended, now());
 }
 
+void pertoken_private_step_set_phase(pertoken_step step, Phase phase) {
+    if (!step_is_open(step.id)) return;
+    uint32_t lane = 0;
+    if (const StepLock lock; lock && find(step.id) != nullptr) lane = find(step.id)->lane;
+    prepare_step_metrics(lane, phase);
+    const StepLock lock;
+    if (StepEntry* entry = lock ? find(step.id) : nullptr) entry->phase = phase;
+}
+
 pertoken_step pertoken_step_join(pertoken_step step) {
     if (step.id != 0) recording_thread();
     Thread* self = thread_local_state.self;

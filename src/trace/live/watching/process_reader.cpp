@@ -52,7 +52,8 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       joined_late_(options.joined_late),
       process_(static_cast<uint32_t>(catalog.processes.size())),
       hold_times_(options.assembly.hold_times),
-      cpus_(holder_of_lock(first->descriptor()), sink),
+      joiner_(catalog, options.parts, sink, [this] { hand_in_parts(); }),
+      cpus_(holder_of_lock(first->descriptor()), joiner_),
       launch_check_(cpus_),
       inferred_(catalog, process_, launch_check_, options.step_inference),
       assembler_(catalog, inferred_, options.assembly) {
@@ -165,7 +166,15 @@ double ProcessReader::poll() {
         std::min(read_until_ns_ - hold_times_.least_ns, std::max(reported_ns, read_until_ns_ - hold_times_.most_ns));
     if (reported_ns < settled_ns) inferred_.add({.losses = {{reported_ns, settled_ns}}});
     inferred_.advance(settled_ns);
+    joiner_.deliver(read_until_ns_);
     return fullest;
+}
+
+void ProcessReader::hand_in_parts() {
+    read(false);
+    const bool has_parts = std::ranges::any_of(
+        catalog_.lanes, [this](const Lane& lane) { return lane.process == process_ && lane.settings.contains("part_of"); });
+    if (has_parts) assembler_.deliver(read_until_ns_ + hold_times_.most_ns + 1);
 }
 
 void ProcessReader::finish() {
@@ -179,6 +188,7 @@ void ProcessReader::finish() {
     }
     assembler_.finish(last_ns);
     inferred_.finish(count_totals(), assembler_.launches().reported_ns());
+    joiner_.finish();
 }
 
 std::vector<CountValue> ProcessReader::count_totals() const {
@@ -197,6 +207,7 @@ std::vector<CountValue> ProcessReader::count_totals() const {
 Losses ProcessReader::losses() const {
     Losses losses = assembler_.losses();
     losses[index_of(Loss::invalid_timestamp)] += launch_check_.dropped();
+    losses[index_of(Loss::late_event)] += joiner_.unclaimed();
     return losses;
 }
 

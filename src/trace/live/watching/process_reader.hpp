@@ -15,6 +15,7 @@
 #include "trace/live/decoding/segment_names.hpp"
 #include "trace/live/decoding/tick_clock.hpp"
 #include "trace/live/system/cpu_watch.hpp"
+#include "trace/live/watching/step_parts.hpp"
 
 namespace ptk {
 
@@ -24,6 +25,8 @@ struct LiveOptions {
     bool joined_late = false;
     /// Gives steps to processes that mark none.
     std::optional<StepInference> step_inference;
+    /// Without it, the parts of a step that other processes record are not joined to it.
+    std::shared_ptr<PartBoard> parts;
 };
 
 class ProcessReader {
@@ -73,6 +76,7 @@ public:
 
 private:
     double read(bool to_the_end);
+    void hand_in_parts();
     std::vector<CountValue> count_totals() const;
     double copy_rings(uint32_t number);
     void decode_in_time_order(int64_t limit_ns);
@@ -82,6 +86,7 @@ private:
     bool joined_late_;
     uint32_t process_;
     HoldTimes hold_times_;
+    StepJoiner joiner_;
     CpuWatch cpus_;
     LaunchCheck launch_check_;
     InferredSteps inferred_;

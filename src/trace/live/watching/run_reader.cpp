@@ -13,6 +13,7 @@ namespace ptk {
 
 RunReader::RunReader(std::string folder, std::string run, bool owns_files, Sink& sink, const LiveOptions& options)
     : folder_(std::move(folder)), run_(std::move(run)), owns_files_(owns_files), sink_(sink), options_(options) {
+    options_.parts = std::make_shared<PartBoard>();
     for (const std::string_view name : loss_names) past_.losses.emplace(name, 0);
 }
 

@@ -119,7 +119,7 @@ void Watcher::adopt(const std::string& path) {
             if (engine.reader.segments().size() != before)
                 engine.metrics.add_segment(*engine.reader.segments().back().file);
         } else if (make_room()) {
-            const LiveOptions live{options_.assembly, file->header().start_unix_ns < started_unix_ns_};
+            const LiveOptions live{options_.assembly, file->header().start_unix_ns < started_unix_ns_, {}, parts_};
             engines_.emplace(key, std::make_unique<Engine>(std::move(file), clocks_, options_.make_sink(), live));
         } else {
             return skipped_.add(path, Skip::too_many,

@@ -81,6 +81,7 @@ private:
     int64_t started_unix_ns_ = unix_ns();
     TickClocks clocks_;
     PollPace pace_;
+    std::shared_ptr<PartBoard> parts_ = std::make_shared<PartBoard>();
     Engines engines_;
     /// The segments that have been followed and are still there.
     std::set<std::string> taken_;

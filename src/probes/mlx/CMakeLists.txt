@@ -1,0 +1,7 @@
+option(PERTOKEN_PROBE_MLX "Build the MLX probe" ON)
+if(PERTOKEN_PROBE_MLX AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    pertoken_add_probe(mlx)
+    target_link_libraries(pertoken_probe_mlx PRIVATE pertoken_probe_common)
+else()
+    message(STATUS "pertoken: the mlx probe is out (it needs 64-bit Linux and PERTOKEN_PROBE_MLX)")
+endif()
