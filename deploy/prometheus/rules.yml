@@ -1,4 +1,4 @@
-# Recording and alert rules for pertoken's sidecars. The two latency thresholds are examples: set your own.
+# Recording and alert rules for pertoken's sidecars. The latency thresholds are examples: set your own.
 groups:
   - name: pertoken-recording
     rules:
@@ -11,6 +11,14 @@ groups:
         expr: |
           histogram_quantile(0.99,
             sum by (service, model, le) (rate(pertoken_inter_token_latency_seconds_bucket{role="main"}[5m])))
+      - record: service_model:pertoken_request_queue_time_seconds:p99_5m
+        expr: |
+          histogram_quantile(0.99, sum by (service, model, le) (rate(pertoken_request_queue_time_seconds_bucket[5m])))
+      - record: service_model:pertoken_prompt_cache_hits:ratio_rate5m
+        expr: |
+          sum by (service, model) (rate(pertoken_prompt_cached_tokens_total[5m]))
+            / sum by (service, model) (
+              rate(pertoken_prompt_cached_tokens_total[5m]) + rate(pertoken_prompt_processed_tokens_total[5m]))
       - record: service_model_line:pertoken_decode_ledger:ratio_rate5m
         expr: |
           sum by (service, model, line) (rate(pertoken_ledger_seconds_total{role="main", phase="decode"}[5m]))
@@ -38,6 +46,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Over 1% of the tokens of {{ $labels.service }} come more than 0.5 s after the one before."
+      - alert: PertokenRequestsQueue
+        expr: sum by (instance, service) (min_over_time(pertoken_requests_waiting[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} always has requests waiting for a slot."
+      - alert: PertokenCacheFull
+        expr: sum by (instance, service) (rate(pertoken_preemptions_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} preempts requests, since its KV cache is full."
       - alert: PertokenReadsFailing
         expr: sum by (instance, service) (rate(pertoken_failed_reads_total[5m])) > 0
         for: 1m

@@ -95,3 +95,28 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, result: failed, severity: warning}
             exp_annotations: {summary: "The sidecar on a cannot push over OTLP. Its log says why."}
+
+  - interval: 1m
+    input_series:
+      - {series: 'pertoken_requests_waiting{instance="a", service="chat"}', values: 2+0x20}
+      - {series: 'pertoken_requests_waiting{instance="b", service="chat"}', values: 3 0 3 0 3 0 3 0 3 0 3 0 3 0 3 0}
+      - {series: 'pertoken_preemptions_total{instance="a", service="chat"}', values: 4+0x20}
+      - {series: 'pertoken_preemptions_total{instance="b", service="chat"}', values: 0+1x20}
+      - {series: 'pertoken_prompt_cached_tokens_total{service="chat", model="m"}', values: 0+300x20}
+      - {series: 'pertoken_prompt_processed_tokens_total{service="chat", model="m"}', values: 0+300x20}
+    promql_expr_test:
+      - expr: service_model:pertoken_prompt_cache_hits:ratio_rate5m
+        eval_time: 15m
+        exp_samples:
+          - {labels: 'service_model:pertoken_prompt_cache_hits:ratio_rate5m{service="chat", model="m"}', value: 0.5}
+    alert_rule_test:
+      - alertname: PertokenRequestsQueue
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: a, service: chat, severity: warning}
+            exp_annotations: {summary: "chat on a always has requests waiting for a slot."}
+      - alertname: PertokenCacheFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: b, service: chat, severity: warning}
+            exp_annotations: {summary: "chat on b preempts requests, since its KV cache is full."}

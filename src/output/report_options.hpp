@@ -15,6 +15,9 @@ struct ReportOptions {
     /// Every lane, phase, setting, line and count, however small.
     bool full = false;
     bool steps = false;
+    bool requests = false;
+    /// Only this one.
+    std::optional<size_t> request;
     /// Which parts of the text are in full, and not a line or two.
     bool slow = false;
     bool reads = false;

@@ -38,6 +38,10 @@ struct Lane {
     bool operator==(const Lane&) const = default;
 };
 
+/// A setting of a lane whose steps are only stretches of time in which the system saw its process at work.
+inline constexpr const char* outside_setting = "seen_from";
+inline bool is_seen_from_outside(const Lane& lane) { return lane.settings.contains(outside_setting); }
+
 /// Where events happen: a thread, or a queue of a device.
 struct Track {
     uint32_t process = 0;

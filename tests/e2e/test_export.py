@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import perfetto
-from support.command import environment
+from support.command import environment, run
 from support.traces import device_events, real_trace, span, write_trace
 
 AWKWARD = '=1+1,"é\\\n</script>\x1b[31m'
@@ -220,3 +220,15 @@ def test_perfetto_has_the_metrics(machine, pertoken, tmp_path):
     )
     assert dict(found["values"]).items() >= {'fusions{service="toy"}': 3, "level": -1.5}.items()
     assert dict(found["tiles"]).items() >= {"debug.count": 2, "debug.sum": 50, "debug.max": 26}.items()
+
+
+def test_each_slot_has_a_track_with_its_requests(pertoken, build_dir, tmp_path):
+    run([build_dir / "tests/made_up_server", tmp_path / "run.ptk", 12], check=True)
+    rows = json.loads(pertoken("report", "run.ptk", "--json", "--requests", check=True).stdout)["requests"]
+    pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)
+    columns = "extract_arg(arg_set_id, 'debug.request'), track.name, sum(dur)"
+    source = "slice join track on track_id = track.id where category = 'request' group by 1, 2"
+    found = {(number, track): ns for number, track, ns in perfetto.query(tmp_path / "run.pftrace", all=(columns, source))["all"]}
+    for row in rows:
+        assert found[row["index"], "lane 0 queue"] == row["queue_ns"]
+        assert found[row["index"], f"lane 0 slot {row['slot']}"] == row["latency_ns"] - row["queue_ns"]

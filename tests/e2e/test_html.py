@@ -294,3 +294,23 @@ def test_no_page_is_written_over_an_input_or_for_an_unreadable_one(pertoken, rec
         done = pertoken(*arguments)
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert ((tmp_path / "run").read_bytes(), (tmp_path / "page.html").read_text()) == (recording, "earlier")
+
+
+def test_any_part_of_a_request_opens_the_steps_behind_it(show, browser, build_dir, tmp_path):
+    run([build_dir / "tests/made_up_server", tmp_path / "run.ptk", 6], check=True)
+    report = show("report", "run.ptk", "--requests", "--steps")
+    assert browser.texts("#verdict")[0].count("requests queue for slots") == 1
+    prefill, decode = (138, 99, 210), (58, 154, 110)
+    assert min(pixels_of(browser, "#requests canvas", colour) for colour in (prefill, decode)) > 500
+
+    browser.focus("#requests canvas")
+    browser.press(*["ArrowRight"] * 6)
+    assert "Request 5" in browser.texts(".tip")[0]
+    assert nanoseconds(browser.texts(".tip div")[0]) == report["requests"][5]["queue_ns"]
+    browser.press("Enter")
+    first = report["requests"][5]["steps"][0]
+    assert chosen_step(browser) == first
+    assert browser.texts("header [aria-label=Phase] [aria-pressed=true]") == [report["steps"][first]["phase"]]
+
+    browser.click("#requests canvas", across=0.2)
+    assert chosen_step(browser) < first

@@ -55,6 +55,10 @@ class Recording:
         """A flat record for each run of an op, a collective or a copy."""
         return self._table("ops")
 
+    def requests(self) -> list[dict[str, Any]]:
+        """A record for each request, with the columns of `pertoken export --table requests`."""
+        return self._table("requests")
+
     def __str__(self) -> str:
         return self.text()
 
@@ -81,9 +85,11 @@ class Recording:
         return [{column: _value(column, cell) for column, cell in row.items()} for row in rows]
 
 
-def _value(column: str, cell: str) -> str | int | None:
+def _value(column: str, cell: str) -> str | int | float | None:
     if not cell:
         return None
+    if column == "tokens_per_second":
+        return float(cell)
     if column in _TEXT_COLUMNS or not cell.removeprefix("-").isdecimal():
         return _FORMULA_GUARD.sub("", cell)
     return int(cell)

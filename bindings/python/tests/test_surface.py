@@ -42,6 +42,7 @@ Recording(path, *, step_on=None)
   .ops()
   .path
   .report(*, by='op')
+  .requests()
   .steps()
   .text(*, by='op', top=None)
 Request(*, lane=None, arrival=None)

@@ -41,6 +41,9 @@ constexpr auto spellings = std::to_array<Spelling>({
     {llama_cpp,   locked_model,        "--load-mode mmap+mlock", command, {0, 26}},
     {llama_cpp,   plain_sampling,      "--sampling-seq kpmt --top-k 40 --mirostat 0"},
     {llama_cpp,   slots,               "-np {} -kvu"},
+    {llama_cpp,   reuse_prompts,       "--cache-reuse 32"},
+    {llama_cpp,   prompt_chunks,       "-b {}"},
+    {llama_cpp,   larger_cache,        "-c {}"},
 
     {llama_bench, threads,             "-t {}"},
     {llama_bench, batch_threads,       "-t {}"},
@@ -62,6 +65,12 @@ constexpr auto spellings = std::to_array<Spelling>({
     {ollama,      gpu_layers,          "num_gpu={}",                request},
     {ollama,      plain_sampling,      "top_k=40 typical_p=1",      request},
     {ollama,      slots,               "OLLAMA_NUM_PARALLEL={}",    environment},
+    {ollama,      prompt_chunks,       "num_batch={}",              request},
+    {ollama,      larger_cache,        "num_ctx={}",                request},
+
+    {vllm,        slots,               "--max-num-seqs {}"},
+    {vllm,        reuse_prompts,       "--enable-prefix-caching"},
+    {vllm,        prompt_chunks,       "--max-num-batched-tokens {}"},
 
     {transformers, threads,            "OMP_NUM_THREADS={}",        environment},
     {transformers, batch_threads,      "OMP_NUM_THREADS={}",        environment},
@@ -69,6 +78,7 @@ constexpr auto spellings = std::to_array<Spelling>({
 // clang-format on
 
 Effect effect_of(Setting setting) {
+    if (setting == larger_cache) return Effect::none;
     if (setting == small_cache || setting == plain_sampling) return Effect::lossy;
     return setting == threads || setting == batch_threads || setting == locked_model ? Effect::none : Effect::rounding;
 }

@@ -38,6 +38,11 @@ enum class FindingKind : uint8_t {
     layers_on_cpu,
     attention,
     small_batches,
+    // These cost a server's clients time.
+    queueing,
+    repeated_prefill,
+    prompt_stalls,
+    cache_full,
 };
 inline constexpr auto finding_names = std::to_array<std::string_view>({"encode",
                                                                        "syncs",
@@ -59,7 +64,7 @@ inline constexpr auto finding_names = std::to_array<std::string_view>({"encode",
                                                                        "no_cache",
                                                                        "layers_on_cpu",
                                                                        "attention",
-                                                                       "small_batches"});
+                                                                       "small_batches", "queueing", "repeated_prefill", "prompt_stalls", "cache_full"});
 constexpr std::string_view name_of(FindingKind kind) { return finding_names[index_of(kind)]; }
 
 /// Of speed-ups.
@@ -72,6 +77,17 @@ struct Caller {
     std::string function;
     std::string file;
     int64_t line = 0;  ///< 0 if it is not known
+};
+
+/// What a server's requests lost, in all.
+struct RequestCost {
+    int64_t ns = 0;
+    /// Of all the time that requests took.
+    double share = 0;
+    uint64_t requests = 0;
+    /// The most that one lost.
+    int64_t longest_ns = 0;
+    uint64_t refused_steps = 0;
 };
 
 struct Finding {
@@ -97,6 +113,9 @@ struct Finding {
     /// For a cause: the amount that it has and the one that it should have, such as threads or layers.
     double has = 0;
     double wants = 0;
+
+    /// Only for the findings about a server, which promise no change in the rate.
+    std::optional<RequestCost> requests;
 
     EngineKind engine = EngineKind::instrumented;
     std::optional<Adjustment> change;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/findings/machine.hpp"
+#include "analysis/findings/outside.hpp"
 #include "analysis/findings/set_up.hpp"
 #include "analysis/findings/symptoms.hpp"
 
@@ -83,9 +84,13 @@ Verdict judge(const Evidence& evidence, bool lossy) {
         return verdict;
     }
 
-    check_machine(evidence, verdict);
-    check_set_up(evidence, verdict);
-    check_symptoms(evidence, verdict);
+    if (is_seen_from_outside(evidence.lane)) {
+        check_from_outside(evidence, verdict);
+    } else {
+        check_machine(evidence, verdict);
+        check_set_up(evidence, verdict);
+        check_symptoms(evidence, verdict);
+    }
     std::erase_if(verdict.findings, [&](const Finding& finding) {
         const double share = static_cast<double>(finding.recoverable_ns) / evidence.timed_elapsed_ns();
         const bool is_plain_mistake = finding.kind == FindingKind::syncs && evidence.engine == EngineKind::mlx &&

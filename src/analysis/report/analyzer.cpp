@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "analysis/findings/limit.hpp"
+#include "analysis/findings/serving.hpp"
 #include "analysis/findings/untimed_devices.hpp"
 #include "analysis/ledger/batch.hpp"
 #include "analysis/ledger/overhead.hpp"
@@ -75,6 +76,11 @@ void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord&
         if (mark.kind == MarkKind::load) lane.report.load_ns = std::max<int64_t>(mark.values[0], 0);
     }
     phase.input_tokens += step.input_tokens;
+    phase.most_input_tokens = std::max(phase.most_input_tokens, step.input_tokens);
+    phase.batches += record.sequences != 0;
+    phase.sequences += record.sequences;
+    phase.most_sequences = std::max(phase.most_sequences, record.sequences);
+    phase.most_cache_use = std::max<double>(phase.most_cache_use, record.cache_use);
     phase.output_tokens += step.output_tokens;
     phase.wall_ns += record.window.wall_ns();
     phase.backlog_ns += record.window.backlog_ns;
@@ -88,7 +94,7 @@ void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord&
     phase.incomplete_steps += step.incomplete && !step.sampled_out;
     if (!step.timed()) return;
     ++phase.timed_steps;
-    phase.timed_tokens += step.phase == Phase::prefill ? step.input_tokens : step.output_tokens;
+    phase.timed_tokens += counts_input(step.phase) ? step.input_tokens : step.output_tokens;
     phase.timed_wall_ns += record.window.wall_ns();
     phase.lines += ledger.lines;
     phase.hidden += ledger.hidden;
@@ -171,7 +177,11 @@ Report Analyzer::finish() {
             if (main != lanes_.end()) main->second.report.phases[index_of(served.second)].draft_ns += ns;
         }
     }
-    for (const auto& [index, requests] : requests_.finish()) {
+    Requests served = requests_.finish(catalog);
+    report_.requests = std::move(served.rows);
+    std::map<uint32_t, std::vector<const RequestRow*>> rows;
+    for (const RequestRow& row : report_.requests) rows[row.lane].push_back(&row);
+    for (const auto& [index, requests] : served.lanes) {
         const auto lane = lanes_.find(index);
         if (lane == lanes_.end() || catalog.lanes[index].role != Role::main) continue;
         RequestReport& kept = lane->second.report.requests.emplace(requests);
@@ -186,6 +196,7 @@ Report Analyzer::finish() {
         report_.lanes.push_back(std::move(lane.report));
     }
     flag_untimed_devices(report_);
+    for (LaneReport& lane : report_.lanes) check_serving(report_, rows[lane.lane], lane);
     report_.main_lane = busiest_main_lane(report_);
     report_.devices = devices_.report();
     report_.ranks = ranks_of(report_);

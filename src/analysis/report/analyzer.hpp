@@ -10,6 +10,7 @@
 #include "analysis/ledger/between_events.hpp"
 #include "analysis/report/explainer.hpp"
 #include "analysis/report/report.hpp"
+#include "analysis/requests/tracker.hpp"
 
 namespace ptk {
 

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <tuple>
 
+#include "analysis/findings/serving.hpp"
+
 namespace ptk {
 
 std::vector<const Event*> in_time_order(const EventSet& events) {
@@ -27,13 +29,19 @@ void PhaseReport::add_rate_of(const PhaseReport& other) {
 }
 
 uint64_t tokens_of(Phase phase, const PhaseReport& report) {
-    return phase == Phase::prefill ? report.input_tokens : report.output_tokens;
+    return counts_input(phase) ? report.input_tokens : report.output_tokens;
 }
 
 std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report) {
     const int64_t elapsed_ns = report.elapsed_ns();
     if (tokens_of(phase, report) == 0 || elapsed_ns <= 0) return std::nullopt;
     return static_cast<double>(tokens_of(phase, report)) * 1e9 / static_cast<double>(elapsed_ns);
+}
+
+std::optional<double> tokens_per_second_each(Phase phase, const PhaseReport& report) {
+    const std::optional<double> rate = tokens_per_second(phase, report);
+    if (!rate || phase != Phase::decode || report.sequences == 0) return std::nullopt;
+    return *rate * static_cast<double>(report.batches) / static_cast<double>(report.sequences);
 }
 
 std::vector<Row> between_rows(const Catalog& catalog, const PhaseReport& report) {
@@ -56,11 +64,13 @@ std::vector<Phase> phases_by_loss(const LaneReport& lane) {
         if (lane.phases[index_of(phase)].steps != 0) phases.push_back(phase);
         all_ns += static_cast<double>(lane.phases[index_of(phase)].elapsed_ns());
     }
+    const std::vector<const Finding*> of_server = serving_findings(lane);
     const auto loss_ns = [&](Phase phase) {
         const PhaseReport& report = lane.phases[index_of(phase)];
         double most_ns = 0;
         for (const Finding& finding : report.verdict.findings) {
             most_ns = std::max(most_ns, static_cast<double>(report.elapsed_ns()) * (1 - 1 / finding.speedup));
+            if (!of_server.empty() && &finding == of_server.front()) return all_ns;
         }
         constexpr double least_loss = 0.03;
         return phase == Phase::other || most_ns < least_loss * all_ns ? 0 : most_ns;

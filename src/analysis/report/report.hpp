@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "analysis/findings/findings.hpp"
+#include "analysis/ledger/batch.hpp"
 #include "analysis/ledger/devices.hpp"
 #include "analysis/ledger/ledger.hpp"
 #include "analysis/ledger/site_table.hpp"
 #include "analysis/ledger/workers.hpp"
-#include "analysis/report/requests.hpp"
+#include "analysis/requests/requests.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/streaming/streaming.hpp"
 #include "trace/model.hpp"
@@ -30,6 +31,10 @@ struct StepRecord {
     bool context_is_known = false;
     uint32_t input_tokens = 0;
     uint32_t output_tokens = 0;
+    /// In its batch, or 0 if that is not known.
+    uint32_t sequences = 0;
+    /// The share of the KV cache that was in use, or -1 if it is not known.
+    float cache_use = -1;
     Window window;
     LineTimes lines{};  ///< all zero unless it is timed
     WorkerTimes workers;
@@ -42,6 +47,7 @@ struct StepRecord {
 
 /// Its lines are left for the ledger to fill.
 inline StepRecord record_of(uint64_t index, const Step& step, const Window& window) {
+    const BatchFacts batch = batch_facts_of(step);
     return {.index = index,
             .lane = step.lane,
             .phase = step.phase,
@@ -49,6 +55,8 @@ inline StepRecord record_of(uint64_t index, const Step& step, const Window& wind
             .incomplete = step.incomplete,
             .input_tokens = step.input_tokens,
             .output_tokens = step.output_tokens,
+            .sequences = static_cast<uint32_t>(batch.sequences),
+            .cache_use = static_cast<float>(batch.cache_use),
             .window = window};
 }
 
@@ -76,6 +84,13 @@ struct PhaseReport {
     int64_t wall_ns = 0;
     int64_t backlog_ns = 0;
     uint64_t incomplete_steps = 0;
+    uint32_t most_input_tokens = 0;
+    /// Of the steps whose batch is known: how many, their sequences in all, and the most in one.
+    uint64_t batches = 0;
+    uint64_t sequences = 0;
+    uint32_t most_sequences = 0;
+    /// The largest share of the KV cache that was in use, or -1 if it is not known.
+    double most_cache_use = -1;
     /// Whether `output_tokens` may include some that the engine discarded.
     bool output_is_bound = false;
     /// Whether it leaves out accepted drafts.
@@ -115,11 +130,17 @@ struct PhaseReport {
     bool measured(Line line) const { return (measured_lines & bit_of(line)) != 0; }
 };
 
-/// The tokens that a phase's rate and per-token figures count: those processed in a prefill, else those emitted.
+/// The tokens that a phase's rate and per-token figures count: those processed in a prefill or a mixed step, else those
+/// emitted.
 uint64_t tokens_of(Phase phase, const PhaseReport& report);
+
+constexpr bool counts_input(Phase phase) { return phase == Phase::prefill || phase == Phase::mixed; }
 
 /// Tokens over elapsed time. Nothing if there were no tokens.
 std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report);
+
+/// What one sequence of a batch gets. Nothing for a prefill, or where batches are not known.
+std::optional<double> tokens_per_second_each(Phase phase, const PhaseReport& report);
 
 /// The spans and ops that fell between its steps, largest first.
 std::vector<Row> between_rows(const Catalog& catalog, const PhaseReport& report);
@@ -173,6 +194,8 @@ struct Report {
     uint64_t total_steps = 0;
     int64_t origin_ns = 0;
     std::deque<StepRecord> steps;
+    /// In the order of arrival. A request's number is its place here.
+    std::vector<RequestRow> requests;
     std::optional<StepDetail> detail;
 };
 

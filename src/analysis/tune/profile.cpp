@@ -71,12 +71,12 @@ RunProfile profile_of(const Report& report, const ProgressTracker& progress) {
             const PhaseReport& source = lane.phases[index_of(phase)];
             if (catalog.lanes[lane.lane].role != Role::main || source.steps == 0) continue;
             PhaseTime& time = profile.phases[index_of(phase)];
-            time.tokens += static_cast<double>(tokens_of(phase, source));
+            time.tokens += static_cast<double>(phase == Phase::prefill ? source.input_tokens : source.output_tokens);
             time.ns += static_cast<double>(source.elapsed_ns());
             add_parts(catalog, source, time.parts);
             profile.cpu_use += source.cpu_use;
-            const std::vector<Finding>& found = source.verdict.findings;
-            profile.findings.insert(profile.findings.end(), found.begin(), found.end());
+            std::ranges::copy_if(source.verdict.findings, std::back_inserter(profile.findings),
+                                 [](const Finding& finding) { return !finding.requests; });
         }
     }
     // A very short run ends before the system has been read twice.

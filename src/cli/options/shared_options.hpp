@@ -27,7 +27,7 @@ Option top_option(ReportOptions& options);
 /// --bandwidth [DEVICE=]GB/s. It adds to `facts`, which are to replace a summary's.
 Option bandwidth_option(std::map<std::string, std::string>& facts);
 
-/// --slow and --reads
+Option requests_option(ReportOptions& options);
 Option full_option(ReportOptions& options);
 Option slow_option(ReportOptions& options);
 Option reads_option(ReportOptions& options);

@@ -23,13 +23,17 @@ public:
     };
     struct Capture {
         std::vector<Item> items;
-        /// The first slow step's, and the place of the slowest among the steps.
+        /// That of the first step that was slow or gave a late token, and the place of the slowest among the steps.
         Window first;
         uint64_t slowest_index = 0;
         int64_t slowest_ns = 0;
+        /// The longest wait for a first token, if one was late.
+        int64_t first_token_ns = 0;
+        /// Nothing that ended before this is saved.
+        int64_t from_ns = 0;
     };
 
-    explicit FlightRecorder(int64_t threshold_ns) : threshold_ns_(threshold_ns) {}
+    FlightRecorder(int64_t slow_step_ns, int64_t late_token_ns) : slow_step_ns_(slow_step_ns), late_token_ns_(late_token_ns) {}
 
     void add(const Step& step, const Window& window);
     void add_unattributed(const EventSet& events);
@@ -42,9 +46,12 @@ public:
 
 private:
     void keep(Item item);
+    Capture& capture_from(int64_t from_ns, const Window& window);
+    void look_for_late_tokens(const EventSet& events, const Window& window);
     void close_capture();
 
-    int64_t threshold_ns_;
+    int64_t slow_step_ns_;
+    int64_t late_token_ns_;
     uint64_t slow_steps_ = 0;
     uint64_t dropped_ = 0;
     std::deque<Item> items_;

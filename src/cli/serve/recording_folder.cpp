@@ -74,9 +74,16 @@ std::string RecordingFolder::save(SlowRecording& recording) const {
         service, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
     std::string path =
         path_ / fmt::format("{}{:%Y%m%dT%H%M%S}Z-{}-{}.ptk", prefix, time, service, recording.engine.process);
-    recording.summary.notes.push_back(
-        fmt::format("The sidecar saved this at {:%F %T} UTC because step {} took {}. See it with --step {}.", time,
-                    capture.slowest_index, duration_text(capture.slowest_ns), capture.slowest_index));
+    if (capture.slowest_ns != 0) {
+        recording.summary.notes.push_back(
+            fmt::format("The sidecar saved this at {:%F %T} UTC because step {} took {}. See it with --step {}.", time,
+                        capture.slowest_index, duration_text(capture.slowest_ns), capture.slowest_index));
+    }
+    if (capture.first_token_ns != 0) {
+        recording.summary.notes.push_back(fmt::format(
+            "The sidecar saved this at {:%F %T} UTC because a request waited {} for its first token. See --requests.",
+            time, duration_text(capture.first_token_ns)));
+    }
     const std::string part = path + ".part";
     try {
         // Someone may have cleared it away since the start.

@@ -33,8 +33,9 @@ constexpr Family rejected_family{"pertoken_sidecar_rejected_points", MetricKind:
                                  "Data points that the receiver refused in a partial success."};
 
 struct EngineSink : Sink {
-    explicit EngineSink(int64_t slow_step_ns) {
-        if (slow_step_ns != 0) recorder.emplace(slow_step_ns);
+    explicit EngineSink(const SidecarOptions& options) {
+        if (options.slow_step_ns == 0) return;
+        recorder.emplace(options.slow_step_ns, options.late_token_ns != 0 ? options.late_token_ns : options.slow_step_ns);
     }
     static EngineSink& of(const Engine& engine) { return static_cast<EngineSink&>(*engine.sink); }
 
@@ -59,7 +60,7 @@ WatchOptions watch_options(const SidecarOptions& options) {
             .assembly = {.hold_times = {.quiet_ns = 3 * second_ns}, .end_paused_after_ns = longest_pause_ns},
             .keep_dead_ns = options.keep_dead_ns,
             .cleans_up = true,
-            .make_sink = [ns = options.slow_step_ns] { return std::make_unique<EngineSink>(ns); }};
+            .make_sink = [options] { return std::make_unique<EngineSink>(options); }};
 }
 
 void add_engine_series(SeriesBuilder& out, const Engine& engine) {
@@ -105,7 +106,7 @@ std::chrono::nanoseconds Sidecar::poll(bool is_last) {
     for (const std::string& message : news) complain(message);
     for (SlowRecording& recording : due) {
         try {
-            complain(fmt::format("saved a slow step of {} in {}", recording.engine.shown(), folder_->save(recording)));
+            complain(fmt::format("saved a {} of {} in {}", recording.capture.slowest_ns != 0 ? "slow step" : "late request", recording.engine.shown(), folder_->save(recording)));
             ++saved_;
         } catch (const std::exception& error) {
             complain(fmt::format("could not save a slow step: {}", error.what()));

@@ -23,6 +23,8 @@ struct SidecarOptions {
     std::string service;
     /// The flight recorder is off while this is 0.
     int64_t slow_step_ns = 0;
+    /// 0 means as `slow_step_ns`.
+    int64_t late_token_ns = 0;
     std::string recordings;
     int64_t disk_budget_bytes = 1'000'000'000;
 };

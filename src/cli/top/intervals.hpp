@@ -37,6 +37,11 @@ public:
         EngineView view{engine.name, engine.gone_ns.has_value(),   sample(engine), report_,
                         stale,       engine.reader.has_open_step()};
         for (const auto& [name, count] : summary.losses) view.losses += count;
+        // One that is over within a blink is not worth showing.
+        constexpr int64_t shortest_prompt_ns = 200'000'000;
+        const Step* prompt = engine.reader.running_prompt();
+        if (prompt != nullptr && sampled_ns_ - prompt->begin_ns >= shortest_prompt_ns)
+            view.prompt = PromptView{prompt->input_tokens, sampled_ns_ - prompt->begin_ns};
         return view;
     }
 
@@ -49,14 +54,25 @@ private:
         const MetricSet* metrics = Watcher::read_metrics(engine);
         const Throughput earlier = std::exchange(totals_, metrics != nullptr ? Throughput::of(*metrics) : totals_);
         const int64_t earlier_ns = std::exchange(sampled_ns_, monotonic_ns());
-        return totals_.per_second_since(
-            earlier, earlier_ns == no_time ? 0 : static_cast<double>(sampled_ns_ - earlier_ns) / 1e9);
+        // For an instant, a step's progress has been taken back and its tokens are not yet counted.
+        totals_.prompt_tokens = std::max(totals_.prompt_tokens, earlier.prompt_tokens);
+        const double seconds = earlier_ns == no_time ? 0 : static_cast<double>(sampled_ns_ - earlier_ns) / 1e9;
+        Throughput rates = totals_.per_second_since(earlier, seconds);
+        // Tokens that come all at once took the whole of their step, and not this interval alone.
+        if (rates.prompt_tokens != 0 && silent_since_ns_ != no_time) {
+            rates.prompt_tokens *= seconds * 1e9 / static_cast<double>(sampled_ns_ - std::min(silent_since_ns_, earlier_ns));
+        }
+        const Step* prompt = engine.reader.running_prompt();
+        silent_since_ns_ = prompt != nullptr && totals_.step_progress_tokens == 0 ? prompt->begin_ns : no_time;
+        return rates;
     }
 
     std::unique_ptr<Analyzer> analyzer_ = new_analyzer({});
     std::shared_ptr<const Report> report_;
     Throughput totals_;
     int64_t sampled_ns_ = no_time;
+    /// The begin of a prompt's step that was running at the last sample, and showed no progress.
+    int64_t silent_since_ns_ = no_time;
 };
 
 }  // namespace ptk

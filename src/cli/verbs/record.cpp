@@ -13,6 +13,7 @@
 #include "cli/verbs/verb.hpp"
 #include "core/platform/platform.hpp"
 #include "output/words/units.hpp"
+#include "trace/live/system/outside_view.hpp"
 #include "trace/live/watching/segment_folder.hpp"
 #include "trace/live/watching/watcher.hpp"
 #include "trace/recording/writer.hpp"
@@ -23,6 +24,8 @@ namespace {
 constexpr int64_t flush_interval_ns = 1'000'000'000;
 /// How long the end of a block waits for the times of the device work that it launched.
 constexpr int64_t device_patience_ns = 2'000'000'000;
+/// A process that shares no telemetry has no past to save.
+constexpr int64_t outside_for_ns = 10'000'000'000;
 
 struct RecordArguments {
     uint64_t pid = 0;
@@ -82,8 +85,13 @@ std::vector<std::unique_ptr<SegmentFile>> open_segments(uint64_t pid, std::set<s
     return files;
 }
 
+std::optional<ProcessState> running_process(uint64_t pid) {
+    return pid <= INT32_MAX ? state_of_process(static_cast<pid_t>(pid)) : std::nullopt;
+}
+
 /// The key of the process that is meant: the only one of that pid, or the only one that is running.
-uint64_t choose_process(const RecordArguments& arguments) {
+/// Nothing for a process that runs, and shares no telemetry.
+std::optional<uint64_t> choose_process(const RecordArguments& arguments) {
     const std::string folder = platform::segment_folder();
     if (const auto problem = access_problem(folder)) throw Error(*problem);
     std::set<std::string> seen;
@@ -101,6 +109,7 @@ uint64_t choose_process(const RecordArguments& arguments) {
     if (all.size() == 1) return all.begin()->first;
     if (running.size() == 1) return *running.begin();
     if (all.empty() && !problems.empty()) throw Error(problems.front());
+    if (all.empty() && arguments.process.empty() && !arguments.block && running_process(arguments.pid)) return std::nullopt;
     if (all.empty()) {
         throw Error(fmt::format(
             "no process with pid {}{} shares telemetry in {}. {}. It needs the same PERTOKEN_DIR. "
@@ -195,8 +204,36 @@ void follow_block(Follower& follower, RecordingWriter& writer) {
     }
 }
 
+int record_from_outside(const RecordArguments& arguments) {
+    const std::optional<ProcessState> process = running_process(arguments.pid);
+    if (!process) throw Error(fmt::format("pid {} has just ended", arguments.pid));
+    const int64_t for_ns = arguments.follow ? INT64_MAX : arguments.for_ns != 0 ? arguments.for_ns : outside_for_ns;
+    complain(fmt::format("{} shares no telemetry, so recording what the system shows of it, {}", printable(process->name),
+                         arguments.follow ? "until it ends, or Ctrl-C" : "for " + duration_text(for_ns)));
+    catch_stop_signals();
+    Replacement output = start_recording(arguments.output);
+    RecordingWriter writer{output.file().duplicate()};
+    OutsideView view{*process, writer};
+    const int64_t started_ns = monotonic_ns();
+    do {
+        sleep_unless_signalled(std::chrono::milliseconds{250});
+    } while (view.sample() && !stop_requested() && monotonic_ns() - started_ns < for_ns);
+    Summary summary = view.finish();
+    summary.notes.emplace_back(
+        "It was not started under pertoken, so its tokens, requests and ops were not seen. At its next restart, give it "
+        "the variables that `pertoken env` prints, or start it with `pertoken run --`.");
+    writer.on_summary(view.catalog(), summary);
+    writer.finish();
+    output.commit();
+    print(stderr, fmt::format("Saved. For the report: pertoken report {}\nTo see its tokens after its next restart: {}\n",
+                              shell_word(arguments.output), how_to_attach));
+    return 0;
+}
+
 int record(const RecordArguments& arguments) {
-    const uint64_t key = choose_process(arguments);
+    const std::optional<uint64_t> chosen = choose_process(arguments);
+    if (!chosen) return record_from_outside(arguments);
+    const uint64_t key = *chosen;
     const int64_t from_ns = first_wanted_ns(arguments, key);
     catch_stop_signals();
     Replacement output = start_recording(arguments.output);
@@ -239,7 +276,7 @@ Verb record_verb() {
             {
                 {.names = "--pid",
                  .value_name = "PID",
-                 .help = "The engine, as pertoken top lists it",
+                 .help = "The engine, as pertoken top lists it. Of any other process, what the system shows",
                  .take = [arguments](const std::string& text) { arguments->pid = parse_number("--pid", text, 1); },
                  .required = true},
                 {.names = "-o,--output",

@@ -1,4 +1,6 @@
 // pertoken report: explains a recording.
+#include <fmt/core.h>
+
 #include <memory>
 
 #include "analysis/report/analyzer.hpp"
@@ -8,6 +10,8 @@
 #include "cli/options/shared_options.hpp"
 #include "cli/verbs/verb.hpp"
 #include "output/html/page.hpp"
+#include "output/words/units.hpp"
+#include "trace/error.hpp"
 
 namespace ptk {
 namespace {
@@ -34,6 +38,10 @@ int report(const ReportArguments& arguments) {
     read_with_progress(arguments.paths, arguments.input, analyzer);
     const Report report = analyzer.finish();
     check_range(arguments.analysis.range, report.total_steps, arguments.paths.front());
+    if (const auto number = arguments.report.request; number && *number >= report.requests.size()) {
+        throw Error(fmt::format("{} has {}, numbered from 0, and so no request {}", arguments.paths.front(),
+                                counted(report.requests.size(), "request"), *number));
+    }
     if (arguments.html) {
         OutputFile{*arguments.html}.finish(report_page(page_source(arguments.paths, arguments.input), report, kept));
     }
@@ -50,12 +58,16 @@ Verb report_verb() {
         arguments->analysis.range = {index, index};
         arguments->analysis.keep_detail = true;
     };
+    const auto take_request = [arguments](const std::string& text) {
+        arguments->report.request = parse_number("--request", text);
+    };
     return {
         .name = "report",
         .summary = "Explain a recording, or a trace of another tool",
         .examples =
             "  pertoken report pertoken.ptk --by weight\n"
             "  pertoken report pertoken.ptk --step 10\n"
+            "  pertoken report server.ptk --requests\n"
             "  pertoken report pertoken.ptk --html run.html\n"
             "  pertoken report pertoken.ptk --json --steps\n"
             "  pertoken report rank0.pt.trace.json.gz rank1.pt.trace.json.gz\n"
@@ -66,6 +78,7 @@ Verb report_verb() {
                 flag("--json", arguments->json, "Print JSON"),
                 html_option(arguments->html),
                 flag("--steps", arguments->report.steps, "List every step too"),
+                requests_option(arguments->report),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
                 full_option(arguments->report),
@@ -80,6 +93,11 @@ Verb report_verb() {
                  .help = "Show one step, with every op and span in it",
                  .take = take_step,
                  .excludes = {"--range"}},
+                {.names = "--request",
+                 .value_name = "N",
+                 .help = "Explain where one request's time went",
+                 .take = take_request,
+                 .excludes = {"--range", "--step"}},
             },
         .run = [arguments] { return report(*arguments); },
     };

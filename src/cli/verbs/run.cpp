@@ -166,6 +166,7 @@ Verb run_verb() {
                      arguments->step_on = name;
                  }},
                 flag("--json", arguments->json, "Print the report as JSON"),
+                requests_option(arguments->report),
                 grouping_option(arguments->report),
                 top_option(arguments->report),
                 full_option(arguments->report),

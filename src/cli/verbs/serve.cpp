@@ -63,6 +63,9 @@ int serve(ServeArguments& arguments) {
     if ((arguments.sidecar.slow_step_ns == 0) != arguments.sidecar.recordings.empty()) {
         throw Error("--slow-step and --recordings go together: one says when to save a recording, and the other where");
     }
+    if (arguments.sidecar.late_token_ns != 0 && arguments.sidecar.slow_step_ns == 0) {
+        throw Error("--late-token goes with --slow-step and --recordings");
+    }
     const Environment environment = [](const std::string& name) { return platform::environment(name.c_str()); };
     std::optional<OtlpSettings> otlp = otlp_settings(environment, complain);
     const std::map<std::string, std::string> attributes = resource_attributes(environment, complain);
@@ -113,6 +116,7 @@ Verb serve_verb() {
                     "How long an engine that has ended is exported, before its segment is deleted. By default, 5m",
                     true),
                 time_option("--slow-step", sidecar.slow_step_ns, "Save a recording around any step that takes longer"),
+                time_option("--late-token", sidecar.late_token_ns, "And around any later first token. By default, as --slow-step"),
                 {"--recordings", "FOLDER", "Where to save them",
                  [&sidecar](const std::string& path) { sidecar.recordings = path; }},
                 size_option("--disk-budget", sidecar.disk_budget_bytes,

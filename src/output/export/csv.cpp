@@ -1,10 +1,13 @@
 #include "output/export/csv.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 #include <set>
 #include <vector>
 
+#include "output/words/requests.hpp"
 #include "output/words/units.hpp"
 
 namespace ptk {
@@ -31,6 +34,10 @@ public:
         next();
         if (known) out_.add(number < 0 ? "-" : "").integer(number < 0 ? -number : number);
         return *this;
+    }
+    template <class Number>
+    CsvLine& number(const std::optional<Number>& known) {
+        return number(known.value_or(0), known.has_value());
     }
 
 private:
@@ -149,7 +156,45 @@ private:
     }
 };
 
+class RequestsCsv final : public Exporter {
+public:
+    RequestsCsv(StepRange range, WriteBytes write) : Exporter(range, std::move(write)) { follow_requests(); }
+
+private:
+    void add_step(const Catalog& /*catalog*/, const Step& /*step*/, const StepRecord& /*record*/,
+                  const Ledger& /*ledger*/) override {}
+    void add_unattributed(const Catalog& /*catalog*/, const EventSet& /*events*/) override {}
+
+    void add_ending(const Catalog& catalog) override {
+        {
+            CsvLine header{out()};
+            header.word(
+                "request,lane,model,arrival_ns,slot,cached_tokens,prompt_tokens,repeated_tokens,first_token_ns,"
+                "output_tokens,tokens_per_second,stall_ns,stall_cause,preemptions,ending,latency_ns");
+            for (const std::string_view wait : wait_names) header.word(std::string{wait} + "_ns");
+        }
+        size_t number = 0;
+        for (const RequestRow& request : take_requests()) {
+            CsvLine row{out()};
+            row.number(number++).number(request.lane).text(catalog.lanes[request.lane].model);
+            row.number(request.arrival.ns - origin_ns(), request.has_arrival).number(request.slot);
+            row.number(request.cached_tokens).number(request.prompt_tokens);
+            row.number(request.repeated_tokens, request.prompt_tokens.has_value()).number(request.first_token_ns());
+            const std::optional<double> rate = request.tokens_per_second();
+            row.number(request.output_tokens).word(rate ? fmt::format("{:.3f}", *rate) : "");
+            row.number(request.stall_ns, request.stall_ns != 0).word(request.stall_ns != 0 ? name_of(request.stall_cause) : "");
+            row.number(request.preemptions).word(ending_of(request)).number(request.latency_ns());
+            for (size_t i = 0; i < wait_names.size(); ++i)
+                row.number(request.waits[i], i != index_of(Wait::queue) || request.queue_ns());
+        }
+    }
+};
+
 }  // namespace
+
+std::unique_ptr<Exporter> requests_csv(StepRange range, WriteBytes write) {
+    return std::make_unique<RequestsCsv>(range, std::move(write));
+}
 
 std::unique_ptr<Exporter> steps_csv(StepRange range, WriteBytes write) {
     return std::make_unique<StepsCsv>(range, std::move(write));

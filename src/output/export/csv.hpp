@@ -12,4 +12,6 @@ std::unique_ptr<Exporter> steps_csv(StepRange range, WriteBytes write);
 /// A row for each execution of an op, a collective or a copy.
 std::unique_ptr<Exporter> ops_csv(StepRange range, WriteBytes write);
 
+std::unique_ptr<Exporter> requests_csv(StepRange range, WriteBytes write);
+
 }  // namespace ptk

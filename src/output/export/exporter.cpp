@@ -13,6 +13,7 @@ constexpr size_t block_size = size_t{256} * 1024;
 
 void Exporter::on_step(const Catalog& catalog, const Step& step) {
     StepRecord record = record_of(total_steps_++, step, windows_.next(catalog, step));
+    if (requests_) requests_->add(catalog, step, record.window, range_.contains(record.index));
     if (!range_.contains(record.index)) return;
     const Ledger& ledger = ledgers_.build(catalog, step, record.window);
     if (record.timed()) record.lines = ledger.lines;
@@ -22,6 +23,7 @@ void Exporter::on_step(const Catalog& catalog, const Step& step) {
 void Exporter::on_unattributed(const Catalog& catalog, const EventSet& events) {
     if (events.empty()) return;
     windows_.add_unattributed(catalog, events);
+    if (requests_) requests_->add_unattributed(events);
     if ((range_.first == 0 || total_steps_ > range_.first) && total_steps_ <= range_.last) {
         add_unattributed(catalog, events);
     }

@@ -44,6 +44,9 @@ protected:
     Text& out();
     /// When the input's first step or event began, whatever the range.
     int64_t origin_ns() const { return windows_.origin_ns(); }
+    /// For an exporter that wants them: the first from its constructor, and the second once, from add_ending().
+    void follow_requests() { requests_.emplace(); }
+    std::vector<RequestRow> take_requests() { return requests_ ? requests_->finish(catalog_).rows : std::vector<RequestRow>{}; }
     /// The last one.
     const Summary& summary() const { return summary_; }
 
@@ -55,6 +58,7 @@ private:
     Text out_;
     WindowTracker windows_;
     LedgerBuilder ledgers_;
+    std::optional<RequestTracker> requests_;
     Catalog catalog_;
     Summary summary_;
     uint64_t total_steps_ = 0;

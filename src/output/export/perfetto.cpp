@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "output/export/perfetto_metrics.hpp"
+#include "output/export/perfetto_requests.hpp"
 #include "output/export/perfetto_tracks.hpp"
 #include "output/words/units.hpp"
 
@@ -29,6 +30,7 @@ public:
     TraceExporter(StepRange range, WriteBytes write)
         : Exporter(range, std::move(write)), packets_([this]() -> Text& { return out(); }), tracks_(packets_) {
         for (size_t i = 0; i < line_count; ++i) line_keys_[i] = fmt::format("{}_ns", line_names[i]);
+        follow_requests();
     }
 
 private:
@@ -53,7 +55,8 @@ private:
 
     void add_unattributed(const Catalog& catalog, const EventSet& events) override { add_events(catalog, events); }
 
-    void add_ending(const Catalog& /*catalog*/) override {
+    void add_ending(const Catalog& catalog) override {
+        add_requests(packets_, tracks_, catalog, take_requests());
         tracks_.finish();
         add_metrics(packets_, summary().metrics.set(), last_ns_);
         const std::vector<std::string> notes = remarks();

@@ -53,6 +53,12 @@ Rows& Tracks::reads(const Catalog& catalog, uint32_t process) {
     return find_or_make(reads_, process, [&] { return plain_rows(catalog, process, "reads", false); });
 }
 
+Rows& Tracks::requests(const Catalog& catalog, uint32_t lane, const std::string& place) {
+    return find_or_make(requests_, {lane, place}, [&] {
+        return plain_rows(catalog, catalog.lanes[lane].process, fmt::format("lane {} {}", lane, place), false);
+    });
+}
+
 Uuid Tracks::counter(const Catalog& catalog, uint32_t lane, uint32_t count) {
     return find_or_make(counters_, {lane, count}, [&] {
         const Uuid parent = process(catalog, catalog.lanes[lane].process).track;
@@ -64,6 +70,7 @@ void Tracks::finish() {
     for (auto* all : {&steps_, &events_, &reads_}) {
         for (auto& [index, rows] : *all) rows.finish();
     }
+    for (auto& [place, rows] : requests_) rows.finish();
 }
 
 }  // namespace ptk::perfetto

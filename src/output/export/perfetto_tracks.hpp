@@ -20,6 +20,8 @@ public:
     Rows& events(const Catalog& catalog, uint32_t track);
     /// Reads in flight, whichever thread began them.
     Rows& reads(const Catalog& catalog, uint32_t process);
+    /// `place` is a slot, or the queue.
+    Rows& requests(const Catalog& catalog, uint32_t lane, const std::string& place);
     Uuid counter(const Catalog& catalog, uint32_t lane, uint32_t count);
 
     void finish();
@@ -36,6 +38,7 @@ private:
     Packets& packets_;
     std::map<uint32_t, Group> processes_;
     std::map<uint32_t, Rows> steps_, events_, reads_;
+    std::map<std::pair<uint32_t, std::string>, Rows> requests_;
     std::map<std::pair<uint32_t, uint32_t>, Uuid> counters_;
     /// Perfetto merges processes of one pid, and threads of one tid.
     std::set<uint64_t> pids_, tids_;

@@ -20,6 +20,9 @@ std::string embeddable(const Json& json);
 /// Every step of a phase, in columns.
 Json steps_json(const std::vector<const StepRecord*>& steps);
 
+/// A lane's requests, in columns. Of more than `most`, it has those around the one whose first token was latest.
+Json request_rows_json(const Report& report, uint32_t lane, size_t most);
+
 /// Writes steps' events, and gathers the sites and tracks that they refer to.
 class Timelines {
 public:

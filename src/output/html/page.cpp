@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "output/diff/wording.hpp"
 #include "output/html/assets.hpp"
@@ -31,9 +32,11 @@ struct Room {
     /// Timelines fill what the rest leaves of `bytes`, up to `timeline_bytes`.
     size_t bytes;
     size_t timeline_bytes;
+    size_t requests;
+    size_t steps;
 };
-constexpr Room report_room{16, 4'400'000, 1'500'000};
-constexpr Room diff_room{1, 2'100'000, 750'000};
+constexpr Room report_room{16, 4'400'000, 1'500'000, 10'000, 120'000};
+constexpr Room diff_room{1, 2'100'000, 750'000, 0, 120'000};
 constexpr size_t most_table_rows = 1000;
 
 /// The main lane, and then the busiest.
@@ -67,7 +70,8 @@ Json requests_data(const RequestReport& requests) {
     const auto add = [&rows](std::string_view name, const std::optional<Quantiles>& ns) {
         if (ns) rows.push_back({name, ns->p50, ns->p90, ns->p99, ns->max});
     };
-    add("time to first token", requests.first_token_ns);
+    add(requests.leaves_out_queue ? "time to first token, without the queue" : "time to first token", requests.first_token_ns);
+    add("of it, queued", requests.queue_ns);
     add("time per output token", requests.per_output_token_ns);
     add("time between tokens", requests.inter_token_ns);
     return {{"count", requests.requests}, {"rows", rows}};
@@ -110,6 +114,16 @@ void add_timelines(Json& run, const Catalog& catalog, const std::vector<Wish>& w
     run.update(timelines.tables());
 }
 
+void thin_out(std::vector<const StepRecord*>& steps, size_t stride, const std::vector<const KeptStep*>& kept,
+              const SlowSteps& slow) {
+    if (stride <= 1) return;
+    std::set<uint64_t> needed;
+    for (const KeptStep* step : kept) needed.insert(step->record.index);
+    for (const SlowStep& step : slow.slowest) needed.insert(step.index);
+    size_t place = 0;
+    std::erase_if(steps, [&](const StepRecord* step) { return place++ % stride != 0 && !needed.contains(step->index); });
+}
+
 std::string run_data(const PageSource& source, const Report& report, const KeptSteps& kept, const Room& room) {
     std::map<std::pair<uint32_t, Phase>, std::vector<const StepRecord*>> records;
     for (const StepRecord& step : report.steps) records[{step.lane, step.phase}].push_back(&step);
@@ -118,19 +132,29 @@ std::string run_data(const PageSource& source, const Report& report, const KeptS
     if (lanes.size() < report.lanes.size()) {
         run["notes"].push_back(fmt::format("This page shows {} of the {} lanes.", lanes.size(), report.lanes.size()));
     }
+    const size_t stride = (report.steps.size() + room.steps - 1) / room.steps;
+    if (stride > 1) {
+        run["notes"].push_back(fmt::format("To stay small, the charts of steps show the slowest and one in {}.", stride));
+    }
     std::vector<Wish> wishes;
     for (const LaneReport* lane : lanes) {
         Json json = lane_heading(report.catalog, lane->lane);
         if (lane->load_ns != 0) json["settings"].push_back({"loaded in", duration_text(lane->load_ns)});
         if (lane->requests) json["requests"] = requests_data(*lane->requests);
+        if (lane->requests && lane->requests->requests > 1 && room.requests != 0)
+            json["requests"]["timeline"] = html::request_rows_json(report, lane->lane, room.requests / lanes.size());
         for (const Phase phase : phases_by_loss(*lane)) {
             const PhaseReport& totals = lane->phases[index_of(phase)];
             const KeptPhase& steps = kept.of(lane->lane, phase);
             Json data = html::phase_json(report.catalog, phase, totals, steps, most_table_rows / lanes.size());
-            data["steps"] = html::steps_json(records[{lane->lane, phase}]);
+            const std::vector<const KeptStep*> wanted = steps.by_priority(totals);
+            std::vector<const StepRecord*>& listed = records[{lane->lane, phase}];
+            thin_out(listed, stride, wanted, totals.slow);
+            data["listed"] = listed.size();
+            data["steps"] = html::steps_json(listed);
             data["timelines"] = Json::array();
             if (const KeptStep* typical = steps.typical(totals.step_ns.p50)) data["typical"] = typical->record.index;
-            wishes.push_back({run["lanes"].size(), json["phases"].size(), steps.by_priority(totals)});
+            wishes.push_back({run["lanes"].size(), json["phases"].size(), wanted});
             json["phases"].push_back(std::move(data));
         }
         run["lanes"].push_back(std::move(json));

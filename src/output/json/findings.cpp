@@ -15,32 +15,6 @@ void set_known(Json& json, const char* key, const std::string& text) {
     if (!text.empty()) json[key] = text;
 }
 
-Json finding_json(const Finding& finding, const PhaseReport& report) {
-    Json json;
-    json["kind"] = name_of(finding.kind);
-    json["line"] = name_of(finding.line);
-    set_known(json, "subject", finding.subject);
-    if (finding.caller) {
-        set_known(json["caller"], "function", finding.caller->function);
-        json["caller"]["file"] = finding.caller->file;
-        if (finding.caller->line > 0) json["caller"]["line"] = finding.caller->line;
-    }
-    set_known(json, "per_step", finding.per_step);
-    json["recoverable_ns"] = finding.recoverable_ns;
-    json["estimated"] = finding.estimated;
-    json["speedup"] = finding.speedup;
-    if (finding.range) json["speedup_range"] = {finding.range->low, finding.range->high};
-    set_known(json, "tokens_per_second", finding.tokens_per_second);
-    json["title"] = title_of(finding);
-    json["evidence"] = evidence_of(finding, report);
-    json["gain"] = gain_of(finding);
-    json["fix"] = fix_of(finding);
-    json["arguments"] = arguments_of(finding);
-    json["worth_trying"] = finding.worth_trying;
-    if (finding.change) json["output_change"] = name_of(finding.change->effect);
-    return json;
-}
-
 Json slow_step_json(const SlowStep& step) {
     Json json;
     json["index"] = step.index;
@@ -124,6 +98,36 @@ void add_slow_steps(Json& json, const SlowSteps& slow) {
 }
 
 }  // namespace
+
+Json finding_json(const Finding& finding, const PhaseReport& report) {
+    Json json;
+    json["kind"] = name_of(finding.kind);
+    json["line"] = name_of(finding.line);
+    set_known(json, "subject", finding.subject);
+    if (finding.caller) {
+        set_known(json["caller"], "function", finding.caller->function);
+        json["caller"]["file"] = finding.caller->file;
+        if (finding.caller->line > 0) json["caller"]["line"] = finding.caller->line;
+    }
+    set_known(json, "per_step", finding.per_step);
+    json["recoverable_ns"] = finding.recoverable_ns;
+    if (finding.requests) {
+        json["requests"] = {{"count", finding.requests->requests}, {"cost_ns", finding.requests->ns}, {"share", finding.requests->share}};
+        if (finding.kind == FindingKind::repeated_prefill) json["requests"]["position"] = std::llround(finding.wants);
+    }
+    json["estimated"] = finding.estimated;
+    json["speedup"] = finding.speedup;
+    if (finding.range) json["speedup_range"] = {finding.range->low, finding.range->high};
+    set_known(json, "tokens_per_second", finding.tokens_per_second);
+    json["title"] = title_of(finding);
+    json["evidence"] = evidence_of(finding, report);
+    json["gain"] = gain_of(finding);
+    json["fix"] = fix_of(finding);
+    json["arguments"] = arguments_of(finding);
+    json["worth_trying"] = finding.worth_trying;
+    if (finding.change) json["output_change"] = name_of(finding.change->effect);
+    return json;
+}
 
 void add_findings_json(Json& json, const PhaseReport& report) {
     Json& verdict = json["verdict"];

@@ -8,4 +8,6 @@ namespace ptk {
 
 void add_findings_json(Json& json, const PhaseReport& report);
 
+Json finding_json(const Finding& finding, const PhaseReport& report);
+
 }  // namespace ptk

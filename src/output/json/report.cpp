@@ -1,9 +1,12 @@
 #include "output/json/report.hpp"
 
+#include <cmath>
+
 #include "analysis/report/ranks.hpp"
 #include "core/metrics/metric_json.hpp"
 #include "output/json/findings.hpp"
 #include "output/json/json.hpp"
+#include "output/json/requests.hpp"
 
 namespace ptk {
 namespace {
@@ -14,10 +17,6 @@ Json lines_json(const LineTimes& times, uint64_t lines) {
         if ((lines & bit_of(i)) != 0) json[line_names[i]] = times[i];
     }
     return json;
-}
-
-Json quantiles_json(const Quantiles& values) {
-    return {{"p50", values.p50}, {"p90", values.p90}, {"p99", values.p99}, {"max", values.max}};
 }
 
 void add_workers(Json& json, const WorkerTimes& workers) {
@@ -62,6 +61,11 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     json["backlog_ns"] = report.backlog_ns;
     if (report.draft_ns != 0) json["draft_ns"] = report.draft_ns;
     if (const auto rate = tokens_per_second(phase, report)) json["tokens_per_second"] = *rate;
+    if (const auto rate = tokens_per_second_each(phase, report)) json["tokens_per_second_each"] = *rate;
+    if (report.batches != 0) {
+        json["sequences"] = {{"mean", static_cast<double>(report.sequences) / static_cast<double>(report.batches)},
+                             {"max", report.most_sequences}};
+    }
     json["step_ns"] = quantiles_json(report.step_ns);
     json["timed_steps"] = report.timed_steps;
     json["timed_wall_ns"] = report.timed_wall_ns;
@@ -94,21 +98,6 @@ Json phase_json(const Catalog& catalog, Phase phase, const PhaseReport& report, 
     return json;
 }
 
-Json requests_json(const RequestReport& report) {
-    Json json{{"count", report.requests}, {"finished", report.finished}, {"output_tokens", report.output_tokens}};
-    if (report.first_token_ns) json["first_token_ns"] = quantiles_json(*report.first_token_ns);
-    if (report.per_output_token_ns) json["per_output_token_ns"] = quantiles_json(*report.per_output_token_ns);
-    if (report.inter_token_ns) json["inter_token_ns"] = quantiles_json(*report.inter_token_ns);
-    if (report.output_is_bound) json["bounds"]["output_tokens"] = "upper";
-    if (report.leaves_out_queue) json["bounds"]["first_token_ns"] = "lower";
-    json["inter_token_count"] = report.gaps;
-    for (size_t i = 0; i < wait_names.size(); ++i) {
-        json["inter_token_causes_ns"][wait_names[i]] = report.waits[i];
-        json["longest_inter_token_ns"][wait_names[i]] = report.longest[i];
-    }
-    return json;
-}
-
 Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping) {
     const Lane& described = catalog.lanes[lane.lane];
     const Process& process = catalog.processes[described.process];
@@ -121,7 +110,7 @@ Json lane_json(const Catalog& catalog, const LaneReport& lane, Grouping grouping
     json["pid"] = process.pid;
     json["settings"] = described.settings;
     if (lane.load_ns != 0) json["load_ns"] = lane.load_ns;
-    if (lane.requests) json["requests"] = requests_json(*lane.requests);
+    if (lane.requests) json["requests"] = requests_json(lane, *lane.requests);
     json["phases"] = Json::object();
     for (size_t i = 0; i < phase_count; ++i) {
         if (lane.phases[i].steps == 0) continue;
@@ -164,6 +153,8 @@ Json step_json(const Report& report, const StepRecord& step, uint64_t measured_l
     json["input_tokens"] = step.input_tokens;
     json["output_tokens"] = step.output_tokens;
     if (step.context_is_known) json["context_tokens"] = step.context;
+    if (step.sequences != 0) json["sequences"] = step.sequences;
+    if (step.cache_use >= 0) json["cache_use"] = std::round(step.cache_use * 1e4) / 1e4;
     json["begin_ns"] = step.window.begin_ns - report.origin_ns;
     json["wall_ns"] = step.window.wall_ns();
     json["backlog_ns"] = step.window.backlog_ns;
@@ -215,19 +206,26 @@ Json report_json(const Report& report, Grouping grouping) {
 void write_json_report(const Report& report, const ReportOptions& options,
                        const std::function<void(std::string_view)>& write) {
     const std::string head = dump(report_json(report, options.grouping), 1);
-    if (!options.steps && !report.detail) return write(head + '\n');
-
-    std::vector<const LaneReport*> lanes(report.catalog.lanes.size());
-    for (const LaneReport& lane : report.lanes) lanes[lane.lane] = &lane;
-    // The list goes in place of the object's closing line.
-    write(head.substr(0, head.rfind('\n')) + ",\n \"steps\": [");
-    const char* separator = "\n  ";
-    for (const StepRecord& step : report.steps) {
-        const uint64_t measured_lines = lanes[step.lane]->phases[index_of(step.phase)].measured_lines;
-        write(separator + dump(step_json(report, step, measured_lines), -1));
-        separator = ",\n  ";
+    // The long lists go in place of the object's closing line, an item at a time.
+    write(head.substr(0, head.rfind('\n')));
+    const auto write_list = [&](std::string_view key, size_t first, size_t end, const auto& item_json) {
+        write(",\n \"" + std::string{key} + "\": [");
+        for (size_t i = first; i < end; ++i) write((i == first ? "\n  " : ",\n  ") + dump(item_json(i), -1));
+        write("\n ]");
+    };
+    if (options.requests || options.request) {
+        write_list("requests", options.request.value_or(0), options.request ? *options.request + 1 : report.requests.size(),
+                   [&](size_t number) { return request_json(report, number); });
     }
-    write("\n ]\n}\n");
+    if (options.steps || report.detail) {
+        std::vector<const LaneReport*> lanes(report.catalog.lanes.size());
+        for (const LaneReport& lane : report.lanes) lanes[lane.lane] = &lane;
+        write_list("steps", 0, report.steps.size(), [&](size_t i) {
+            const StepRecord& step = report.steps[i];
+            return step_json(report, step, lanes[step.lane]->phases[index_of(step.phase)].measured_lines);
+        });
+    }
+    write("\n}\n");
 }
 
 }  // namespace ptk

@@ -44,6 +44,16 @@ std::string_view state_of(const EngineView& engine) {
 }
 std::string_view bound_of(const PhaseReport& report) { return report.verdict.bound_name().value_or("unknown"); }
 
+/// An engine that does not show its progress tells of a prompt's tokens only when its step ends.
+bool knows_prompt_rate(const EngineView& engine) {
+    return engine.rates.has_tokens && (!engine.prompt || engine.rates.prompt_tokens != 0);
+}
+
+std::optional<double> progress_of(const EngineView& engine) {
+    if (!engine.prompt || engine.rates.step_progress_tokens == 0) return std::nullopt;
+    return std::min(engine.rates.step_progress_tokens / engine.prompt->tokens, 1.0);
+}
+
 /// The lines side by side. Without colour, each is drawn with its initial. Dots are the time between steps.
 std::string ledger_bar(const PhaseReport& report, size_t width, const Terminal& terminal) {
     std::string out;
@@ -71,7 +81,7 @@ std::string overview(const std::vector<EngineView>& engines, const Terminal& ter
         rows.push_back({shortened(engine.name.shown(), wide ? 16 : 12), std::to_string(engine.name.pid),
                         wide ? shortened(focus.model, terminal.width - 86) : "",
                         terminal.bold(engine.rates.has_tokens ? rate_text(engine.rates.output_tokens) : "unknown"),
-                        wide && engine.rates.has_tokens ? rate_text(engine.rates.prompt_tokens) : "",
+                        wide && knows_prompt_rate(engine) ? rate_text(engine.rates.prompt_tokens) : "",
                         busy ? duration_text(focus.report->step_ns.p50) : "",
                         busy && wide ? duration_text(focus.report->step_ns.p99) : "",
                         busy ? ledger_bar(*focus.report, wide ? 12 : 8, terminal) : "",
@@ -88,6 +98,14 @@ std::string detail(const EngineView& engine, const Terminal& terminal) {
                         focus.report == nullptr ? ": no steps yet"
                         : engine.stale          ? ": its last steps"
                                                 : ""));
+    if (engine.prompt) {
+        const std::optional<double> done = progress_of(engine);
+        out += labelled(terminal, "prompt",
+                        fmt::format("{} for {} so far{}", counted(engine.prompt->tokens, "token"), duration_text(engine.prompt->elapsed_ns),
+                                    done ? fmt::format(": {} {}", percent_text(*done, 1), bar(*done, 24)) : ""));
+    }
+    if (const double waiting = engine.rates.waiting_requests.value_or(0); waiting > 0)
+        out += labelled(terminal, "queue", counted(static_cast<uint64_t>(waiting), "request"));
     if (focus.report != nullptr) {
         out += phase_text(engine.report->catalog, focus.phase, *focus.report, {.top = shown_ops}, terminal);
     }
@@ -117,6 +135,12 @@ Throughput Throughput::of(const MetricSet& metrics) {
         const std::string_view phase = label_of(series, "phase");
         if (name == "pertoken_output_tokens") totals.output_tokens += value;
         if (name == "pertoken_input_tokens" && (phase == "prefill" || phase == "mixed")) totals.prompt_tokens += value;
+        if (name == "pertoken_step_progress_tokens") {
+            totals.prompt_tokens += series.gauge;
+            totals.step_progress_tokens += series.gauge;
+            totals.has_tokens |= series.gauge != 0;
+        }
+        if (name == "pertoken_requests_waiting") totals.waiting_requests = totals.waiting_requests.value_or(0) + series.gauge;
         totals.has_tokens |= (name == "pertoken_output_tokens" || name == "pertoken_input_tokens") && value != 0;
         if (name == "pertoken_completed_reads" || name == "pertoken_failed_reads") totals.reads += value;
         if (name == "pertoken_failed_reads") totals.failed_reads += value;
@@ -133,6 +157,8 @@ Throughput Throughput::per_second_since(const Throughput& earlier, double second
     return {rate(&Throughput::output_tokens),
             rate(&Throughput::prompt_tokens),
             has_tokens,
+            step_progress_tokens,
+            waiting_requests,
             has_reads,
             rate(&Throughput::reads),
             rate(&Throughput::failed_reads),
@@ -152,8 +178,11 @@ std::string top_line(const EngineView& engine) {
     std::string out =
         fmt::format("service={} pid={} process={} state={} tokens_per_second={} prompt_tokens_per_second={}",
                     quoted_text(engine.name.shown()), engine.name.pid, engine.name.process, state_of(engine),
-                    token_rate(rates.output_tokens), token_rate(rates.prompt_tokens));
+                    token_rate(rates.output_tokens), knows_prompt_rate(engine) ? token_rate(rates.prompt_tokens) : "unknown");
     if (!focus.model.empty()) out += " model=" + quoted_text(focus.model);
+    if (engine.prompt) out += fmt::format(" prompt_step_tokens={}", engine.prompt->tokens);
+    if (const auto done = progress_of(engine)) out += fmt::format(" prompt_done={:.0f}%", 100 * *done);
+    if (rates.waiting_requests) out += fmt::format(" waiting={:.0f}", *rates.waiting_requests);
     if (rates.has_reads)
         out += fmt::format(" reads_per_second={:.1f} read_bytes_per_second={:.0f}", rates.reads, rates.read_bytes);
     if (engine.losses != 0) out += fmt::format(" losses={}", engine.losses);
@@ -162,6 +191,10 @@ std::string top_line(const EngineView& engine) {
     const PhaseReport& report = *focus.report;
     out += fmt::format(" phase={} p50_ms={:.3f} p99_ms={:.3f}", name_of(focus.phase),
                        static_cast<double>(report.step_ns.p50) / 1e6, static_cast<double>(report.step_ns.p99) / 1e6);
+    if (report.most_sequences > 1) {
+        out += fmt::format(" batch={:.1f}", static_cast<double>(report.sequences) / static_cast<double>(report.batches));
+        if (const auto each = tokens_per_second_each(focus.phase, report)) out += fmt::format(" tokens_per_second_each={:.1f}", *each);
+    }
     for (const Line line : lines_by_rank) {
         if (report.lines[line] == 0) continue;
         out += fmt::format(" {}={:.1f}%", name_of(line), 100 * share_of_time(report, report.lines[line]));

@@ -20,6 +20,9 @@ struct Throughput {
     double prompt_tokens = 0;
     /// False for an engine that has never told of a token, in or out. Its rates are unknown, not 0.
     bool has_tokens = false;
+    /// These two are as they are now, and no rates. The first is in `prompt_tokens`, though its step has not ended.
+    double step_progress_tokens = 0;
+    std::optional<double> waiting_requests;
     bool has_reads = false;
     double reads = 0;
     double failed_reads = 0;
@@ -28,6 +31,12 @@ struct Throughput {
     /// From the metrics of a live engine. Drafts are left out.
     static Throughput of(const MetricSet& metrics);
     Throughput per_second_since(const Throughput& earlier, double seconds) const;
+};
+
+/// A step with a prompt, that is running now.
+struct PromptView {
+    uint32_t tokens = 0;
+    int64_t elapsed_ns = 0;
 };
 
 struct EngineView {
@@ -39,6 +48,7 @@ struct EngineView {
     bool stale = false;  ///< the report is of an earlier interval
     bool in_step = false;
     uint64_t losses = 0;
+    std::optional<PromptView> prompt;
 };
 
 /// A table of the engines, and then each in detail.

@@ -43,15 +43,21 @@ std::string slow_text(const PhaseReport& report, const ReportOptions& options, c
     return out + labelled(terminal, "", fmt::format("and {} more, whose ops and spans were not kept", unexplained));
 }
 
+std::string finding_text(const Finding& finding, const PhaseReport& report, size_t rank, bool in_full,
+                         const Terminal& terminal) {
+    const std::string heading = labelled(terminal, fmt::format("fix {}", rank),
+                                         fmt::format("{}; {}", terminal.bold(title_of(finding)), gain_of(finding)));
+    return heading + (in_full ? labelled(terminal, "", printable(evidence_of(finding, report))) + labelled(terminal, "", fix_of(finding)) : "");
+}
+
 std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {
     std::string out;
     size_t rank = 0;
     for (const Finding& finding : report.verdict.findings) {
-        const std::string label = fmt::format("fix {}", ++rank);
-        out += labelled(terminal, label, fmt::format("{}; {}", terminal.bold(title_of(finding)), gain_of(finding)));
-        if (rank > findings_in_full && !options.shows_all()) continue;
-        out += labelled(terminal, "", printable(evidence_of(finding, report)));
-        out += labelled(terminal, "", fix_of(finding));
+        // Those about a server stand with its requests.
+        if (finding.requests) continue;
+        ++rank;
+        out += finding_text(finding, report, rank, rank <= findings_in_full || options.shows_all(), terminal);
     }
     // The verdict's own line has said so where nothing was timed.
     const bool said = report.timed_steps == 0 || (!report.verdict.bound_name() && report.verdict.findings.empty());

@@ -14,6 +14,8 @@ std::string limit_text(const PhaseReport& report, const Terminal& terminal);
 /// The trend, and the slowest step or, if asked, all that were explained.
 std::string slow_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal);
 
+std::string finding_text(const Finding& finding, const PhaseReport& report, size_t rank, bool in_full,
+ const Terminal& terminal);
 std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal);
 
 }  // namespace ptk

@@ -28,6 +28,20 @@ std::string latency_text(const PhaseReport& report, const Terminal& terminal) {
     return labelled(terminal, "step", line);
 }
 
+/// Nothing where every step had one sequence.
+std::string batch_text(Phase phase, const PhaseReport& report, const Terminal& terminal) {
+    std::vector<std::string> parts;
+    if (report.most_sequences > 1) {
+        const double mean = static_cast<double>(report.sequences) / static_cast<double>(report.batches);
+        parts.push_back(fmt::format("{} sequences a step, and at most {}", amount_text(mean), report.most_sequences));
+        if (const auto rate = tokens_per_second_each(phase, report))
+            parts.push_back(three_digits(*rate) + " tokens/s for each");
+    }
+    if (report.most_cache_use >= 0)
+        parts.push_back(fmt::format("up to {} of the KV cache in use", percent_text(report.most_cache_use, 1)));
+    return parts.empty() ? "" : labelled(terminal, "batch", fmt::format("{}", fmt::join(parts, "; ")));
+}
+
 std::string ops_text(const Catalog& catalog, const PhaseReport& report, Grouping grouping, size_t top,
                      const Terminal& terminal) {
     const std::vector<Row> ops = group_ops(catalog, report.sites, grouping);
@@ -67,12 +81,11 @@ std::string labelled(const Terminal& terminal, std::string_view label, std::stri
 
 std::string phase_heading(Phase phase, const PhaseReport& report, const Terminal& terminal) {
     std::string text = counted(report.steps, "step");
-    if (phase == Phase::mixed) text += fmt::format(", {} in", counted(report.input_tokens, "token"));
     const std::optional<double> rate = tokens_per_second(phase, report);
     const std::string bound = bound_text(phase, report);
     if (rate) {
         text += fmt::format(", {}{}{}{}", bound, bound.empty() ? "" : " ", counted(tokens_of(phase, report), "token"),
-                            phase == Phase::mixed ? " out" : "");
+                            phase == Phase::mixed ? fmt::format(" in and {} out,", report.output_tokens) : "");
     }
     text += " in " + duration_text(report.wall_ns + report.between_ns);
     if (phase == Phase::other && report.steps > 1) text += ", of " + duration_text(report.span_ns) + " elapsed";
@@ -142,7 +155,7 @@ std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& r
     const size_t usual = options.grouping == Grouping::layer ? SIZE_MAX : options.grouping == Grouping::op ? 3 : 12;
     std::string out = phase_heading(phase, report, terminal);
     out += labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
-    out += findings_text(report, options, terminal) + latency_text(report, terminal);
+    out += findings_text(report, options, terminal) + batch_text(phase, report, terminal) + latency_text(report, terminal);
     out += ledger_text(catalog, report, options.shows_all(), terminal);
     if (options.shows_all()) out += counts_text(catalog, report, tokens_of(phase, report), terminal);
     out += ops_text(catalog, report, options.grouping, options.top.value_or(usual), terminal);

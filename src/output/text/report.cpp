@@ -6,7 +6,9 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/findings/serving.hpp"
 #include "output/text/metrics.hpp"
+#include "output/text/outside.hpp"
 #include "output/text/phase.hpp"
 #include "output/text/ranks.hpp"
 #include "output/text/requests.hpp"
@@ -49,6 +51,10 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
     const bool in_full =
         options.shows_all() || index == report.main_lane ||
         (report.lanes.size() <= most_lanes_in_full && report.catalog.lanes[lane.lane].role == Role::main);
+    if (is_seen_from_outside(report.catalog.lanes[lane.lane])) {
+        return lane_heading(report, lane, false, terminal) + '\n' +
+               outside_text(lane.phases[index_of(Phase::other)], terminal);
+    }
     bool only_other = true;
     for (size_t i = 0; i < phase_count; ++i) only_other &= lane.phases[i].steps == 0 || i == index_of(Phase::other);
 
@@ -56,6 +62,9 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
     for (size_t i = 0; i < phase_count; ++i) all_ns += i != index_of(Phase::other) ? lane.phases[i].elapsed_ns() : 0;
 
     std::string out = lane_heading(report, lane, options.shows_all(), terminal);
+    const std::string requests = in_full && lane.requests ? '\n' + requests_text(lane, *lane.requests, terminal) : "";
+    const bool requests_lead = !serving_findings(lane).empty();
+    if (requests_lead) out += requests;
     std::string brief;
     for (const Phase phase : phases_by_loss(lane)) {
         const size_t i = index_of(phase);
@@ -67,7 +76,7 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
             brief += phase_heading(phase, lane.phases[i], terminal);
         }
     }
-    if (in_full && lane.requests) out += '\n' + requests_text(*lane.requests, terminal);
+    if (!requests_lead) out += requests;
     return out + (in_full && !brief.empty() ? "\n" : "") + brief;
 }
 
@@ -151,10 +160,13 @@ std::string text_report(const Report& report, const ReportOptions& options, cons
     if (report.detail) {
         sections.push_back(lane_heading(report, report.lanes.front(), true, terminal));
         sections.push_back(step_detail_text(report, terminal));
+    } else if (options.request) {
+        sections.push_back(request_detail_text(report, *options.request, terminal));
     } else {
         sections = lanes_text(report, options, terminal);
         sections.insert(sections.begin(), ranks_text(report, terminal));
         if (options.steps) sections.push_back(step_list_text(report, terminal));
+        if (options.requests) sections.push_back(request_list_text(report, terminal));
         sections.push_back(devices_text(report, terminal));
         sections.push_back(metrics_text(report.summary.metrics, options, terminal));
     }

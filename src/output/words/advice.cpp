@@ -46,11 +46,19 @@ constexpr std::array<Advice, finding_names.size()> advice{{
     {"Put more layers on the GPU, as far as its memory allows."},
     {"Which form of attention is faster differs between builds and CPUs."},
     {"Process the prompt in larger batches."},
+    {"Serve more requests at once, or add another server."},
+    {"Keep the start of a prompt the same from request to request, and put what changes last. Have clients leave the "
+     "prompt cache on."},
+    {"Cut long prompts into smaller steps, between which the other requests get their tokens."},
+    {"Give the cache more memory, or serve fewer or shorter requests at once."},
 }};
 
 std::string_view general_advice(const Finding& finding) {
     const bool is_author = finding.engine == EngineKind::instrumented;
     const Advice& row = advice[index_of(finding.kind)];
+    if (finding.kind == FindingKind::cache_full && finding.engine == EngineKind::vllm) {
+        return "Raise --gpu-memory-utilization or --kv-cache-memory-bytes, or lower --max-num-seqs.";
+    }
     if (finding.subject == "torch.compile") {
         return "Warm the model up before it serves, and keep shapes steady so that it does not compile again. "
                "TORCH_LOGS=recompiles says why it did.";

@@ -41,6 +41,10 @@ constexpr std::array<Words, finding_names.size()> words{{
     {"layers left on the CPU", "", "offloading"},
     {"slow attention", "", "attention"},
     {"small prompt batches", "", "batch size"},
+    {"requests queue for slots", "", "requests"},
+    {"prompts are processed again", "", "requests"},
+    {"one client's prompt stalls the others", "", "requests"},
+    {"the KV cache is full", "", "requests"},
 }};
 
 std::string time_text(int64_t ns) { return duration_text(static_cast<double>(ns)); }
@@ -125,6 +129,30 @@ std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
     }
 }
 
+std::string serving_evidence(const Finding& finding, const RequestCost& cost) {
+    const std::string requests = counted(cost.requests, "request");
+    const auto many = [](double amount, std::string_view noun) { return counted(static_cast<uint64_t>(amount), noun); };
+    if (finding.kind == FindingKind::queueing) {
+        return fmt::format("{} waited up to {}, with as many as {:.0f} at once{}", requests, time_text(cost.longest_ns),
+                           finding.wants, finding.has != 0 ? " for " + many(finding.has, "slot") : "");
+    }
+    if (finding.kind == FindingKind::repeated_prefill) {
+        return fmt::format("{} had {} processed that the engine had processed before; {} matching the cache at token {:.0f}",
+                           requests, many(finding.has, "token"),
+                           cost.requests == 1 ? "its prompt stopped" : "their prompts typically stopped", finding.wants);
+    }
+    if (finding.kind == FindingKind::prompt_stalls) {
+        return fmt::format("{} stood still for up to {} during steps of up to {}", requests, time_text(cost.longest_ns),
+                           many(finding.has, "token"));
+    }
+    std::vector<std::string> harms;
+    if (cost.refused_steps != 0) harms.push_back(counted(cost.refused_steps, "step") + " found no room");
+    if (finding.wants != 0) harms.push_back(many(finding.wants, "request") + " failed");
+    if (finding.has != 0) harms.push_back("requests were preempted " + many(finding.has, "time"));
+    if (harms.empty()) harms.push_back(requests + " waited for room, with slots free");
+    return fmt::format("{}", fmt::join(harms, ", "));
+}
+
 std::string cost_evidence(const Finding& finding, const PhaseReport& phase) {
     if (finding.kind > FindingKind::between_steps) return cause_evidence(finding, phase);
     const std::string cost =
@@ -163,7 +191,8 @@ std::string_view title_of(const Finding& finding) {
 }
 
 std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
-    const std::string text = cost_evidence(finding, phase);
+    if (finding.requests) return serving_evidence(finding, *finding.requests);
+    std::string text = cost_evidence(finding, phase);
     if (!finding.caller) return text;
     const Caller& caller = *finding.caller;
     const std::string place = caller.line > 0 ? fmt::format("{}:{}", caller.file, caller.line) : caller.file;
@@ -172,6 +201,10 @@ std::string evidence_of(const Finding& finding, const PhaseReport& phase) {
 }
 
 std::string gain_of(const Finding& finding) {
+    if (finding.requests) {
+        return fmt::format("it cost requests {}, {} of their time", time_text(finding.requests->ns),
+                           percent_text(finding.requests->share, 1));
+    }
     const auto gain = [](double speedup) { return fmt::format("{:+.0f}%", 100 * (speedup - 1)); };
     const auto rate = [&](double speedup) {
         return three_digits(finding.tokens_per_second.value_or(0) / finding.speedup * speedup);
@@ -215,7 +248,7 @@ std::string between_text(const Catalog& catalog, const PhaseReport& report) {
 }
 
 std::string bound_text(Phase phase, const PhaseReport& report) {
-    if (phase == Phase::prefill) return "";
+    if (counts_input(phase)) return "";
     return report.output_is_floor ? "at least" : report.output_is_bound ? "at most" : "";
 }
 

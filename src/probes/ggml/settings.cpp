@@ -60,15 +60,11 @@ void name_usable_cpus(pertoken_lane lane) {
     set_text(lane, "usable_cpus", cpus);
 }
 
-/// Which decides how advice is spelled. Ollama from 0.30 on starts llama-server itself.
+/// Which decides how advice is spelled.
 void name_engine(pertoken_lane lane) {
-    std::array<char, 48> path{};
-    std::array<char, 32> parent{};
-    std::snprintf(path.data(), path.size(), "/proc/%d/comm", getppid());
     const std::string_view program = platform::program_name();
-    const bool by_ollama = program == "llama-server" && platform::read_small_file(path.data(), parent) == "ollama\n";
     const bool has_options = program.starts_with("llama") || probe::has_library("libllama-common");
-    pertoken_lane_set(lane, "engine", program == "ollama" || by_ollama ? "ollama" : has_options ? "llama.cpp" : "ggml");
+    pertoken_lane_set(lane, "engine", is_run_by_ollama() ? "ollama" : has_options ? "llama.cpp" : "ggml");
 }
 
 void name_gpu(pertoken_lane lane) {
@@ -148,6 +144,21 @@ void note_device(std::string_view backend) {
     } else if (ModelLane* model = thread_state.model_lane) {
         model->settings.on_device(model->lane, backend);
     }
+}
+
+bool is_run_by_ollama() {
+    // 0 until it is known, and then 1 more than the answer.
+    static constinit uint8_t known = 0;
+    if (load_relaxed(known) != 0) return load_relaxed(known) == 2;
+    std::array<char, 48> path{};
+    std::array<char, 32> parent{};
+    std::snprintf(path.data(), path.size(), "/proc/%d/comm", getppid());
+    const std::string_view program = platform::program_name();
+    // From 0.30 on, it starts llama-server itself.
+    const bool is_ollama = program == "ollama" ||
+                           (program == "llama-server" && platform::read_small_file(path.data(), parent) == "ollama\n");
+    store_relaxed(known, static_cast<uint8_t>(1 + is_ollama));
+    return is_ollama;
 }
 
 }  // namespace ptk::ggml

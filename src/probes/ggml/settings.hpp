@@ -33,4 +33,7 @@ private:
 /// Tells the settings of the calling thread's lane that it has queued a graph on this device back end.
 void note_device(std::string_view backend);
 
+/// Ollama has a queue of its own, in a process that runs no model.
+bool is_run_by_ollama();
+
 }  // namespace ptk::ggml

@@ -36,7 +36,7 @@ export function readColumn(text, count) {
 
 export const fromCode = (code) => (code < 2048 ? code : (1024 + (code % 1024)) * 2 ** (Math.floor(code / 1024) - 1));
 
-function readSteps({ steps, count }) {
+export function readSteps({ steps, listed: count }) {
   const column = (text) => readColumn(text, count);
   const untimed = column(steps.untimed).map(fromCode);
   const times = steps.lines.map((text) => column(text).map(fromCode));

@@ -1,10 +1,11 @@
 // The page's frame, and the choice of lane, phase and theme.
 import { hideTip, redrawAll, tip } from "./canvas.js";
 import { changesSection, movedOpsSection } from "./changes.js";
-import { data, viewOf } from "./data.js";
+import { data, readSteps, viewOf } from "./data.js";
 import { button, chips, chooser, eachSide, el, fill, plainTable, section } from "./dom.js";
 import { latencySection } from "./latency.js";
 import { layersSection, opsSection } from "./ops.js";
+import { nearestStep, requestsSection } from "./requests.js";
 import { showStep } from "./step.js";
 import { stepsSection } from "./steps.js";
 import { expertsSection, readsSection } from "./streaming.js";
@@ -67,7 +68,8 @@ function firstPlace({ phase, steps }) {
   return index === undefined ? steps.wall.indexOf(largest(steps.wall)) : steps.index.indexOf(index);
 }
 
-function phaseSections(lanes, name) {
+/** `wanted` is a step to open, by its place, and the numbers of the steps to zoom to. */
+function phaseSections(lanes, name, requests, wanted) {
   const views = lanes.map((lane, i) => viewOf(data.runs[i], lane, name, sideLabels[i]));
   const step = el("section.card", { id: "step", tabindex: -1 });
   const open = (view, place) => {
@@ -75,11 +77,13 @@ function phaseSections(lanes, name) {
     step.focus();
   };
   const steps = stepsSection(views, (view, place) => showStep(step, view, place, views[0], open));
-  steps.choose(views.at(-1), firstPlace(views.at(-1)));
+  if (wanted) steps.zoomTo(views[0], wanted.first, wanted.last);
+  steps.choose(views.at(-1), wanted?.place ?? firstPlace(views.at(-1)));
   return [
     data.diff && changesSection(name),
     verdictSection(views, open),
     notices(),
+    requests,
     views.some((view) => view.steps.count > 1) && steps.element,
     step,
     data.diff ? movedOpsSection(name) : opsSection(views[0]),
@@ -105,19 +109,19 @@ function start() {
     document.title = `${title} · pertoken`;
     fill(heading, el("h1", title), chips(settings));
     const names = (data.diff ?? lane).phases.map(({ name }) => name);
-    const showPhase = (name) => {
+    const requests = requestsSection(lane, (first, last, chosen) => {
+      const { name, place } = nearestStep(lane.phases.map((phase) => [phase.name, readSteps(phase).index]), chosen);
+      showChooser(name);
+      showPhase(name, { place, first, last });
+      document.getElementById("step").focus();
+    });
+    const showPhase = (name, wanted) => {
       hideTip();
-      fill(main, phaseSections(lanes, name));
+      fill(main, phaseSections(lanes, name, requests, wanted));
     };
-    fill(
-      phases,
-      chooser(
-        "Phase",
-        names.map((name) => [name, name]),
-        names[0],
-        showPhase,
-      ),
-    );
+    const choices = names.map((name) => [name, name]);
+    const showChooser = (name) => fill(phases, chooser("Phase", choices, name, showPhase));
+    showChooser(names[0]);
     showPhase(names[0]);
   };
   const { lanes, file } = data.runs[0];

@@ -169,7 +169,7 @@ function keptNote({ steps, timelines }) {
   );
 }
 
-/** Returns the section, and `choose(view, place)`, which marks a step and calls `onChoose` with it. */
+/** Returns the section, `choose(view, place)`, which marks a step and calls `onChoose` with it, and `zoomTo`. */
 export function stepsSection(views, onChoose) {
   const state = {
     views,
@@ -194,5 +194,9 @@ export function stepsSection(views, onChoose) {
     ),
     eachSide("stacked", views, (view) => [stepsChart(view, state, views.length > 1 ? 170 : 220), keptNote(view)]),
   );
-  return { element, choose: state.choose };
+  const zoomTo = ({ steps }, first, last) => {
+    const places = [steps.index.findIndex((index) => index >= first), steps.index.findLastIndex((index) => index <= last)];
+    state.zoom.show(places[0], places[1] + 1);
+  };
+  return { element, choose: state.choose, zoomTo };
 }

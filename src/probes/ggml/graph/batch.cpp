@@ -75,6 +75,7 @@ GraphBatch batch_of(Nodes nodes) {
     });
     if (lookup == start.end()) return {};
     GraphBatch batch{.embeddings = (*lookup)->sources[0], .tokens = static_cast<uint32_t>((*lookup)->extent[1])};
+    batch.ids = integers_in((*lookup)->sources[1], batch.tokens);
     find_positions_and_cache(nodes, batch);
     if (const std::optional<size_t> logits = find_logits(nodes)) {
         const Tensor& node = *nodes[*logits];

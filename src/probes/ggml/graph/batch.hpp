@@ -1,5 +1,5 @@
 // What a language model's graph says of its batch. It is read from the graph's own tensors, by their ops and by the
-// weights' names in GGUF, so it needs no engine's API. Token ids are never read.
+// weights' names in GGUF, so it needs no engine's API.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,9 @@ struct GraphBatch {
     /// The memory of the first layer's cache, which tells two contexts of one model apart. May be null.
     const void* cache = nullptr;
     uint32_t tokens = 0;
-    /// One for each token. Null where they are on a device.
+    /// One for each token. Each is null where they are on a device. The ids are only compared, and never recorded.
     const int32_t* positions = nullptr;
+    const int32_t* ids = nullptr;
     /// How many tokens get logits. Nothing if that part of the model is not in this graph.
     std::optional<uint32_t> outputs;
     /// Which those are, in rising order. Null where all are, or where the list is on a device.

@@ -9,7 +9,9 @@
 #include "ggml/graph/model_file.hpp"
 #include "ggml/loading.hpp"
 #include "ggml/nodes/node_facts.hpp"
+#include "ggml/nodes/progress.hpp"
 #include "ggml/thread_state.hpp"
+#include "runtime/steps/requests.hpp"
 
 namespace ptk::ggml {
 namespace {
@@ -65,6 +67,7 @@ ModelLane* lane_for(const GraphBatch& batch) {
     oldest->lane = pertoken_lane_create(name.add('\0').failed() ? "" : name.view().data(), PERTOKEN_ROLE_MAIN);
     oldest->embeddings = batch.embeddings;
     oldest->cache = batch.cache;
+    pertoken_private_lane_serves(oldest->lane, true);
     explain_missing_api();
     return oldest;
 }
@@ -87,11 +90,16 @@ void switch_step(ModelLane& lane, Phase phase, uint32_t input_tokens, uint32_t o
     thread_state.graph_step = lane.step;
 }
 
-void join_requests(ModelLane& lane, Ticks entry) {
+void join_requests(ModelLane& lane, const GraphBatch& batch, Ticks entry) {
+    uint32_t row = 0;
     for (const Run& run : lane.sequences.runs()) {
         if (run.begins_request) lane.requests.end(run.sequence);
         lane.requests.join(run.sequence, {lane.lane, lane.step, entry});
         lane.requests.add_tokens(run.sequence, run.late_tokens);
+        for (uint32_t i = 0; i < run.size && !run.decodes; ++i)
+            lane.requests.add_to_prompt(run.sequence, run.first_position, batch.ids != nullptr ? batch.ids[row + i] : -1);
+        if (!run.decodes) lane.requests.record_prompt(run.sequence);
+        row += run.size;
     }
     lane.owes_tokens = true;
 }
@@ -128,7 +136,8 @@ bool begin_model_step(const GraphBatch& batch, std::span<const Tensor* const> no
     if (followed.phase == Phase::other) return true;
     record_batch(lane->step, lane->sequences.runs().size(), followed.context_tokens,
                  bit_of(Bound::output_tokens) | bit_of(Bound::first_token));
-    join_requests(*lane, entry);
+    join_requests(*lane, batch, entry);
+    expect_progress(followed.phase, batch.tokens);
     return true;
 }
 
@@ -157,6 +166,7 @@ void pause_model_step(bool finished) {
     lane.running = false;
     if (finished && !lane.awaits_logits) pay_tokens(lane);
     lane.last_active = ticks_now();
+    end_progress();
     pertoken_private_step_pause(lane.step, lane.last_active);
     lane.settings.on_graph_end(lane.lane);
 }

@@ -8,6 +8,7 @@
 #include "common/symbols.hpp"
 #include "ggml/llama/batches.hpp"
 #include "ggml/llama/sampling.hpp"
+#include "ggml/llama/server.hpp"
 #include "ggml/llama/steps.hpp"
 #include "ggml/nodes/graph_run.hpp"
 
@@ -22,7 +23,7 @@ template <class Decode>
     LlamaLane* lane = scope.outermost() && batch.size > 0 ? lane_of(context) : nullptr;
     if (lane != nullptr) begin_decode(*lane, batch, encoding);
     const int32_t status = call();
-    if (lane != nullptr) finish_decode(*lane, status);
+    if (lane != nullptr) finish_decode(*lane, batch, status);
     return status;
 }
 
@@ -155,10 +156,7 @@ PERTOKEN_HOOK(OwningPointer, on_build_5649,
 
 // llama-server calls this when it gives a slot to a request, and when it takes the slot back.
 PERTOKEN_HOOK(bool, on_set_sampler, "llama_set_sampler", Context* context, int32_t sequence, Sampler* sampler) {
-    if (LlamaLane* lane = probing() ? lane_of(context) : nullptr) {
-        lane->requests.end(sequence);
-        lane->sequences.on_assigned(sequence);
-    }
+    if (LlamaLane* lane = probing() ? lane_of(context) : nullptr) on_slot_changed(*lane, sequence);
     return PERTOKEN_REAL(on_set_sampler)(context, sequence, sampler);
 }
 

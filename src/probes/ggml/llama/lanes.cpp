@@ -8,6 +8,7 @@
 #include "core/platform/platform.hpp"
 #include "ggml/engine.hpp"
 #include "ggml/llama/sampling.hpp"
+#include "ggml/llama/server.hpp"
 #include "ggml/llama/steps.hpp"
 #include "ggml/thread_state.hpp"
 
@@ -118,6 +119,7 @@ void name_lane(LlamaLane& lane) {
         lane.described = true;
         if (lane.lane.id == 0) describe(lane);
         if (LlamaLane* target = find_lane(engine::target_of(lane.context))) make_draft(lane, *target);
+        if (lane.role == Role::main) note_hidden_queue(lane);
     }
     const std::array threads{engine::thread_count(lane.context), engine::batch_thread_count(lane.context)};
     if (threads == lane.threads) return;

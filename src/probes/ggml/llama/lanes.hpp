@@ -58,6 +58,7 @@ struct LlamaLane {
     uint32_t output_tokens;
     uint32_t sampled_tokens;
     int32_t output;  ///< the one that was last fetched
+    int32_t last_emitted;  ///< the sequence that last got a token
     bool output_counted;
     bool may_be_guess;  ///< its token is emitted only if it is accepted
     bool makes_text;    ///< the program has been seen to turn a sampled token into text

@@ -5,6 +5,7 @@
 
 #include "common/symbols.hpp"
 #include "ggml/engine.hpp"
+#include "ggml/llama/server.hpp"
 #include "ggml/llama/steps.hpp"
 #include "ggml/thread_state.hpp"
 
@@ -21,6 +22,7 @@ void note_new_sampler() {
 }
 
 void emit(LlamaLane& lane, int32_t sequence) {
+    lane.last_emitted = sequence;
     lane.requests.add_tokens(sequence, 1);
     if (++lane.sampled_tokens <= lane.output_tokens) return;
     lane.output_tokens = lane.sampled_tokens;
@@ -56,6 +58,7 @@ void note_text_made(LlamaLane& lane, int32_t token) {
     const AcceptedDraft& draft = lane.draft;
     if (draft.emitted < draft.tokens.size() && !draft.with_probabilities && draft.tokens[draft.emitted].id == token) {
         emit_held_tokens(lane, draft.emitted + 1);
+        on_slot_token(lane, draft.sequence, token);
     }
 }
 
@@ -83,6 +86,7 @@ void note_accepted(LlamaLane& lane, int32_t token) {
     if (lane.may_be_guess) is_draft_of_server(lane) ? hold_token(lane, token) : count_token(lane);
     lane.output_counted = false;
     lane.sequences.on_accepted(token);
+    if (lane.draft.tokens.empty()) on_slot_token(lane, lane.last_emitted, token);
 }
 
 /// Sampling begins once the output is there, so a wait for the device is never part of it.

@@ -8,13 +8,13 @@ namespace {
 /// Far above llama.cpp's own limit.
 constexpr int32_t max_sequences = 1 << 16;
 
+}  // namespace
+
 int32_t sequence_of(const Batch& batch, int32_t index) {
     const bool named = batch.sequences != nullptr && batch.sequences[index] != nullptr &&
                        (batch.sequence_counts == nullptr || batch.sequence_counts[index] > 0);
     return named ? batch.sequences[index][0] : 0;
 }
-
-}  // namespace
 
 /// Null for an id that the engine will refuse, or if memory ran out.
 Sequences::Sequence* Sequences::make(int32_t id) {

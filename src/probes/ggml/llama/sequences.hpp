@@ -48,6 +48,8 @@ struct Sampled {
     int32_t copied_from = -1;
 };
 
+int32_t sequence_of(const Batch& batch, int32_t index);
+
 class Sequences {
 public:
     BatchVerdict on_batch(const Batch& batch, const BatchContext& context);
@@ -71,6 +73,8 @@ public:
     std::span<const int32_t> in_batch() const { return in_batch_.span(); }
     /// Whether one of them went on with the generation or the prompt that it had, and so with the same request.
     bool carries_on(int32_t id) const { return sequences_[static_cast<size_t>(id)].carries_on; }
+
+    int32_t first_position(int32_t id) const { return sequences_[static_cast<size_t>(id)].first_position; }
 
     /// Whether the engine says when it assigns its sequences.
     bool are_assigned() const { return are_assigned_; }

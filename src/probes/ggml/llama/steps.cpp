@@ -7,7 +7,9 @@
 #include "ggml/graph/steps.hpp"
 #include "ggml/llama/sampling.hpp"
 #include "ggml/loading.hpp"
+#include "ggml/nodes/progress.hpp"
 #include "ggml/thread_state.hpp"
+#include "runtime/steps/requests.hpp"
 
 namespace ptk::ggml {
 namespace {
@@ -76,9 +78,24 @@ void begin_step(LlamaLane& lane, Ticks entry) {
 
 void join_requests(LlamaLane& lane, Ticks entry) {
     for (const int32_t sequence : lane.sequences.in_batch()) {
-        if (!lane.sequences.carries_on(sequence)) lane.requests.end(sequence);
+        if (!lane.sequences.carries_on(sequence)) lane.requests.end_if_begun(sequence);
         lane.requests.join(sequence, {lane.lane, {lane.step}, entry});
+        if (lane.is_server()) lane.requests.set_slot(sequence);
     }
+}
+
+bool hides_queue(const LlamaLane& lane) {
+    const auto was_queued = [&](int32_t sequence) { return lane.requests.was_queued(sequence); };
+    return lane.is_server() && (is_run_by_ollama() || !std::ranges::all_of(lane.sequences.in_batch(), was_queued));
+}
+
+void record_prompts(LlamaLane& lane, const Batch& batch) {
+    for (int32_t i = 0; i < batch.size; ++i) {
+        const int32_t sequence = sequence_of(batch, i);
+        lane.requests.add_to_prompt(sequence, lane.sequences.first_position(sequence),
+                                    batch.tokens != nullptr ? batch.tokens[i] : -1);
+    }
+    for (const int32_t sequence : lane.sequences.in_batch()) lane.requests.record_prompt(sequence);
 }
 
 void end_steps_before(LlamaLane& lane, const BatchVerdict& verdict, Ticks entry) {
@@ -120,16 +137,26 @@ void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding) {
     record_loading({lane.step});
     if (verdict.context_tokens != 0) {
         record_batch({lane.step}, lane.sequences.in_batch().size(), verdict.context_tokens,
-                     lane.is_server() ? bit_of(Bound::first_token) : 0);
+                     hides_queue(lane) ? bit_of(Bound::first_token) : 0);
     }
     if (lane.role == Role::draft) {
         lane.requests.release();
     } else if (works && !encoding && engine_samples()) {
+        if (hides_queue(lane)) pertoken_private_lane_serves(lane.lane, true);
         join_requests(lane, entry);
     }
+    expect_progress(lane.role == Role::main ? lane.phase : Phase::other, lane.input_tokens);
 }
 
-void finish_decode(LlamaLane& lane, int32_t status) {
+void finish_decode(LlamaLane& lane, const Batch& batch, int32_t status) {
+    constexpr int32_t no_room_in_cache = 1;
+    if (status == no_room_in_cache) {
+        const MarkFields mark{.kind = MarkKind::cache, .step = {lane.step}, .values = {-1, 1, 0}};
+        pertoken_private_record_mark(&mark);
+    }
+    const bool has_prompt = lane.phase == Phase::prefill || lane.phase == Phase::mixed;
+    if (status == 0 && has_prompt && !lane.sequences.in_batch().empty()) record_prompts(lane, batch);
+    end_progress();
     if (status != 0) {
         lane.sequences.on_refused();
         lane.input_tokens = lane.output_tokens = 0;

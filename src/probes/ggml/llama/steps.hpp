@@ -11,7 +11,7 @@
 namespace ptk::ggml {
 
 void begin_decode(LlamaLane& lane, const Batch& batch, bool encoding);
-void finish_decode(LlamaLane& lane, int32_t status);
+void finish_decode(LlamaLane& lane, const Batch& batch, int32_t status);
 
 /// The calling thread's step has lasted at least until now.
 void pause_llama_step();

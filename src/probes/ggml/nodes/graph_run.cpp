@@ -1,4 +1,5 @@
 #include "ggml/nodes/graph_run.hpp"
+#include "ggml/nodes/progress.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -105,6 +106,7 @@ GraphRun::GraphRun(Graph* graph, Backend* backend, Scheduler* scheduler)
                  .hashes = !CallScope::inside(Call::decode),
                  .ends = wants_ends ? state.ends.data() : nullptr};
     offer_graph(nodes_);
+    if (progress.is_wanted) begin_graph_progress(nodes_);
     begin_ = ticks_now();
 }
 
@@ -124,6 +126,8 @@ void GraphRun::finish() {
     const Ticks end = log.end != Ticks{} ? log.end : ticks_now();
     log.capacity = 0;
     offer_graph({});
+    if (progress.is_wanted && log.size != 0) advance_progress(nullptr);
+    progress.ahead = {};
     const bool seen = finish_seen(end);
     log.most_exits = 0;
     if (seen) return;

@@ -3,6 +3,7 @@
 
 #include "ggml/engine.hpp"
 #include "ggml/nodes/graph_run.hpp"
+#include "ggml/nodes/progress.hpp"
 
 namespace ptk::ggml {
 namespace {
@@ -49,7 +50,12 @@ void set_chained_callback(Backend* backend, AbortCallback function, void* data) 
 
 // Every thread calls this as it starts on a node that is not fused.
 PERTOKEN_HOOK(bool, on_node, "ggml_cpu_extra_compute_forward", ComputeParameters* parameters, Tensor* node) {
-    if (parameters->thread == 0) note_node(node, nullptr);
+    if (parameters->thread == 0) {
+        note_node(node, nullptr);
+        if (!progress.ahead.empty()) [[unlikely]] {
+            advance_progress(node);
+        }
+    }
     return PERTOKEN_REAL(on_node)(parameters, node);
 }
 

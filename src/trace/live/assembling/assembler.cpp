@@ -215,6 +215,14 @@ bool Assembler::is_waiting(const PendingStep& pending) const {
            });
 }
 
+const Step* Assembler::running_prompt() const {
+    const auto found = std::ranges::find_if(open_, [](const PendingStep* each) {
+        const Phase phase = each->step.phase;
+        return !each->has_end && each->step.input_tokens != 0 && (phase == Phase::prefill || phase == Phase::mixed);
+    });
+    return found != open_.end() ? &(*found)->step : nullptr;
+}
+
 int64_t Assembler::busy_ns(int64_t now_ns) const {
     int64_t ns = closed_ns_;
     for (const PendingStep* pending : open_) {

@@ -107,6 +107,8 @@ public:
     /// The time that has been spent in steps until now. A paused step counts until its pause.
     int64_t busy_ns(int64_t now_ns) const;
     bool has_open_step() const { return !open_.empty(); }
+    /// The oldest step with a prompt that has neither ended nor paused, or null.
+    const Step* running_prompt() const;
     /// Steps that never ended. Their events are delivered as unattributed.
     uint64_t unfinished_steps() const { return unfinished_steps_; }
     /// Steps that were delivered before all their device work had been reported.

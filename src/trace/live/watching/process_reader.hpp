@@ -62,6 +62,7 @@ public:
 
     bool alive() const;
     bool has_open_step() const { return assembler_.has_open_step(); }
+    const Step* running_prompt() const { return assembler_.running_prompt(); }
     /// Its index in the catalog.
     uint32_t process() const { return process_; }
     const std::deque<Segment>& segments() const { return segments_; }
