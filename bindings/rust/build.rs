@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use std::{env, fs, thread};
 
 const FOLDERS: [&str; 2] = ["src/core", "src/runtime"];
-const FLAGS: &str = "bindings/cxx-flags.txt";
+const METAL: [&str; 2] = ["src/probes/metal/command_buffers.cpp", "src/probes/metal/sampler.cpp"];
+const FLAGS: &str = "flags/cxx.txt";
 
 fn from_cargo(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
@@ -68,12 +69,12 @@ fn compile(compiler: &[String], root: &Path, sources: &[PathBuf], objects: &[Pat
 }
 
 fn build() -> Result<(), String> {
-    let root = Path::new(&from_cargo("CARGO_MANIFEST_DIR")).join("../..");
+    let root = Path::new(&from_cargo("CARGO_MANIFEST_DIR")).join("native");
     let out = PathBuf::from(from_cargo("OUT_DIR"));
-    let missing = |error| format!("{}: {error}. Depend on the whole repository, by path or git URL.", root.display());
-    let sources = sources(&root).map_err(missing)?;
+    let missing = |error| format!("{}: {error}. In a checkout, it must hold symbolic links to the sources.", root.display());
+    let mut sources = sources(&root).map_err(missing)?;
     let flags = fs::read_to_string(root.join(FLAGS)).map_err(missing)?;
-    for input in FOLDERS.iter().chain(&["include", FLAGS]) {
+    for input in FOLDERS.iter().chain(&["include", "src/probes/metal", FLAGS]) {
         println!("cargo:rerun-if-changed={}", root.join(input).display());
     }
 
@@ -83,6 +84,18 @@ fn build() -> Result<(), String> {
     compiler.extend(flags.lines().filter(|line| line.starts_with('-')).map(String::from));
     compiler.push(format!("-DPERTOKEN_VERSION=\"{}\"", from_cargo("CARGO_PKG_VERSION")));
     compiler.extend(setting("CXXFLAGS", ""));
+    let is_apples = from_cargo("CARGO_CFG_TARGET_VENDOR") == "apple";
+    if is_apples {
+        // Its headers call into it where a check fails.
+        println!("cargo:rustc-link-lib=c++");
+    }
+    if is_apples && env::var_os("CARGO_FEATURE_METAL").is_some() {
+        sources.extend(METAL.map(PathBuf::from));
+        compiler.push("-Isrc/probes".into());
+        for library in ["objc", "framework=Metal"] {
+            println!("cargo:rustc-link-lib={library}");
+        }
+    }
     let objects: Vec<_> =
         sources.iter().map(|path| out.join(path.to_string_lossy().replace('/', "-") + ".o")).collect();
     compile(&compiler, &root, &sources, &objects)?;
@@ -93,6 +106,11 @@ fn build() -> Result<(), String> {
     run(command(&setting("AR", "ar"), &root).arg("crs").arg(&library).args(&objects))?;
     println!("cargo:rustc-link-search=native={}", out.display());
     println!("cargo:rustc-link-lib=static=pertoken");
+    // A package has no manual, whose examples are tested in a checkout.
+    println!("cargo:rustc-check-cfg=cfg(manual)");
+    if root.join("src").is_symlink() {
+        println!("cargo:rustc-cfg=manual");
+    }
     // A dependent's build script gets this as DEP_PERTOKEN_INCLUDE, for C or C++ of its own.
     println!("cargo:include={}", root.join("include").display());
     Ok(())

@@ -130,7 +130,7 @@ def record(pertoken, *command, **options) -> tuple[str, dict]:
     """What the program printed, and its report."""
     recording = pertoken.cwd / "run.ptk"
     printed = pertoken("run", "-o", recording, "--", *command, check=True, **options).stdout
-    return printed, json.loads(pertoken("report", recording, "--json", check=True).stdout)
+    return printed, json.loads(pertoken("report", recording, "--json", "--requests", check=True).stdout)
 
 
 def check_toy_engine(printed: str, report: dict, model: str) -> None:
@@ -139,6 +139,7 @@ def check_toy_engine(printed: str, report: dict, model: str) -> None:
     assert [lane["model"] for lane in report["lanes"]] == [model]
     requests = report["lanes"][0]["requests"]
     assert (requests["count"], requests["finished"], requests["output_tokens"]) == (1, 1, 9)
+    assert [(row["slot"], row["cached_tokens"], row["ending"]) for row in report["requests"]] == [(2, 4, "length")]
     prefill, decode = report["phases"]["prefill"], report["phases"]["decode"]
     assert (prefill["steps"], prefill["input_tokens"]) == (1, 12)
     assert (decode["steps"], decode["timed_steps"], decode["output_tokens"]) == (8, 8, 8)
@@ -163,6 +164,36 @@ def test_run_reports_a_rust_program(pertoken, rust_target):
 
 def test_a_rust_plugin_keeps_its_totals_and_its_threads_end_safely_after_dlclose(rust_target):
     assert run([sys.executable, "-c", UNLOAD, rust_target / "libplugin.so"], check=True).stdout == "1\n2\n"
+
+
+@pytest.mark.parametrize("way", ["package", "vendor"])
+def test_the_crate_stands_alone_and_builds_offline(pertoken, tmp_path, way):
+    checkout, engine = repository_in(tmp_path / "checkout"), tmp_path / "engine"
+    options = {"env": {**bindings.rust_env(), "CARGO_TARGET_DIR": None}, "check": True, "timeout": 800}
+    write(engine, {"src/main.rs": (bindings.RUST / "examples/engine.rs").read_text(), "src/lib.rs": ""})
+    if way == "package":
+        run(["cargo", "package", "--offline", "--no-verify"], cwd=checkout / "bindings/rust", **options)
+        run(["tar", "-xf", next(checkout.glob("bindings/rust/target/package/*.crate"))], cwd=engine, check=True)
+        write(engine, {"Cargo.toml": CARGO_TOML.format(source=f'path = "{next(engine.glob("pertoken-*"))}"')})
+    else:
+        options["env"]["CARGO_HOME"] = tmp_path / "home"
+        write(engine, {"Cargo.toml": CARGO_TOML.format(source=f'git = "{checkout.as_uri()}"')})
+        write(engine, {".cargo/config.toml": run(["cargo", "vendor"], cwd=engine, **options).stdout})
+        shutil.rmtree(tmp_path / "home")
+    shutil.rmtree(checkout)
+    run(["cargo", "build", "--offline"], cwd=engine, **options)
+    check_toy_engine(*record(pertoken, engine / "target/debug/engine"), "toy-rust")
+
+
+def test_the_files_of_the_hex_package_stand_alone(pertoken, tmp_path):
+    """Debian has no Hex, so this takes the files as `mix hex.build` does: by wildcard, with links kept as links."""
+    listing = 'for each <- Mix.Project.config()[:package][:files], path <- Path.wildcard(each), do: IO.puts(path)'
+    options = {"cwd": bindings.ELIXIR, "env": bindings.elixir_env(), "check": True}
+    names = run(["mix", "run", "--no-compile", "--no-start", "-e", listing], **options).stdout.split()
+    (tmp_path / "package").mkdir()
+    run(["cp", "-a", "--no-preserve=links", "--parents", *names, tmp_path / "package"], **options)
+    mix = mix_project(tmp_path / "engine", 'path: "../package"')
+    check_toy_engine(*record(pertoken, "mix", "run", bindings.ELIXIR / "examples/engine.exs", **mix), "toy-elixir")
 
 
 def test_run_reports_an_elixir_program(pertoken, mix):

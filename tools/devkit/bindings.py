@@ -13,6 +13,10 @@ from devkit.shell import run
 
 RUST = ROOT / "bindings/rust"
 ELIXIR = ROOT / "bindings/elixir"
+DEBIANS_CRATES = """
+source.crates-io.replace-with = "debian"
+source.debian.directory = "/usr/share/cargo/registry"
+"""
 
 
 def compiler_env() -> dict[str, str]:
@@ -24,14 +28,22 @@ def works(*command: str) -> bool:
     return shutil.which(command[0]) is not None and subprocess.run(command, capture_output=True).returncode == 0
 
 
+def cargo_home() -> Path:
+    """One whose crates are Debian's."""
+    apt.install("crates")
+    home = build_dir("cargo-home")
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "config.toml").write_text(DEBIANS_CRATES)
+    return home
+
+
 def rust_env() -> dict[str, str]:
     """The environment for cargo: the one on PATH if it has clippy and rustfmt, or else Debian's."""
-    env = {"CARGO_TARGET_DIR": str(build_dir("rust")), **compiler_env()}
+    env = {"CARGO_TARGET_DIR": str(build_dir("rust")), "CARGO_HOME": str(cargo_home()), **compiler_env()}
     if works("cargo", "clippy", "--version") and works("cargo", "fmt", "--version"):
         return env
     apt.install("rust")
-    # cargo looks for clippy and rustfmt in its home first, where a rustup without them may have left stand-ins.
-    return {**env, "PATH": f"/usr/bin:{os.environ['PATH']}", "CARGO_HOME": str(build_dir("cargo-home"))}
+    return {**env, "PATH": f"/usr/bin:{os.environ['PATH']}"}
 
 
 def elixir_env() -> dict[str, str]:
@@ -47,7 +59,7 @@ def elixir_env() -> dict[str, str]:
 
 
 def test_rust(arguments: Sequence[str]) -> None:
-    run(["cargo", "test", "--offline", *arguments], rust_env(), cwd=RUST)
+    run(["cargo", "test", "--offline", "--all-features", *arguments], rust_env(), cwd=RUST)
 
 
 def test_elixir(arguments: Sequence[str]) -> None:
@@ -68,7 +80,7 @@ def rustfmt(_files: list[Path], fix: bool) -> None:
 
 def clippy(_files: list[Path], _fix: bool) -> None:
     env = {**rust_env(), "RUSTDOCFLAGS": "-D warnings"}
-    run(["cargo", "clippy", "--offline", "--quiet", "--all-targets", "--", "-D", "warnings"], env, cwd=RUST)
+    run(["cargo", "clippy", "--offline", "--quiet", "--all-targets", "--all-features", "--", "-D", "warnings"], env, cwd=RUST)
     run(["cargo", "doc", "--offline", "--quiet"], env, cwd=RUST)
 
 

@@ -23,7 +23,8 @@ def project_files(within: Sequence[str]) -> list[Path]:
     listing = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE)
     if listing.returncode != 0:
         raise CommandFailed(command, listing.returncode)
-    return sorted(path for name in listing.stdout.split(b"\0") if (path := ROOT / os.fsdecode(name)).is_file())
+    listed = (ROOT / os.fsdecode(name) for name in listing.stdout.split(b"\0"))
+    return sorted(path for path in listed if path.is_file() or path.is_symlink())
 
 
 def is_cpp(path: Path) -> bool:

@@ -13,7 +13,9 @@ struct Step {
     pertoken_step handle;
     std::atomic<bool> ended{false};
 
-    ~Step() { pertoken_step_end(handle); }
+    ~Step() {
+        if (!ended) pertoken_step_end(handle);
+    }
 };
 
 inline pertoken_step handle_of(const Step* step) { return step != nullptr ? step->handle : pertoken_step{}; }
@@ -56,12 +58,15 @@ inline void step_set_tokens(Step* step, uint32_t input, uint32_t output) {
 /// A request that is still open ends when its last reference is dropped.
 struct Request {
     pertoken_request handle;
+    std::atomic<bool> ended{false};
 
-    ~Request() { pertoken_request_end(handle); }
+    ~Request() {
+        if (!ended) pertoken_request_end(handle);
+    }
 };
 
-inline Term request_begin(ErlNifEnv* env, pertoken_lane lane) {
-    const pertoken_request request = pertoken_request_begin(lane);
+inline Term request_begin(ErlNifEnv* env, pertoken_lane lane, uint64_t waited_ns) {
+    const pertoken_request request = pertoken_request_begin_after(lane, waited_ns);
     return request.id != 0 ? make_resource<Request>(env, request) : nil(env);
 }
 
@@ -73,8 +78,20 @@ inline void request_add_tokens(Request* request, uint32_t tokens) {
     if (request != nullptr) pertoken_request_add_tokens(request->handle, tokens);
 }
 
-inline void request_end(Request* request) {
-    if (request != nullptr) pertoken_request_end(request->handle);
+inline void request_set_slot(Request* request, uint32_t slot) {
+    if (request != nullptr) pertoken_request_set_slot(request->handle, slot);
+}
+
+inline void request_set_prompt(Request* request, uint32_t cached, uint32_t processed, uint32_t repeated) {
+    if (request != nullptr) pertoken_request_set_prompt(request->handle, cached, processed, repeated);
+}
+
+inline void request_preempt(Request* request) {
+    if (request != nullptr) pertoken_request_preempt(request->handle);
+}
+
+inline void request_end(Request* request, pertoken_ending ending) {
+    if (request != nullptr && !request->ended.exchange(true)) pertoken_request_end_as(request->handle, ending);
 }
 
 }  // namespace ptk::nif

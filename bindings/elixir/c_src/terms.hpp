@@ -59,6 +59,7 @@ concept Handle = std::is_class_v<T> && requires(T handle) {
 /// The last value of each enum that a NIF takes.
 constexpr uint32_t last_of(pertoken_role) { return PERTOKEN_ROLE_DRAFT; }
 constexpr uint32_t last_of(pertoken_phase) { return PERTOKEN_PHASE_OTHER; }
+constexpr uint32_t last_of(pertoken_ending) { return PERTOKEN_ENDING_ERROR; }
 constexpr uint32_t last_of(pertoken_line) { return PERTOKEN_LINE_HOST; }
 constexpr uint32_t last_of(pertoken_read_source) { return PERTOKEN_READ_PREFETCH; }
 

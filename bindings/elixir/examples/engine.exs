@@ -32,6 +32,8 @@ forward = fn ->
 end
 
 request = Request.begin(lane)
+Request.set_slot(request, 2)
+Request.set_prompt(request, 4, 12)
 
 for {phase, input_tokens} <- [{:prefill, 12} | List.duplicate({:decode, 1}, 8)] do
   Pertoken.step(phase, [lane: lane, input_tokens: input_tokens, output_tokens: 1], fn step ->
@@ -42,5 +44,5 @@ for {phase, input_tokens} <- [{:prefill, 12} | List.duplicate({:decode, 1}, 8)] 
   end)
 end
 
-Request.finish(request)
+Request.finish(request, :length)
 IO.puts("#{Counter.value(fusions)} fusions")

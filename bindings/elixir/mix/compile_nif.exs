@@ -2,13 +2,13 @@ defmodule Mix.Tasks.Compile.PertokenNif do
   @moduledoc "Compiles the runtime and `c_src` into the NIF. It honours `CXX` and `CXXFLAGS`."
   use Mix.Task.Compiler
 
-  @flags "bindings/cxx-flags.txt"
-  @folders ~w(src/core src/runtime bindings/elixir/c_src)
+  @flags "flags/cxx.txt"
+  @folders ~w(src/core src/runtime ../c_src)
   @advice "It needs a C++20 compiler and Erlang's headers: on Debian, g++ and erlang-dev. CXX chooses the compiler."
 
   @impl true
   def run(arguments) do
-    root = Path.expand("../..", Path.dirname(Mix.Project.project_file()))
+    root = Path.expand("native", Path.dirname(Mix.Project.project_file()))
 
     unless File.exists?(Path.join(root, @flags)) do
       Mix.raise("pertoken's runtime is not in #{root}. Depend on the whole repository: use :subdir, not :sparse.")
@@ -64,10 +64,10 @@ defmodule Mix.Tasks.Compile.PertokenNif do
     scratch = Path.join(Mix.Project.app_path(), "objects")
     Enum.each([scratch, Path.dirname(library), Mix.Project.manifest_path()], &File.mkdir_p!/1)
     sources = files(root, @folders, "**/*.cpp")
-    object = &Path.join(scratch, String.replace(&1, "/", "-") <> ".o")
+    object = &Path.join(scratch, String.replace(&1, ["/", "."], "-") <> ".o")
 
     compile = fn source ->
-      own = if String.starts_with?(source, "bindings/"), do: nif_flags(), else: []
+      own = if String.starts_with?(source, "../"), do: nif_flags(), else: []
       call(root, compiler, flags ++ own ++ ["-c", source, "-o", object.(source)])
     end
 

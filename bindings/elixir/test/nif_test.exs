@@ -4,9 +4,10 @@ defmodule Pertoken.NifTest do
 
   setup do: Pertoken.set_enabled(true)
 
-  defp run_in_new_vm(code) do
+  defp run_in_new_vm(code, options \\ []) do
     setup = "{:ok, _} = Application.ensure_all_started(:pertoken); Pertoken.set_enabled(true)\n"
-    System.cmd("elixir", ["-pa", Application.app_dir(:pertoken, "ebin"), "-e", setup <> code], stderr_to_stdout: true)
+    arguments = ["-pa", Application.app_dir(:pertoken, "ebin"), "-e", setup <> code]
+    System.cmd("elixir", arguments, [stderr_to_stdout: true] ++ options)
   end
 
   test "a bad argument raises in the caller, whether pertoken is on or off" do
@@ -77,6 +78,34 @@ defmodule Pertoken.NifTest do
     """
 
     assert run_in_new_vm(code) == {"1\n", 0}
+    File.rm_rf!(folder)
+  end
+
+  @tag :tmp_dir
+  test "a first use waits on a dirty scheduler, and later ones need none", %{tmp_dir: folder} do
+    pipe = Path.join(folder, "pipe")
+    {_, 0} = System.cmd("mkfifo", [pipe])
+
+    # Opening the pipe holds the only dirty scheduler for I/O, until the shell opens its other end.
+    code = """
+    defmodule Scene do
+      def step_while_held(pipe) do
+        shell = Port.open({:spawn, "read line; : > '\#{pipe}'"}, [])
+        {holder, _} = spawn_monitor(fn -> :prim_file.open(pipe, [:read]) end)
+        Process.sleep(200)
+        {stepper, _} = spawn_monitor(fn -> Pertoken.Nif.step_end(Pertoken.Nif.step_begin(nil, 1, 1, 1)) end)
+        done = receive do: ({:DOWN, _, _, ^stepper, :normal} -> true), after: (2000 -> false)
+        Port.command(shell, "\\n")
+        receive do: ({:DOWN, _, _, ^holder, _} -> :ok)
+        unless done, do: receive(do: ({:DOWN, _, _, ^stepper, :normal} -> :ok))
+        done
+      end
+    end
+
+    IO.inspect(for _ <- 1..2, do: Scene.step_while_held(#{inspect(pipe)}))
+    """
+
+    assert run_in_new_vm(code, env: [{"ERL_ZFLAGS", "+S 1:1 +SDio 1"}]) == {"[false, true]\n", 0}
     File.rm_rf!(folder)
   end
 

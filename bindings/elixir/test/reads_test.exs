@@ -50,6 +50,18 @@ defmodule Pertoken.ReadsTest do
     assert %{requested_reads: 3, failed_reads: 3, read_bytes: 2} = ReadTracker.total(table, kind: :attention)
   end
 
+  test "a killed reader fails its read, and one that hands its read on does not", %{ticket: ticket} = context do
+    test = self()
+    reader = spawn(fn -> Ticket.measure(ticket, fn -> send(test, :reading) && Process.sleep(:infinity) end) end)
+    assert_receive :reading, 60_000
+    Process.exit(reader, :kill)
+    assert Ticket.wait(ticket, 60_000) == :failed
+
+    handed_on = ReadTracker.ticket(context.tracker, 0, :attention, :prefetch, 4)
+    Task.await(Task.async(fn -> Ticket.begin(handed_on) end), :infinity)
+    assert Ticket.wait(handed_on, 20) == :pending
+  end
+
   test "a cell that the tracker lacks is an error, and its ticket still signals", %{tracker: tracker} do
     ticket = ReadTracker.ticket(tracker, 0, :unknown, :demand, 4)
     assert Ticket.status(ticket) == {:error, :invalid_argument}

@@ -46,6 +46,8 @@ fn main() -> Result<(), pertoken::Error> {
     let queue = Queue::new("toy device", "compute");
 
     let request = Request::begin(lane);
+    request.set_slot(2);
+    request.set_prompt(4, 12, 0);
     for (phase, input_tokens) in [(Phase::Prefill, 12)].into_iter().chain([(Phase::Decode, 1); 8]) {
         let step = lane.step(phase, input_tokens, 1);
         request.join(step.id());
@@ -54,6 +56,7 @@ fn main() -> Result<(), pertoken::Error> {
         work(10_000);
         request.add_tokens(1);
     }
+    request.end(pertoken::Ending::Length);
     println!("{} fusions", FUSIONS.value());
     Ok(())
 }

@@ -117,18 +117,7 @@ impl<'a> BufferTimes<'a> {
 
     /// Where the buffer's time went. It works whether pertoken is on or off, and records nothing.
     pub fn profile(&self) -> BufferProfile {
-        let made = self.with_raw(|raw| unsafe { sys::pertoken_profile_create(&raw) });
-        // SAFETY: it is null, or whole until it is freed below.
-        let Some(raw) = (unsafe { made.as_ref() }) else { return BufferProfile::default() };
-        let rows = (0..raw.row_count).map(|index| {
-            let row = unsafe { *raw.rows.add(index) };
-            ProfileRow { name: unsafe { borrow(row.name) }.into_owned(), count: row.count, device_ns: row.device_ns }
-        });
-        let sys::pertoken_profile { op_ns, busy_ns, gap_ns, invalid_pairs, .. } = *raw;
-        let text = unsafe { borrow(raw.text) }.into_owned();
-        let profile = BufferProfile { op_ns, busy_ns, gap_ns, invalid_pairs, rows: rows.collect(), text };
-        unsafe { sys::pertoken_profile_free(made) };
-        profile
+        unsafe { BufferProfile::take(self.with_raw(|raw| sys::pertoken_profile_create(&raw))) }
     }
 }
 
@@ -161,6 +150,20 @@ pub struct ProfileRow {
 }
 
 impl BufferProfile {
+    /// `made` is null, or a profile of the library's, which this frees.
+    pub(crate) unsafe fn take(made: *mut sys::pertoken_profile) -> Self {
+        let Some(raw) = (unsafe { made.as_ref() }) else { return Self::default() };
+        let rows = (0..raw.row_count).map(|index| {
+            let row = unsafe { *raw.rows.add(index) };
+            ProfileRow { name: unsafe { borrow(row.name) }.into_owned(), count: row.count, device_ns: row.device_ns }
+        });
+        let sys::pertoken_profile { op_ns, busy_ns, gap_ns, invalid_pairs, .. } = *raw;
+        let text = unsafe { borrow(raw.text) }.into_owned();
+        let profile = Self { op_ns, busy_ns, gap_ns, invalid_pairs, rows: rows.collect(), text };
+        unsafe { sys::pertoken_profile_free(made) };
+        profile
+    }
+
     /// Whether the environment has `PERTOKEN_PROFILE=1`, which prints each reported buffer's profile.
     pub fn wanted() -> bool {
         unsafe { sys::pertoken_profile_wanted() }

@@ -30,9 +30,12 @@ mod base;
 mod counts;
 mod devices;
 mod distribution;
+#[cfg(all(feature = "metal", target_vendor = "apple"))]
+mod metal;
 mod metrics;
 #[cfg(all(target_os = "linux", not(target_feature = "crt-static")))]
 mod pin;
+mod read_stats;
 mod read_table;
 mod reads;
 mod requests;
@@ -45,15 +48,18 @@ pub use base::{enabled, set_enabled, share, version, Error, Ticks};
 pub use counts::{Count, Counts};
 pub use devices::{ops_wanted, BufferProfile, BufferTimes, ProfileRow, Queue, Submission};
 pub use distribution::Distribution;
+#[cfg(all(feature = "metal", target_vendor = "apple"))]
+pub use metal::{MetalBuffer, MetalTimer};
 pub use metrics::{record_decision, Counter, Gauge, Histogram, Spec, Timer};
-pub use read_table::{ReadTable, ReadTotals};
+pub use read_stats::{ReadCell, ReadStats, ReadTotals};
+pub use read_table::ReadTable;
 pub use reads::{ReadSource, ReadState, ReadTracker, Ticket};
-pub use requests::Request;
+pub use requests::{Ending, Request};
 pub use snapshots::{Decision, Metric, Snapshot, Value};
 pub use spans::{sync_wait_since, Line, OpWork, Site, Span};
 pub use steps::{Joined, Lane, Phase, Role, Step, StepId};
 
 /// Compiles and runs the examples of the manual's page.
-#[cfg(doctest)]
+#[cfg(all(doctest, manual))]
 #[doc = include_str!("../../../docs/bindings.md")]
 struct Manual;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::{sys, text, Error, ReadSource, Snapshot};
+use crate::{sys, text, Error, ReadCell, ReadSource, ReadStats, ReadTotals, Snapshot};
 
 /// A tracker's totals by layer, kind and source, at one moment or between two.
 #[derive(Clone)]
@@ -15,26 +15,6 @@ pub struct ReadTable {
 // SAFETY: `table` lies within the snapshot, which never changes.
 unsafe impl Send for ReadTable {}
 unsafe impl Sync for ReadTable {}
-
-/// The totals of some reads. One that has ended is completed or failed, never both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ReadTotals {
-    /// Tickets made.
-    pub requested_reads: u64,
-    /// The bytes that they asked for.
-    pub requested_bytes: u64,
-    /// Reads that got all their bytes.
-    pub completed_reads: u64,
-    /// Reads that ended in an error, or with other than the bytes asked for.
-    pub failed_reads: u64,
-    /// Short reads included.
-    pub read_bytes: u64,
-    /// The sum of the reads' times.
-    pub read_ns: u64,
-    /// 0 in a difference.
-    pub longest_read_ns: u64,
-}
 
 impl ReadTable {
     pub(crate) fn within(owner: &Snapshot, index: usize) -> Self {
@@ -82,6 +62,20 @@ impl ReadTable {
             read_ns: cell.read_ns,
             longest_read_ns: cell.longest_read_ns,
         })
+    }
+
+    /// Its cells as plain values, which can be added, subtracted and serialised.
+    pub fn stats(&self) -> ReadStats {
+        let mut cells = Vec::new();
+        for layer in 0..self.layers() {
+            for (index, kind) in (0..).zip(self.kinds()) {
+                for source in [ReadSource::Prefill, ReadSource::Demand, ReadSource::Prefetch] {
+                    let totals = self.total(Some(layer), Some(index), Some(source)).unwrap_or_default();
+                    cells.push(ReadCell { layer, kind: kind.to_string(), source, totals });
+                }
+            }
+        }
+        ReadStats::from(cells)
     }
 
     /// As JSON.

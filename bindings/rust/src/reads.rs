@@ -6,7 +6,8 @@ use crate::text::{to_c, Texts};
 use crate::{sys, Error, ReadTable, Snapshot};
 
 /// Why weights are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
 #[non_exhaustive]
 #[repr(u32)]
 pub enum ReadSource {

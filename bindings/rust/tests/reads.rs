@@ -48,3 +48,30 @@ fn an_index_out_of_range_is_an_error_and_the_ticket_still_signals() {
     assert_eq!(tracker.snapshot().total(Some(1), None, None), Err(Error::InvalidArgument));
     assert_eq!(ReadTracker::register("small", 2, &[]).unwrap_err(), Error::NameClash);
 }
+
+#[test]
+fn statistics_add_and_subtract_by_the_names_of_their_kinds() {
+    let first = ReadTracker::register("first", 2, &["up", "down"]).unwrap();
+    let second = ReadTracker::register("second", 3, &["down"]).unwrap();
+    first.ticket(1, 1, ReadSource::Demand, 10, None).finish(10);
+    second.ticket(1, 0, ReadSource::Demand, 5, None).finish(5);
+    second.ticket(2, 0, ReadSource::Prefetch, 7, None).fail();
+    let (first, second) = (first.snapshot().stats(), second.snapshot().stats());
+    let both = &first + &second;
+    let cells: Vec<_> = both.cells().iter().map(|cell| (cell.layer, &*cell.kind, cell.totals.read_bytes)).collect();
+    assert_eq!(cells, [(1, "down", 15), (2, "down", 0)]);
+    assert_eq!((&both - &second).cells().len(), 1);
+    assert_eq!((&both - &second).total(), first.total() - Default::default());
+    assert_eq!(&first - &both, Default::default());
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn statistics_come_back_from_json() {
+    let tracker = ReadTracker::register("stored", 1, &["up"]).unwrap();
+    tracker.ticket(0, 0, ReadSource::Prefetch, 10, None).finish(10);
+    let stats = tracker.snapshot().stats();
+    let json = serde_json::to_value(&stats).unwrap();
+    assert_eq!((&json[0]["source"], &json[0]["totals"]["read_bytes"]), (&"prefetch".into(), &10.into()));
+    assert_eq!(serde_json::from_value::<pertoken::ReadStats>(json).unwrap(), stats);
+}

@@ -80,6 +80,10 @@ inline void add_value(HistogramBlock& block, uint32_t handle, uint64_t value) {
 
 }  // namespace
 
+bool has_block(pertoken_histogram histogram) {
+    return histogram.id == 0 || block_if_made<HistogramBlock>(histogram_slot(histogram.id)) != nullptr;
+}
+
 uint32_t allocate_histogram(const RegistryLock& lock, std::span<const uint64_t> bounds) {
     const bool fits = histogram_count < max_histograms && bounds_count < max_histograms;
     const uint32_t index = fits && !bounds.empty() ? intern_bounds(bounds) : 0;

@@ -26,7 +26,10 @@ constinit int64_t latest_fork_ns = 0;
 /// the thread that forked held the lock.
 constinit bool registry_in_use = false;
 
+__attribute__((tls_model("initial-exec"))) __thread bool has_reservation = false;
+
 bool take_registry() {
+    if (has_reservation) return true;
     ensure_started();
     for (;;) {
         registry_mutex.lock();
@@ -45,15 +48,41 @@ bool take_registry() {
     }
 }
 
+bool try_registry() {
+    // Other reservations last for well under a microsecond.
+    constexpr int most_tries = 500;
+    for (int i = 0; i < most_tries; ++i) {
+        if (!registry_mutex.try_lock()) continue;
+        if (locks_disabled || load_acquire(forks_under_way) != 0) {
+            registry_mutex.unlock();
+            break;
+        }
+        __atomic_store_n(&registry_in_use, true, __ATOMIC_SEQ_CST);
+        return true;
+    }
+    return false;
+}
+
+void give_registry_back() {
+    store_release(registry_in_use, false);
+    registry_mutex.unlock();
+}
+
 }  // namespace
+
+RegistryReservation::RegistryReservation(bool may_wait) : is_held_(may_wait ? take_registry() : try_registry()) {
+    has_reservation = is_held_;
+}
+
+RegistryReservation::~RegistryReservation() {
+    has_reservation = false;
+    if (is_held_) give_registry_back();
+}
 
 RegistryLock::RegistryLock() : is_held_(raise_lock_depth() ? take_registry() : refuse_lock()) {}
 
 RegistryLock::~RegistryLock() {
-    if (is_held_) {
-        store_release(registry_in_use, false);
-        registry_mutex.unlock();
-    }
+    if (is_held_ && !has_reservation) give_registry_back();
     lower_lock_depth();
 }
 

@@ -48,6 +48,22 @@ private:
     bool is_held_;
 };
 
+/// For a caller that must know beforehand that the runtime's calls will not wait, as on Erlang's schedulers. While it
+/// is held, the calling thread's RegistryLocks are taken at once.
+class RegistryReservation {
+public:
+    /// Unless it `may_wait`, it fails if another thread has the lock or is forking.
+    explicit RegistryReservation(bool may_wait);
+    RegistryReservation(const RegistryReservation&) = delete;
+    RegistryReservation& operator=(const RegistryReservation&) = delete;
+    ~RegistryReservation();
+
+    explicit operator bool() const { return is_held_; }
+
+private:
+    bool is_held_;
+};
+
 /// Guards the tables of steps and requests. It is never held across a system call or an allocation. Test it before use.
 class StepLock {
 public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "core/platform/platform.hpp"
 #include "runtime/process/clock.hpp"
@@ -125,12 +126,25 @@ Thread* attach(const RegistryLock& lock) {
     return thread;
 }
 
-void make_ring(const RegistryLock& lock, Thread& thread) {
+struct RingMemory {
+    const SegmentHeader* segment;
+    uint64_t offset;  ///< 0 if there was no room
+    size_t bytes;
+};
+constinit RingMemory spare_ring{};
+
+RingMemory allocate_ring(const RegistryLock& lock) {
+    if (has_spare_ring(lock)) return std::exchange(spare_ring, {});
     const size_t least = std::min<size_t>(settings.ring_bytes, smallest_ring_bytes);
     const size_t divisor = ring_count < full_size_rings ? 1 : ring_count < quarter_size_rings ? 4 : 64;
     size_t bytes = std::max<size_t>(settings.ring_bytes / divisor, least);
     uint64_t offset = 0;
     while ((offset = allocate_events(lock, sizeof(RingHeader) + bytes)) == 0 && bytes > least) bytes /= 2;
+    return {segment_if_made(), offset, bytes};
+}
+
+void make_ring(const RegistryLock& lock, Thread& thread) {
+    const auto [header, offset, bytes] = allocate_ring(lock);
     if (offset == 0) {
         thread.ring_refused = true;
         return;
@@ -184,6 +198,14 @@ Thread* attach_ring() {
     }
     lose(Loss::segment_full);
     return nullptr;
+}
+
+bool has_spare_ring(const RegistryLock& /*lock*/) {
+    return spare_ring.segment != nullptr && spare_ring.segment == segment_if_made();
+}
+
+void make_spare_ring() {
+    if (const RegistryLock lock; lock && segment(lock) != nullptr) spare_ring = allocate_ring(lock);
 }
 
 void* attach_block(uint32_t slot, size_t bytes) {
@@ -245,6 +267,7 @@ void forget_threads() {
     // No Thread is freed: the fork may have come from a signal handler, and the call that it interrupted may use one.
     thread_count = 0;
     ring_count = 0;
+    spare_ring = {};
     thread_local_state = {};
     pertoken_detail_slots = nullptr;
 }

@@ -54,6 +54,10 @@ struct alignas(64) Thread {
 Thread* attach_thread();
 Thread* attach_ring();
 
+/// Backing a ring takes a millisecond or more. This does it for the next thread that needs one.
+void make_spare_ring();
+bool has_spare_ring(const RegistryLock& lock);
+
 /// The calling thread, with its slots ready. Null if it cannot have any, which is counted.
 inline Thread* this_thread() {
     if (load_relaxed(pertoken_detail_slots) != nullptr) [[likely]] {

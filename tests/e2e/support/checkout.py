@@ -13,7 +13,7 @@ def repository_in(folder: Path) -> Path:
     for path in lint.project_files([]):
         copy = folder / path.relative_to(ROOT)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, copy)
+        shutil.copy2(path, copy, follow_symlinks=False)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
         run(["git", *words], cwd=folder, check=True)

@@ -12,6 +12,7 @@ defmodule Pertoken.Native do
     role: [main: 0, draft: 1],
     phase: [prefill: 0, decode: 1, mixed: 2, other: 3],
     line: [op: 0, comm: 1, read: 2, transfer: 3, alloc: 5, encode: 6, sample: 7, sync: 8, host: 9],
+    ending: [nil: 0, stop: 1, length: 2, cancelled: 3, error: 4],
     source: [prefill: 0, demand: 1, prefetch: 2]
   }
 

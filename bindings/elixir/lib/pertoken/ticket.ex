@@ -12,9 +12,38 @@ defmodule Pertoken.Ticket do
   @spec status(t) :: :ok | Pertoken.error()
   def status(%__MODULE__{ref: ref}), do: Nif.ticket_status(ref)
 
-  @doc "Starts the read's clock. A read that is finished without it takes no time."
+  @doc """
+  Starts the read's clock. A read that is finished without it takes no time.
+
+  If the calling process crashes or is killed before the read ends, the read fails.
+  """
   @spec begin(t) :: :ok
-  def begin(%__MODULE__{ref: ref}), do: Nif.ticket_begin(ref)
+  def begin(ticket), do: begin_watched(ticket, &(&1 != :normal))
+
+  defp begin_watched(%__MODULE__{ref: ref}, fails?) do
+    reader = self()
+    {watcher, monitor} = spawn_monitor(fn -> watch(ref, reader, fails?) end)
+
+    receive do
+      {:watching, ^watcher} -> Process.demonitor(monitor, [:flush])
+      {:DOWN, ^monitor, _, _, _} -> :ok
+    end
+
+    Nif.ticket_begin(ref)
+  end
+
+  defp watch(ref, reader, fails?) do
+    monitor = Process.monitor(reader)
+    pending? = Nif.ticket_watch(ref) != 0
+    send(reader, {:watching, self()})
+
+    if pending? do
+      receive do
+        {:pertoken_read, ^ref} -> :ok
+        {:DOWN, ^monitor, _, _, reason} -> if fails?.(reason), do: Nif.ticket_finish(ref, -1)
+      end
+    end
+  end
 
   @doc "Ends the read, with the bytes that it got or `:error`. Only a ticket's first end counts."
   @spec finish(t, non_neg_integer | :error) :: :ok
@@ -23,12 +52,12 @@ defmodule Pertoken.Ticket do
 
   @doc """
   Begins, calls `read`, and ends with its result, which is passed on: `{:ok, binary}` as from `:file.pread/3`, or a
-  binary as from `IO.binread/2`. Any other result fails the read, and so does an exception. A process that is killed in
-  it leaves the ticket pending, so link to the reader, or `finish/2` when its monitor fires.
+  binary as from `IO.binread/2`. Any other result fails the read, and so does an exception, or the end of the
+  process.
   """
   @spec measure(t, (() -> result)) :: result when result: var
   def measure(%__MODULE__{} = ticket, read) when is_function(read, 0) do
-    begin(ticket)
+    begin_watched(ticket, fn _reason -> true end)
 
     try do
       tap(read.(), &finish(ticket, bytes_in(&1)))

@@ -8,6 +8,7 @@ pub trait CType {
 }
 
 c_types!(bool => "bool", std::ffi::c_char => "char", f64 => "double", usize => "size_t");
+c_types!(std::ffi::c_void => "void");
 c_types!(i32 => "int32_t", u32 => "uint32_t", i64 => "int64_t", u64 => "uint64_t");
 
 impl<T: CType> CType for *const T {
@@ -35,7 +36,7 @@ pub fn signature(name: &str, result: &[String], arguments: &[String]) -> String 
 
 /// An enum of the headers is a `u32` here.
 const PRELUDE: &str = "
-#include <pertoken/pertoken.h>
+#include <pertoken/metal.h>
 #include <type_traits>
 template <class C, class Rust>
 constexpr bool same = std::is_same_v<C, Rust>;
@@ -54,7 +55,7 @@ fn compile(claims: &[String]) -> Output {
             "-fsyntax-only",
             "-xc++",
             "-",
-            concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../../include"),
+            concat!("-I", env!("CARGO_MANIFEST_DIR"), "/native/include"),
         ])
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
@@ -68,8 +69,8 @@ fn compile(claims: &[String]) -> Output {
 #[test]
 fn the_headers_agree_with_every_declaration() {
     let switch = vec![format!("same<decltype(pertoken_detail_enabled), {}>", i32::name())];
-    let output =
-        compile(&[super::constant_claims(), super::struct_claims(), super::function_claims(), switch].concat());
+    let calls = [super::function_claims(), super::metal::function_claims()].concat();
+    let output = compile(&[super::constant_claims(), super::struct_claims(), calls, switch].concat());
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 

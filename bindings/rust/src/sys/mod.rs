@@ -12,6 +12,9 @@ use std::sync::atomic::AtomicI32;
 mod declare;
 #[cfg(test)]
 mod check;
+#[cfg(any(test, all(feature = "metal", target_vendor = "apple")))]
+#[cfg_attr(test, allow(dead_code))]
+pub mod metal;
 
 extern "C" {
     pub static pertoken_detail_enabled: AtomicI32;
@@ -30,6 +33,11 @@ constants! {
     PERTOKEN_PHASE_DECODE: u32 = 1;
     PERTOKEN_PHASE_MIXED: u32 = 2;
     PERTOKEN_PHASE_OTHER: u32 = 3;
+    PERTOKEN_ENDING_UNKNOWN: u32 = 0;
+    PERTOKEN_ENDING_STOP: u32 = 1;
+    PERTOKEN_ENDING_LENGTH: u32 = 2;
+    PERTOKEN_ENDING_CANCELLED: u32 = 3;
+    PERTOKEN_ENDING_ERROR: u32 = 4;
     PERTOKEN_LINE_OP: u32 = 0;
     PERTOKEN_LINE_COMM: u32 = 1;
     PERTOKEN_LINE_READ: u32 = 2;
@@ -196,10 +204,13 @@ functions! {
     fn pertoken_step_counts(step: pertoken_step, out: *mut pertoken_counts) -> u32;
     fn pertoken_counts_reset();
     fn pertoken_counts_summary(counts: *const pertoken_counts, label: *const c_char) -> *mut c_char;
-    fn pertoken_request_begin(lane: pertoken_lane) -> pertoken_request;
+    fn pertoken_request_begin_after(lane: pertoken_lane, waited_ns: u64) -> pertoken_request;
+    fn pertoken_request_set_slot(request: pertoken_request, slot: u32);
+    fn pertoken_request_set_prompt(request: pertoken_request, cached: u32, processed: u32, repeated: u32);
+    fn pertoken_request_preempt(request: pertoken_request);
     fn pertoken_request_join(request: pertoken_request, step: pertoken_step);
     fn pertoken_request_add_tokens(request: pertoken_request, tokens: u32);
-    fn pertoken_request_end(request: pertoken_request);
+    fn pertoken_request_end_as(request: pertoken_request, ending: u32);
     fn pertoken_counter_register(spec: *const pertoken_metric_spec, out: *mut pertoken_counter) -> u32;
     fn pertoken_gauge_register(spec: *const pertoken_metric_spec, out: *mut pertoken_gauge) -> u32;
     fn pertoken_histogram_register(spec: *const pertoken_metric_spec, out: *mut pertoken_histogram) -> u32;
