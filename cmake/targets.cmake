@@ -73,11 +73,17 @@ function(pertoken_link_as_guest target)
     endif()
 endfunction()
 
-# libpertoken-<name>.so, from every source file in this folder.
+# libpertoken-<name>.so or .dylib, from every source file in this folder.
 function(pertoken_add_probe name)
     set(target pertoken_probe_${name})
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-    add_library(${target} MODULE ${sources})
+    if(APPLE)
+        # dyld inserts only a dylib. The engine's functions are weak imports, which it looks up in whatever is loaded.
+        add_library(${target} SHARED ${sources})
+        target_link_options(${target} PRIVATE LINKER:-undefined,dynamic_lookup)
+    else()
+        add_library(${target} MODULE ${sources})
+    endif()
     pertoken_expose_folder(${target} PRIVATE)
     pertoken_compile_as_guest(${target})
     target_compile_definitions(${target} PRIVATE PTK_IS_PROBE)
@@ -87,7 +93,7 @@ function(pertoken_add_probe name)
         OUTPUT_NAME pertoken-${name}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${PERTOKEN_PROBE_DIR}
         BUILD_WITH_INSTALL_RPATH ON
-        INSTALL_RPATH "$ORIGIN/..")
+        INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/..")
     install(TARGETS ${target} LIBRARY DESTINATION ${PERTOKEN_PROBE_DIR})
     message(STATUS "pertoken: the ${name} probe is in")
 endfunction()

@@ -48,7 +48,7 @@ enum class MarkKind : uint8_t {
     // These three come together, from the command, and hold for the steps of their process until the next ones. A rate
     // is in millionths of a CPU, over the time in which the process was in a step.
     cpu_use,     ///< values: the rate at which its threads ran; at which they waited in a run queue; its busy threads
-    cpu_taken,   ///< values: the rate of the hypervisor's steal; of its quota's throttling; of other work on its CPUs
+    cpu_taken,   ///< values: the rate of the hypervisor's steal, or -1; of its quota's throttling; of others' work
     cpu_limits,  ///< values: the CPUs that it may run on; the cores that those belong to; its quota as a rate, or 0
     // The first value of these five is a request's id, and the latest of each stands.
     request_slot,       ///< values: -, its slot

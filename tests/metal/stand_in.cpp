@@ -13,8 +13,10 @@
 namespace ptk::test {
 namespace {
 
+using metal::Implementation;
+using metal::Selector;
 using Self = MetalObject*;
-using Methods = std::map<std::string, IMP>;
+using Methods = std::map<std::string, Implementation>;
 
 std::deque<MetalObject> objects;
 
@@ -27,11 +29,11 @@ Self autoreleased(MetalObject object) {
 }
 
 template <class Lambda>
-IMP method(Lambda lambda) {
-    return reinterpret_cast<IMP>(+lambda);
+Implementation method(Lambda lambda) {
+    return reinterpret_cast<Implementation>(+lambda);
 }
 
-Self counter_sets(Self /*device*/, SEL /*selector*/) {
+Self counter_sets(Self /*device*/, Selector /*selector*/) {
     Self sets = autoreleased({.type = "NSArray"});
     for (const std::string& name : stand_in.counter_sets) {
         sets->items.push_back(autoreleased({.type = "MTLCounterSet", .text = name}));
@@ -39,7 +41,7 @@ Self counter_sets(Self /*device*/, SEL /*selector*/) {
     return sets;
 }
 
-Self new_sample_buffer(Self /*device*/, SEL /*selector*/, Self descriptor, Self* /*error*/) {
+Self new_sample_buffer(Self /*device*/, Selector /*selector*/, Self descriptor, Self* /*error*/) {
     EXPECT_EQ(descriptor->target->text, "timestamp");
     if (descriptor->sample_count > 4096 || references_to("MTLCounterSampleBuffer") >= stand_in.most_sample_buffers) {
         return nullptr;
@@ -50,13 +52,13 @@ Self new_sample_buffer(Self /*device*/, SEL /*selector*/, Self descriptor, Self*
     return buffer;
 }
 
-void sample_timestamps(Self /*device*/, SEL /*selector*/, uint64_t* cpu, uint64_t* gpu) {
+void sample_timestamps(Self /*device*/, Selector /*selector*/, uint64_t* cpu, uint64_t* gpu) {
     const int64_t now_ns = monotonic_ns();
     *cpu = static_cast<uint64_t>(now_ns);
     *gpu = stand_in.has_clock ? ticks_at(now_ns) : 0;
 }
 
-Self resolve_range(Self buffer, SEL /*selector*/, metal::Range range) {
+Self resolve_range(Self buffer, Selector /*selector*/, metal::Range range) {
     if (!stand_in.resolves || buffer->storage_mode != 0) return nullptr;
     Self data = autoreleased({.type = "NSData"});
     for (uintptr_t i = 0; i < range.length; ++i) data->samples.push_back(buffer->samples.at(range.location + i));
@@ -68,14 +70,14 @@ Self add_encoder(Self command_buffer, const MetalObject& attachment) {
     return command_buffer->items.emplace_back(autoreleased(attachment));
 }
 
-Self attachments(Self pass, SEL /*selector*/) {
+Self attachments(Self pass, Selector /*selector*/) {
     if (pass->target == nullptr) pass->target = autoreleased({.type = "attachment"});
     return autoreleased({.type = "attachments", .items = {pass->target}});
 }
 
 const std::map<std::string, Methods>& classes();
 
-IMP find_method(const std::string& type, SEL selector) {
+Implementation find_method(const std::string& type, Selector selector) {
     for (const std::string& each : {type, std::string{"NSObject"}}) {
         const auto methods = classes().find(each);
         if (methods == classes().end()) continue;
@@ -86,53 +88,53 @@ IMP find_method(const std::string& type, SEL selector) {
 }
 
 const std::map<std::string, Methods>& classes() {
-    const IMP name = method([](Self self, SEL) { return autoreleased({.type = "NSString", .text = self->text}); });
-    const IMP item = method([](Self self, SEL, uintptr_t index) { return self->items.at(index); });
-    const IMP set_target = method([](Self self, SEL, Self target) { self->target = target; });
+    const Implementation name = method([](Self self, Selector) { return autoreleased({.type = "NSString", .text = self->text}); });
+    const Implementation item = method([](Self self, Selector, uintptr_t index) { return self->items.at(index); });
+    const Implementation set_target = method([](Self self, Selector, Self target) { self->target = target; });
     static const std::map<std::string, Methods> all{
-        {"Class", {{"alloc", method([](Self self, SEL) { return make_object(self->text); })}}},
+        {"Class", {{"alloc", method([](Self self, Selector) { return make_object(self->text); })}}},
         {"NSObject",
-         {{"init", method([](Self self, SEL) { return self; })},
-          {"retain", method([](Self self, SEL) { return ++self->references, self; })},
-          {"release", method([](Self self, SEL) { EXPECT_GE(--self->references, 0) << self->type; })},
+         {{"init", method([](Self self, Selector) { return self; })},
+          {"retain", method([](Self self, Selector) { return ++self->references, self; })},
+          {"release", method([](Self self, Selector) { EXPECT_GE(--self->references, 0) << self->type; })},
           {"respondsToSelector:",
-           method([](Self self, SEL, SEL asked) -> uint8_t { return find_method(self->type, asked) != nullptr; })}}},
+           method([](Self self, Selector, Selector asked) -> uint8_t { return find_method(self->type, asked) != nullptr; })}}},
         {"NSString",
-         {{"UTF8String", method([](Self self, SEL) { return self->text.c_str(); })},
+         {{"UTF8String", method([](Self self, Selector) { return self->text.c_str(); })},
           {"isEqualToString:",
-           method([](Self self, SEL, Self other) -> uint8_t { return self->text == other->text; })}}},
-        {"NSArray", {{"count", method([](Self self, SEL) { return self->items.size(); })}, {"objectAtIndex:", item}}},
+           method([](Self self, Selector, Self other) -> uint8_t { return self->text == other->text; })}}},
+        {"NSArray", {{"count", method([](Self self, Selector) { return self->items.size(); })}, {"objectAtIndex:", item}}},
         {"NSData",
-         {{"length", method([](Self self, SEL) { return self->samples.size() * 8; })},
-          {"bytes", method([](Self self, SEL) { return self->samples.data(); })}}},
+         {{"length", method([](Self self, Selector) { return self->samples.size() * 8; })},
+          {"bytes", method([](Self self, Selector) { return self->samples.data(); })}}},
         {"MTLCounterSet", {{"name", name}}},
         {"old MTLDevice", {{"name", name}}},
         {"MTLDevice",
          {{"name", name},
           {"counterSets", method(counter_sets)},
-          {"supportsCounterSampling:", method([](Self, SEL, uintptr_t point) -> uint8_t {
+          {"supportsCounterSampling:", method([](Self, Selector, uintptr_t point) -> uint8_t {
                return (point == 0) == stand_in.samples_at_stage_boundary;
            })},
           {"newCounterSampleBufferWithDescriptor:error:", method(new_sample_buffer)},
           {"sampleTimestamps:gpuTimestamp:", method(sample_timestamps)}}},
         {"MTLCounterSampleBufferDescriptor",
          {{"setCounterSet:", set_target},
-          {"setStorageMode:", method([](Self self, SEL, uintptr_t mode) { self->storage_mode = mode; })},
-          {"setSampleCount:", method([](Self self, SEL, uintptr_t count) { self->sample_count = count; })}}},
+          {"setStorageMode:", method([](Self self, Selector, uintptr_t mode) { self->storage_mode = mode; })},
+          {"setSampleCount:", method([](Self self, Selector, uintptr_t count) { self->sample_count = count; })}}},
         {"MTLCounterSampleBuffer", {{"resolveCounterRange:", method(resolve_range)}}},
         {"MTLComputePassDescriptor", {{"sampleBufferAttachments", method(attachments)}}},
         {"attachments", {{"objectAtIndexedSubscript:", item}}},
         {"attachment",
          {{"setSampleBuffer:", set_target},
-          {"setStartOfEncoderSampleIndex:", method([](Self self, SEL, uintptr_t index) { self->start_index = index; })},
-          {"setEndOfEncoderSampleIndex:", method([](Self self, SEL, uintptr_t index) { self->end_index = index; })}}},
+          {"setStartOfEncoderSampleIndex:", method([](Self self, Selector, uintptr_t index) { self->start_index = index; })},
+          {"setEndOfEncoderSampleIndex:", method([](Self self, Selector, uintptr_t index) { self->end_index = index; })}}},
         {"MTLCommandBuffer",
-         {{"computeCommandEncoder", method([](Self self, SEL) { return add_encoder(self, {}); })},
+         {{"computeCommandEncoder", method([](Self self, Selector) { return add_encoder(self, {}); })},
           {"computeCommandEncoderWithDescriptor:",
-           method([](Self self, SEL, Self pass) { return add_encoder(self, *pass->target); })},
-          {"status", method([](Self self, SEL) { return self->status; })},
-          {"GPUStartTime", method([](Self self, SEL) { return self->gpu_start; })},
-          {"GPUEndTime", method([](Self self, SEL) { return self->gpu_end; })}}},
+           method([](Self self, Selector, Self pass) { return add_encoder(self, *pass->target); })},
+          {"status", method([](Self self, Selector) { return self->status; })},
+          {"GPUStartTime", method([](Self self, Selector) { return self->gpu_start; })},
+          {"GPUEndTime", method([](Self self, Selector) { return self->gpu_end; })}}},
     };
     return all;
 }
@@ -172,9 +174,11 @@ using ptk::test::MetalObject;
 
 void* const MTLCommonCounterSetTimestamp = &ptk::test::timestamp_name;
 
-SEL sel_registerName(const char* name) {
+namespace ptk::metal {
+
+Selector sel_registerName(const char* name) {
     static std::set<std::string> names;
-    return reinterpret_cast<SEL>(const_cast<char*>(names.emplace(name).first->c_str()));
+    return reinterpret_cast<Selector>(const_cast<char*>(names.emplace(name).first->c_str()));
 }
 
 Class objc_lookUpClass(const char* name) {
@@ -182,11 +186,13 @@ Class objc_lookUpClass(const char* name) {
     return known ? reinterpret_cast<Class>(ptk::test::autoreleased({.type = "Class", .text = name})) : nullptr;
 }
 
-Class object_getClass(id object) { return reinterpret_cast<Class>(object); }
+Class object_getClass(Object object) { return reinterpret_cast<Class>(object); }
 
-IMP class_getMethodImplementation(Class type, SEL selector) {
+Implementation class_getMethodImplementation(Class type, Selector selector) {
     const std::string& name = reinterpret_cast<MetalObject*>(type)->type;
-    if (const IMP found = ptk::test::find_method(name, selector)) return found;
+    if (const Implementation found = ptk::test::find_method(name, selector)) return found;
     std::fprintf(stderr, "-[%s %s]: unrecognized selector\n", name.c_str(), reinterpret_cast<const char*>(selector));
     std::abort();
 }
+
+}  // namespace ptk::metal

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/findings/limit.hpp"
+#include "analysis/findings/machine.hpp"
 #include "analysis/findings/set_up.hpp"
 #include "output/words/advice.hpp"
 #include "output/words/findings.hpp"
@@ -23,6 +24,7 @@ struct System {
     double others = 0;
     int64_t allowed = 2;
     double quota = 0;
+    int64_t efficiency_cores = 0;
 };
 
 class Causes : public testing::Test {
@@ -41,7 +43,7 @@ protected:
             marks.push_back({0, MarkKind::cpu_use, no_index, {rate(system.running), rate(system.waiting), 2}});
             marks.push_back(
                 {0, MarkKind::cpu_taken, no_index, {rate(system.stolen), rate(system.throttled), rate(system.others)}});
-            marks.push_back({0, MarkKind::cpu_limits, no_index, {system.allowed, system.allowed, rate(system.quota)}});
+            marks.push_back({0, MarkKind::cpu_limits, no_index, {system.allowed, system.allowed - system.efficiency_cores, rate(system.quota)}});
         });
     }
 
@@ -71,6 +73,16 @@ TEST_F(Causes, AQuotaBoundsTheThreadsOfALargeMachine) {
     decodes({.running = 4, .waiting = 60, .throttled = 60, .allowed = 64, .quota = 4});
     EXPECT_THAT(kinds(), ElementsAre(too_many_threads));
     EXPECT_THAT(arguments_of(top()), ElementsAre("-t", "4"));
+}
+
+TEST_F(Causes, EfficiencyCoresDoNotCountTowardsTheRightThreads) {
+    settings()["threads"] = "12";
+    decodes({.running = 12, .allowed = 12, .efficiency_cores = 4});
+    EXPECT_THAT(kinds(), IsEmpty()) << "a core's second hardware thread is no efficiency core";
+    run_.summary.facts[performance_cores_fact] = "8";
+    EXPECT_THAT(kinds(), ElementsAre(too_many_threads));
+    EXPECT_THAT(arguments_of(top()), ElementsAre("-t", "8"));
+    EXPECT_TRUE(top().worth_trying);
 }
 
 TEST_F(Causes, OllamaGetsAnOptionAndNoArguments) {

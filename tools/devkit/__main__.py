@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from devkit import apt, bench, cmake, demo, lint, manual, newest, prepare, stages
+from devkit import apt, bench, cmake, demo, lint, mac_check, manual, newest, prepare, stages
 from devkit.shell import DevError
 
 # The groups of Debian packages that a preset needs, where that is not just "build" and "test".
@@ -56,6 +56,9 @@ def parser() -> argparse.ArgumentParser:
     verb = verbs.add_parser("newest", help="test the newest release of each engine, and say what broke")
     verb.add_argument("names", nargs="*", metavar="ENGINE", help=f"default: {', '.join(newest.ENGINES)}")
     verb.set_defaults(job=lambda options: newest.main(options.names))
+
+    verb = verbs.add_parser("mac", help="on a Mac, check pertoken's figures against llama.cpp's and MLX's on Metal")
+    verb.set_defaults(job=lambda _: mac_check.main())
 
     verb = verbs.add_parser("manual", help="renew the README's output and picture, and the reference of the commands")
     verb.set_defaults(job=lambda _: manual.main())

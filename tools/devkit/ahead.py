@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from devkit import cmake, prepare, python
+from devkit import cmake, macos, prepare, python
 from devkit.paths import ROOT
 
 PRESETS = ("asan", "tsan", "aarch64")
@@ -34,3 +34,4 @@ if __name__ == "__main__":
         os.nice(19)
         for preset in PRESETS:
             cmake.build(preset)
+        macos.build()

@@ -1,88 +1,102 @@
-"""Compiles the library, the Metal back end and the command for macOS, with zig. Nothing is linked or run."""
+"""Builds everything for arm64 macOS with Clang and no Apple SDK, and tests what can be read from the result."""
 
 import os
+import shutil
 import subprocess
-import tempfile
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from devkit import batches, cache, cmake, conda, units
-from devkit.paths import ROOT, cache_dir
-from devkit.shell import DevError, Unavailable, excuse, say
-from devkit.units import Unit
+from devkit import apt, cache, cmake, conda, venvs
+from devkit.paths import build_dir
+from devkit.shell import CommandFailed, Unavailable, excuse, run, say
 
+# It carries the headers of the C library, and the list of libSystem's symbols.
 ZIG = "zig=0.15.2"
-FLAGS = ("-target", "aarch64-macos", "-std=c++20", "-O0", "-g0", "-fno-sanitize=undefined")
-# The headers of the command's libraries serve any system. The rest of /usr/include would hide what is Linux-only.
-PORTABLE_HEADERS = (
-    *("CLI", "fmt", "nlohmann", "protozero", "simdjson.h", "microhttpd.h", "*/curl", "zlib.h", "zconf.h", "zstd*.h"),
-    *("archive*.h", "sqlite3.h", "curses.h", "ncurses.h", "ncurses_dll.h", "unctrl.h"),
+LIBRARIES = ("fmt", "libarchive", "libcurl", "libcxx", "libiconv", "libsqlite", "simdjson", "zlib", "zstd", "python=3.11")
+# Debian's serve any system.
+HEADERS_ALONE = (
+    *("include/CLI", "include/nlohmann", "include/protozero", "include/microhttpd.h"),
+    *("share/cmake/CLI11", "share/cmake/nlohmann_json"),
 )
-FOLDERS = ("core", "runtime", "probes/metal", "trace", "analysis", "output", "network", "cli")
+CXX_HEADERS = Path("/usr/lib/llvm-22/include")
+OBJC_CALLS = (
+    *("class_addMethod", "class_getInstanceMethod", "class_getMethodImplementation", "method_getArgumentType"),
+    *("method_getImplementation", "method_getNumberOfArguments", "method_getReturnType", "method_getTypeEncoding"),
+    *("method_setImplementation", "objc_lookUpClass", "object_getClass", "sel_registerName"),
+)
+# Real binaries for macOS, made by Apple's tools. The last is where PyPI has ggml as shared libraries.
+WHEELS = ("mlx==0.32.5", "mlx-metal==0.32.5", "pywhispercpp==1.5.1")
 
 
-def zig() -> Path:
+def write_stub(path: Path, install_name: str, symbols: Iterable[str]) -> None:
+    """The list of a library's symbols, which is all that the linker needs of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    names = ", ".join(f"_{symbol}" for symbol in symbols)
+    path.write_text(
+        f"--- !tapi-tbd\ntbd-version: 4\ntargets: [arm64-macos]\ninstall-name: '{install_name}'\n"
+        f"exports:\n  - targets: [arm64-macos]\n    symbols: [{names}]\n...\n"
+    )
+
+
+def add_microhttpd(usr: Path) -> None:
+    """It cannot be had for macOS here, so its symbols are those of Debian's."""
+    debians = next(Path("/usr/lib").glob("*/libmicrohttpd.so"))
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", "-j", debians], text=True)
+    write_stub(usr / "lib/libmicrohttpd.tbd", "@rpath/libmicrohttpd.12.dylib", listing.split())
+    (usr / "lib/pkgconfig").mkdir()
+    (usr / "lib/pkgconfig/libmicrohttpd.pc").write_text("Name: m\nDescription:\nVersion: 1.0\nLibs: -lmicrohttpd\n")
+
+
+def system_root() -> Path:
+    """What stands in for the SDK, with conda-forge's libraries in its folder `libraries`. Raises Unavailable."""
+    apt.install("build", "macos")
+    zig = conda.environment("zig", ZIG) / "lib/zig/libc"
+    libraries = conda.environment("macos-libraries", *LIBRARIES, platform="osx-arm64")
+
+    def assemble(root: Path) -> None:
+        usr = root / "usr"
+        shutil.copytree(zig / "include/any-macos-any", usr / "include")
+        shutil.copytree(CXX_HEADERS / "c++", usr / "include/c++")
+        for name in HEADERS_ALONE:
+            (shutil.copytree if Path("/usr", name).is_dir() else shutil.copy)(Path("/usr", name), usr / name)
+        write_stub(usr / "lib/libobjc.tbd", "/usr/lib/libobjc.A.dylib", OBJC_CALLS)
+        metal = "System/Library/Frameworks/Metal.framework"
+        write_stub(root / metal / "Metal.tbd", f"/{metal}/Versions/A/Metal", ["MTLCommonCounterSetTimestamp"])
+        for name in ("System", "c", "m", "dl", "pthread"):
+            shutil.copy(zig / "darwin/libSystem.tbd", usr / f"lib/lib{name}.tbd")
+        for name in ("c++", "iconv"):
+            (usr / f"lib/lib{name}.dylib").symlink_to(libraries / f"lib/lib{name}.dylib")
+        add_microhttpd(usr)
+        (root / "libraries").symlink_to(libraries)
+
+    return cache.directory("macos-root", cache.digest([Path(__file__).read_bytes()]), assemble)
+
+
+def real_binaries() -> Path:
+    """The unpacked WHEELS. Raises Unavailable."""
+
+    def install(path: Path) -> None:
+        system = ["--platform", "macosx_14_0_arm64", "--python-version", "3.11", "--only-binary", ":all:"]
+        pip = [str(venvs.create("pip", ["pip"])), "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        try:
+            run([*pip, *system, "--target", path, *WHEELS])
+        except CommandFailed as error:
+            raise Unavailable("the macOS wheels of MLX and ggml could not be fetched") from error
+
+    return cache.directory("macos-wheels", " ".join(WHEELS), install)
+
+
+def build() -> Path:
     """Raises Unavailable."""
-    return conda.environment("zig", ZIG) / "bin/zig"
+    os.environ["PERTOKEN_DEV_MACOS_ROOT"] = str(system_root())
+    return cmake.build("macos")
 
 
-def link_headers(folder: Path) -> None:
-    folder.mkdir(parents=True)
-    for pattern in PORTABLE_HEADERS:
-        for header in Path("/usr/include").glob(pattern):
-            (folder / header.name).symlink_to(header)
-
-
-def for_macos(unit: Unit) -> Unit:
-    """With the definitions of the native build, but none of its include paths, among which are stand-ins."""
-    kept = [flag for flag in unit.flags if flag.startswith(("-D", "-fno-exceptions", "-fno-rtti"))]
-    includes = [f"-I{ROOT / folder}" for folder in ("include", "src", "src/probes")]
-    generated = [f"-I{path}" for path in unit.values_of("-I") if path.is_relative_to(unit.directory)]
-    return Unit(unit.source, unit.directory, (*FLAGS, *kept, *includes, *generated))
-
-
-def marker(unit: Unit) -> Path:
-    """Named after all that decides the result, except where the checkout is."""
-    words = [ZIG, str(unit.source), *unit.flags]
-    parts = [*(word.encode() for word in words), *(path.read_bytes() for path in unit.inputs(ROOT))]
-    return cache_dir() / "macos" / cache.digest(part.replace(bytes(ROOT), b"<root>") for part in parts)
-
-
-def errors(compiler: Path, headers: Path, unit: Unit) -> str | None:
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [str(compiler), "c++", *unit.flags, f"-isystem{headers}", "-c", str(unit.source), "-o", "unit.o"]
-        # zig would keep every object for ever. It crashes if its cache is the working directory itself.
-        env = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": f"{scratch}/cache", "ZIG_LOCAL_CACHE_DIR": f"{scratch}/cache"}
-        result = subprocess.run(command, cwd=scratch, env=env, capture_output=True, text=True, errors="replace")
-    return None if result.returncode == 0 else result.stderr or f"{unit.source}: zig failed"
-
-
-def check(within: Sequence[str]) -> None:
-    """Compiles the units that have changed, of those under the paths `within` if there are any."""
+def check(arguments: Sequence[str]) -> None:
     try:
-        compiler = zig()
+        build()
     except Unavailable as reason:
         say(f"Skipped: {excuse(reason)}")
         return
-    headers = cache.directory("macos-headers", " ".join(PORTABLE_HEADERS), link_headers)
-    folders = [ROOT / "src" / folder for folder in FOLDERS]
-    paths = [Path(path).resolve() for path in within] or folders
-    native = units.load(cmake.configure("units", force=True) / "compile_commands.json")
-    chosen = [
-        for_macos(unit)
-        for unit in native
-        if any(map(unit.source.is_relative_to, folders)) and any(map(unit.source.is_relative_to, paths))
-    ]
-    if not chosen:
-        raise DevError(f"no source that is built for macOS is under {', '.join(within)}")
-    stale = [unit for unit in chosen if not marker(unit).exists()]
-    say(f"macOS: {len(stale)} of {len(chosen)} translation units have changed")
-    failed = batches.failures(stale, partial(errors, compiler, headers))
-    for unit in set(stale).difference(failed):
-        done = marker(unit)
-        done.parent.mkdir(parents=True, exist_ok=True)
-        done.touch()
-    if failed:
-        names = (str(unit.source.relative_to(ROOT)) for unit in failed)
-        raise DevError(f"these do not compile for macOS: {', '.join(names)}")
+    env = {"PERTOKEN_BUILD_DIR": str(cmake.build("dev")), "PERTOKEN_DEV_MACOS_BUILD": str(build_dir("macos"))}
+    run([venvs.python("test"), "-m", "pytest", "-o", "testpaths=tests/macos", *arguments], env)

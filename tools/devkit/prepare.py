@@ -24,7 +24,8 @@ MAIN_SUBJECTS: Subjects = [
 EXTRA_SUBJECTS: Subjects = [
     *(partial(engines.llama, build) for build in engines.OLD_BUILDS),
     engines.prebuilt_llama_cpp_python,
-    macos.zig,
+    macos.system_root,
+    macos.real_binaries,
     nvidia.headers,
     *(partial(nvidia.cupti, release) for release in nvidia.CUPTI_WHEELS),
     trace_tools.onnx_runtime,

@@ -46,7 +46,7 @@ STAGES = {
     "asan": Stage("built by Clang, under AddressSanitizer and UBSan (ctest, then pytest)", sanitized.test),
     "fuzz": Stage("the readers of recordings, segments and traces (libFuzzer)", fuzz.main),
     "tsan": Stage("threaded C++ tests under ThreadSanitizer (ctest)", partial(ctest, "tsan")),
-    "macos": Stage("the library, the Metal back end and the command compile for macOS (zig)", macos.check),
+    "macos": Stage("everything links for macOS, and its hooks fit real binaries (pytest)", macos.check),
     "aarch64": Stage("the runtime's and the segment's tests for Arm, under qemu (ctest)", partial(ctest, "aarch64")),
 }
 

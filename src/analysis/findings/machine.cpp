@@ -30,8 +30,24 @@ std::optional<Adjustment> change_threads(const Evidence& evidence, double thread
     return evidence.change(apart ? Setting::batch_threads : Setting::threads, static_cast<unsigned>(threads));
 }
 
+/// Work is shared evenly, so every op then waits for the threads that are on efficiency cores.
+std::optional<Finding> threads_on_slow_cores(const Evidence& evidence, double threads) {
+    const PhaseReport& phase = evidence.report;
+    const double fast = std::round(phase.cpu_use.cores);
+    if (!evidence.summary.facts.contains(performance_cores_fact) || fast < 1 || threads <= fast || !runs_on_cpu(phase))
+        return std::nullopt;
+    Finding finding = evidence.quicker(FindingKind::too_many_threads, static_cast<double>(phase.workers.op_ns), 1.2, Range{1, 3});
+    finding.subject = "efficiency cores";
+    finding.has = threads;
+    finding.wants = fast;
+    finding.change = change_threads(evidence, fast);
+    finding.worth_trying = true;
+    return finding;
+}
+
 std::optional<Finding> too_many_threads(const Evidence& evidence, double threads) {
     const PhaseReport& phase = evidence.report;
+    if (std::optional<Finding> finding = threads_on_slow_cores(evidence, threads)) return finding;
     const WorkerTimes& workers = phase.workers;
     const double wanted = std::max(std::floor(phase.cpu_use.usable() + 0.01), 1.0);
     if (threads <= std::ceil(phase.cpu_use.usable() - 0.01) || !runs_on_cpu(phase)) return std::nullopt;

@@ -5,6 +5,9 @@
 
 namespace ptk {
 
+/// A fact of a machine that also has efficiency cores.
+inline constexpr const char* performance_cores_fact = "performance_cores";
+
 /// Adds its findings, however small, and what it checked.
 void check_machine(const Evidence& evidence, Verdict& verdict);
 

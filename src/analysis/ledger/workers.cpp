@@ -45,6 +45,7 @@ std::vector<std::pair<std::string_view, int64_t>> worker_states(const WorkerTime
 CpuUse& CpuUse::operator+=(const CpuUse& other) {
     if (other.ns <= 0) return *this;
     ns += other.ns;
+    has_stolen &= other.has_stolen;
     for (const auto mean : {&CpuUse::running, &CpuUse::waiting, &CpuUse::stolen, &CpuUse::throttled, &CpuUse::others,
                             &CpuUse::threads, &CpuUse::allowed, &CpuUse::cores, &CpuUse::quota}) {
         this->*mean += (other.*mean - this->*mean) * (other.ns / ns);
@@ -72,6 +73,7 @@ CpuUse WorkerTracker::cpu_use(const Catalog& catalog, const Step& step, const Wi
                 .ns = 1, .running = amount(values[0]), .waiting = amount(values[1]), .threads = amount(values[2], 1)};
         } else if (mark.kind == MarkKind::cpu_taken) {
             latest.stolen = amount(values[0]);
+            latest.has_stolen = values[0] >= 0;
             latest.throttled = amount(values[1]);
             latest.others = amount(values[2]);
         } else if (mark.kind == MarkKind::cpu_limits) {

@@ -49,6 +49,7 @@ struct CpuUse {
     double allowed = 0;
     double cores = 0;
     double quota = 0;
+    bool has_stolen = true;
 
     /// What affinity and quota allow.
     double usable() const { return quota > 0 ? std::min(quota, allowed) : allowed; }

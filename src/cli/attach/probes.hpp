@@ -7,9 +7,17 @@
 
 namespace ptk {
 
+#ifdef __APPLE__
+#define PERTOKEN_LIBRARY_SUFFIX ".dylib"
+inline constexpr const char* preload_variable = "DYLD_INSERT_LIBRARIES";
+#else
+#define PERTOKEN_LIBRARY_SUFFIX ".so"
+inline constexpr const char* preload_variable = "LD_PRELOAD";
+#endif
+
 /// How a program comes to load a probe.
 enum class Loading : uint8_t {
-    preloaded,     ///< the loader's list, LD_PRELOAD
+    preloaded,     ///< the loader's list, preload_variable
     listed,        ///< a list of layers, which must name it only once
     python_path,   ///< `file` is a folder with a sitecustomize.py, which must come before the user's
     injected,      ///< a variable with room for one tool only

@@ -4,10 +4,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
+#include <array>
 #include <filesystem>
 #include <fstream>
 
 #include "analysis/findings/limit.hpp"
+#include "analysis/findings/machine.hpp"
 #include "analysis/findings/set_up.hpp"
 #include "cli/machine/bandwidth.hpp"
 #include "core/base/hash.hpp"
@@ -22,6 +28,21 @@ using Facts = std::map<std::string, std::string>;
 /// How long to wait before measuring again, if something else had the cores.
 constexpr auto disturbed_lifetime = std::chrono::minutes{1};
 
+#ifdef __APPLE__
+std::string processor_name() {
+    std::array<char, 256> name{};
+    size_t size = name.size() - 1;
+    sysctlbyname("machdep.cpu.brand_string", name.data(), &size, nullptr, 0);
+    return name.data();
+}
+
+std::string vector_instructions() {
+    int has_it = 0;
+    size_t size = sizeof has_it;
+    sysctlbyname("hw.optional.arm.FEAT_DotProd", &has_it, &size, nullptr, 0);
+    return has_it != 0 ? "dotprod" : "";
+}
+#else
 /// Of the first processor.
 std::string processor_field(std::string_view name) {
     std::ifstream cpuinfo{"/proc/cpuinfo"};
@@ -41,6 +62,9 @@ std::string vector_instructions() {
     }
     return list;
 }
+
+std::string processor_name() { return processor_field("model name"); }
+#endif
 
 /// Empty if the user has no home. Machines that share one each get their own file.
 fs::path cache_path(const Facts& machine) {
@@ -78,7 +102,8 @@ Facts machine_facts(bool with_bandwidth) {
     const auto memory_bytes = static_cast<uint64_t>(std::max(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), 0L));
     // The memory is rounded, since what the kernel keeps for itself differs from boot to boot.
     Facts facts{{"cores", std::to_string(cores)}, {"memory_gib", std::to_string((memory_bytes + (1 << 29)) >> 30)}};
-    if (const std::string name = processor_field("model name"); !name.empty()) facts["cpu"] = name;
+    if (const std::string name = processor_name(); !name.empty()) facts["cpu"] = name;
+    if (const unsigned fast = platform::performance_cores()) facts[performance_cores_fact] = std::to_string(fast);
     if (with_bandwidth) {
         const Bandwidth bandwidth = cached_bandwidth(cache_path(facts), cores, memory_bytes);
         const char* fact = bandwidth.disturbed ? disturbed_bandwidth_fact : memory_bandwidth_fact;

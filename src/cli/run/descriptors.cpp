@@ -6,10 +6,12 @@
 
 #include <cstdlib>
 
+#include "core/platform/platform.hpp"
+
 namespace ptk {
 
 std::vector<int> open_descriptors() {
-    DIR* listing = opendir("/proc/self/fd");
+    DIR* listing = opendir(platform::is_macos ? "/dev/fd" : "/proc/self/fd");
     if (listing == nullptr) return {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
     std::vector<int> descriptors;
     while (const dirent* entry = readdir(listing)) {

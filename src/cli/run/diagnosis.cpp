@@ -1,6 +1,7 @@
 #include "cli/run/diagnosis.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -10,6 +11,8 @@
 
 #include "cli/attach/attach.hpp"
 #include "cli/attach/probes.hpp"
+#include "cli/run/macos_refusal.hpp"
+#include "core/platform/platform.hpp"
 #include "core/segment/layout.hpp"
 #include "trace/error.hpp"
 #include "trace/file.hpp"
@@ -33,7 +36,7 @@ Executable inspect(const std::string& path) {
         struct stat status {};
         found.changes_user = fstat(file.descriptor(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
         found.is_elf = file.peek(4) == "\177ELF";
-        if (!found.is_elf) return found;
+        if (!found.is_elf && file.peek(4) != "\xcf\xfa\xed\xfe") return found;
         // Linkers put the loader's path right after the program headers.
         found.has_loader = file.peek(4096).find("/ld-") != std::string_view::npos;
 
@@ -44,7 +47,7 @@ Executable inspect(const std::string& path) {
             const auto has = [bytes](std::string_view text) { return bytes.find(text) != std::string_view::npos; };
             // A static ggml is known by its assertion messages, which survive stripping.
             found.has_ggml_code |= has("GGML_ASSERT(");
-            found.links_ggml |= has("libggml-base.so") || has("libggml.so") || has("libllama.so");
+            found.links_ggml |= has("libggml-base.so") || has("libggml.so") || has("libllama.so") || has("@rpath/libggml");
         }
     } catch (const Error&) {
         return {};
@@ -137,8 +140,9 @@ std::string explain_silence(const EmptyRun& run, const RunFiles& files) {
     if (kinds.empty()) return "This installation has no probes. Build and install pertoken with them.";
     return fmt::format(
         "{} ran no engine that pertoken knows, and marked no steps of its own. pertoken attaches to programs that {}. "
-        "An engine's author can add steps with <pertoken/pertoken.hpp>.",
-        name_of(run.program), fmt::join(kinds, ", or "));
+        "An engine's author can add steps with <pertoken/pertoken.hpp>.{}",
+        name_of(run.program), fmt::join(kinds, ", or "),
+        platform::is_macos ? " An engine that was started through /bin/sh or /usr/bin/env has lost its probes." : "");
 }
 
 }  // namespace
@@ -156,7 +160,15 @@ std::string find_unprobed_engine(pid_t root) {
     return "";
 }
 
+std::vector<std::string> notes_on_system(const std::string& program) {
+    if (!platform::is_macos) return {};
+    std::vector<std::string> notes{"This release of pertoken has not yet run on a Mac, so check its figures against the engine's own."};
+    if (std::string refusal = program.empty() ? "" : macos_refusal(program); !refusal.empty()) notes.push_back(std::move(refusal));
+    return notes;
+}
+
 std::string explain_empty_run(const EmptyRun& run, const RunFiles& files) {
+    if (std::string refusal = platform::is_macos ? macos_refusal(run.program) : ""; !refusal.empty()) return refusal;
     for (const auto explain : {explain_wrapper, explain_failure, explain_ollama}) {
         if (std::string cause = explain(run); !cause.empty()) return cause;
     }

@@ -1,5 +1,6 @@
 // pertoken record: saves what the rings of a running or dead engine still hold, and goes on if asked.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <memory>
@@ -10,6 +11,7 @@
 #include "cli/io/stop_signals.hpp"
 #include "cli/machine/machine.hpp"
 #include "cli/options/quantities.hpp"
+#include "cli/run/diagnosis.hpp"
 #include "cli/verbs/verb.hpp"
 #include "core/platform/platform.hpp"
 #include "output/words/units.hpp"
@@ -145,6 +147,7 @@ public:
     }
     void summarize() {
         Summary summary{.facts = machine_facts(false)};
+        summary.notes = notes_on_system("");
         reader_->summarize(summary);
         for (const std::string& problem : problems_)
             add_note(summary, fmt::format("A segment was left out: {}.", problem));
@@ -219,6 +222,7 @@ int record_from_outside(const RecordArguments& arguments) {
         sleep_unless_signalled(std::chrono::milliseconds{250});
     } while (view.sample() && !stop_requested() && monotonic_ns() - started_ns < for_ns);
     Summary summary = view.finish();
+    for (std::string& note : notes_on_system("")) summary.notes.push_back(std::move(note));
     summary.notes.emplace_back(
         "It was not started under pertoken, so its tokens, requests and ops were not seen. At its next restart, give it "
         "the variables that `pertoken env` prints, or start it with `pertoken run --`.");

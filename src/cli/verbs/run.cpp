@@ -116,6 +116,9 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
         const bool empty = reader.catalog().processes.empty();
         if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(so_far, files));
         for (std::string& conflict : attach_conflicts()) summary.notes.push_back(std::move(conflict));
+        for (std::string& note : notes_on_system(program)) {
+            if (std::ranges::find(summary.notes, note) == summary.notes.end()) summary.notes.push_back(std::move(note));
+        }
         summary.facts.merge(std::map{arguments.facts});
         summary.facts.merge(machine_facts(recorder.has_cpu_bytes() && !summary.facts.contains(memory_bandwidth_fact)));
         recorder.on_summary(reader.catalog(), summary);

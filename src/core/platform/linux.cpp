@@ -89,6 +89,8 @@ unsigned usable_cores() {
     return count > 0 ? static_cast<unsigned>(count) : 1;
 }
 
+unsigned performance_cores() { return 0; }
+
 Usage usage() {
     const KeepErrno kept;
     // The times that getrusage gives move only at the scheduler's ticks.

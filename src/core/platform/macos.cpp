@@ -2,6 +2,7 @@
 
 #include <crt_externs.h>
 #include <fcntl.h>
+#include <libproc.h>
 #include <mach-o/dyld.h>
 #include <pthread.h>
 #include <sys/sysctl.h>
@@ -83,8 +84,23 @@ ClockSource best_clock() { return ClockSource::monotonic; }
 
 unsigned usable_cores() { return static_cast<unsigned>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L)); }
 
-/// macOS counts neither a thread's switches nor, in getrusage, the bytes that were read.
-Usage usage() { return {.cpu_ns = -1}; }
+unsigned performance_cores() {
+    const auto number = [](const char* name) {
+        int value = 0;
+        size_t size = sizeof value;
+        return sysctlbyname(name, &value, &size, nullptr, 0) == 0 ? value : 0;
+    };
+    return number("hw.nperflevels") > 1 ? static_cast<unsigned>(number("hw.perflevel0.physicalcpu")) : 0;
+}
+
+/// macOS does not count a thread's switches, and without them its time off the CPU has no cause. So that is left at none.
+Usage usage() {
+    const KeepErrno kept;
+    rusage_info_v2 process{};
+    if (proc_pid_rusage(getpid(), RUSAGE_INFO_V2, reinterpret_cast<rusage_info_t*>(&process)) != 0) return {.cpu_ns = -1};
+    const uint64_t paged_in = process.ri_pageins * static_cast<uint64_t>(getpagesize());
+    return {.cpu_ns = monotonic_ns(), .storage_bytes = static_cast<int64_t>(std::max(process.ri_diskio_bytesread, paged_in))};
+}
 
 bool executable_path(std::span<char> out) {
     std::array<char, PATH_MAX> given{};

@@ -12,6 +12,12 @@
 
 namespace ptk::platform {
 
+#ifdef __APPLE__
+inline constexpr bool is_macos = true;
+#else
+inline constexpr bool is_macos = false;
+#endif
+
 /// An environment variable, or "" where it is unset or the process runs with raised privileges.
 const char* environment(const char* name);
 
@@ -37,6 +43,9 @@ ClockSource best_clock();
 
 /// The cores that this process may run on; at least 1.
 unsigned usable_cores();
+
+/// On a Mac that also has efficiency cores, those that are not. Otherwise 0.
+unsigned performance_cores();
 
 /// Totals that only rise.
 struct Usage {

@@ -27,6 +27,7 @@ Json cpus_json(const CpuUse& use) {
     Json json{{"threads", use.threads}, {"allowed", use.allowed}, {"running", use.running},
               {"waiting", use.waiting}, {"stolen", use.stolen},   {"throttled", use.throttled},
               {"others", use.others}};
+    if (!use.has_stolen) json.erase("stolen");
     if (use.quota > 0) json["quota"] = use.quota;
     return json;
 }

@@ -1,6 +1,7 @@
 #include "output/text/streaming.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

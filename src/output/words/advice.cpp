@@ -1,6 +1,7 @@
 #include "output/words/advice.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ptk {
 namespace {

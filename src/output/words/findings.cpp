@@ -1,6 +1,7 @@
 #include "output/words/findings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -103,6 +104,9 @@ std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
     const auto threads = [&] { return counted(static_cast<uint64_t>(finding.has), "thread"); };
     switch (finding.kind) {
         case FindingKind::too_many_threads:
+            if (!finding.subject.empty()) {
+                return fmt::format("{} for {:.0f} performance cores, so ops wait for those on {}", threads(), finding.wants, finding.subject);
+            }
             return fmt::format(
                 "{} share the {} that {} allows", threads(),
                 use.usable() == 1 ? "1 CPU" : amount_text(use.usable()) + " CPUs",

@@ -1,5 +1,5 @@
 # What every preloaded probe needs. Each links its own copy, and so has its own state.
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(CMAKE_SYSTEM_NAME MATCHES "Linux|Darwin")
     file(GLOB sources CONFIGURE_DEPENDS *.cpp)
     add_library(pertoken_probe_common OBJECT ${sources})
     pertoken_expose_folder(pertoken_probe_common PUBLIC)

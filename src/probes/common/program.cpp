@@ -1,6 +1,5 @@
 #include "common/program.hpp"
 
-#include <link.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,15 +25,6 @@ __attribute__((constructor)) void on_load(int count, char** values) {
 }  // namespace
 
 std::span<const char* const> program_arguments() { return arguments; }
-
-bool has_library(std::string_view prefix) {
-    const auto is_it = [](dl_phdr_info* library, size_t, void* wanted) -> int {
-        std::string_view name = library->dlpi_name;
-        name.remove_prefix(name.rfind('/') + 1);
-        return name.starts_with(*static_cast<std::string_view*>(wanted));
-    };
-    return dl_iterate_phdr(is_it, &prefix) != 0;
-}
 
 void leave_link_to_program(std::string_view suffix) {
     const KeepErrno kept;

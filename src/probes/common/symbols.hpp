@@ -6,11 +6,27 @@
 
 #include "core/base/atomics.hpp"
 
-/// Defines an interposed function. Its C++ name is ours, and `symbol` is the engine's.
+// PERTOKEN_HOOK defines an interposed function. Its C++ name is ours, and `symbol` is the engine's.
+#ifdef __APPLE__
+// dyld reads the first section, for an engine that is loaded at launch. macos_symbols.cpp reads the second.
+#define PERTOKEN_HOOK(result, name, symbol, ...)                                                              \
+    result name(__VA_ARGS__);                                                                                 \
+    __attribute__((weak_import, visibility("default"))) result name##_at_launch(__VA_ARGS__) __asm__("_" symbol); \
+    constinit ptk::probe::Hooked<decltype(name)> real_##name{symbol};                                         \
+    [[gnu::used, gnu::section("__DATA,__interpose")]] static const ptk::probe::Interposition name##_entry{    \
+        reinterpret_cast<void*>(name), reinterpret_cast<void*>(name##_at_launch)};                            \
+    [[gnu::used, gnu::section("__DATA,__ptk_hooks")]] static const ptk::probe::Hook name##_hook{              \
+        symbol, &name##_entry, &real_##name};                                                                 \
+    result name(__VA_ARGS__)
+#define PERTOKEN_BY_CXX_LIBRARY(libstdcxx, libcxx) libcxx
+#else
 #define PERTOKEN_HOOK(result, name, symbol, ...)                                     \
     __attribute__((visibility("default"))) result name(__VA_ARGS__) __asm__(symbol); \
     constinit ptk::probe::Hooked<decltype(name)> real_##name{symbol};                \
     result name(__VA_ARGS__)
+/// For a symbol that spells out a type of the standard library.
+#define PERTOKEN_BY_CXX_LIBRARY(libstdcxx, libcxx) libstdcxx
+#endif
 
 /// Within a hook: the function that its caller would have reached without the probe.
 #define PERTOKEN_REAL(name) real_##name.for_caller(__builtin_return_address(0))
@@ -34,6 +50,14 @@ bool hooks_were_called();
 class HookedSymbol {
 public:
     constexpr explicit HookedSymbol(const char* symbol) : symbol_(symbol) {}
+
+    /// Gives it the engine's function, for every caller. False if it has another already.
+    bool bind(void* function) {
+        void* had = nullptr;
+        return __atomic_compare_exchange_n(&global_, &had, function, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED) ||
+               had == function;
+    }
+    void* bound() const { return load_acquire(global_); }
 
 protected:
     void* find(const void* caller) {
@@ -60,15 +84,26 @@ private:
     const char* symbol_;
     void* global_ = nullptr;
     uint32_t caller_count_ = 0;
-    uint32_t callers_taken_ = 0;
+    [[maybe_unused]] uint32_t callers_taken_ = 0;
     std::array<Caller, 16> callers_{};
+};
+
+struct Interposition {
+    void* ours;
+    void* engines;  ///< null unless the engine was loaded at launch
+};
+
+struct Hook {
+    const char* symbol;
+    const Interposition* functions;
+    HookedSymbol* real;
 };
 
 template <class Function>
 class Hooked;
 
 template <class Result, class... Arguments>
-class Hooked<Result(Arguments...)> : HookedSymbol {
+class Hooked<Result(Arguments...)> : public HookedSymbol {
 public:
     using HookedSymbol::HookedSymbol;
     using Pointer = Result (*)(Arguments...);

@@ -1,3 +1,5 @@
+add_subdirectory(attach)
+
 # A library that an engine links and calls. Elsewhere, tests/metal builds these sources against a stand-in device.
 if(NOT APPLE)
     return()
@@ -10,7 +12,7 @@ pertoken_compile_as_guest(pertoken_metal)
 pertoken_expose_folder(pertoken_metal PRIVATE)
 target_link_libraries(pertoken_metal
     PUBLIC pertoken
-    PRIVATE pertoken_runtime_headers pertoken_core objc "-framework Foundation" "-framework Metal")
+    PRIVATE pertoken_runtime_headers pertoken_core objc "-framework Metal")
 set_target_properties(pertoken_metal PROPERTIES OUTPUT_NAME pertoken-metal EXPORT_NAME metal SOVERSION 1)
 install(TARGETS pertoken_metal EXPORT pertoken-targets)
 message(STATUS "pertoken: the Metal back end is in")

@@ -1,16 +1,15 @@
 // Objective-C messages, sent from C++. The selectors, types and constants are those of Apple's metal-cpp.
 #pragma once
 
-#include <objc/runtime.h>
-
 #include <cstdint>
+
+#include "metal/objc_runtime.hpp"
 
 /// An NSString.
 extern "C" void* const MTLCommonCounterSetTimestamp;  // NOLINT(readability-identifier-naming)
 
 namespace ptk::metal {
 
-using Object = void*;
 using UInteger = uintptr_t;
 /// BOOL is a bool on Arm and a signed char on Intel.
 using Boolean = uint8_t;
@@ -30,10 +29,9 @@ inline constexpr UInteger status_completed = 4;
 template <class Result = void, class... Arguments>
 Result send(Object receiver, const char* name, Arguments... arguments) {
     if (receiver == nullptr) return Result();
-    auto* const self = static_cast<id>(receiver);
     auto* const selector = sel_registerName(name);
-    const IMP method = class_getMethodImplementation(object_getClass(self), selector);
-    return reinterpret_cast<Result (*)(id, SEL, Arguments...)>(method)(self, selector, arguments...);
+    const Implementation method = class_getMethodImplementation(object_getClass(receiver), selector);
+    return reinterpret_cast<Result (*)(Object, Selector, Arguments...)>(method)(receiver, selector, arguments...);
 }
 
 inline bool responds(Object receiver, const char* name) {

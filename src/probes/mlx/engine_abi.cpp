@@ -12,6 +12,10 @@ namespace {
 constinit probe::Imported<const char*()> engine_version{"_ZN3mlx4core7versionEv"};
 
 bool check_layout() {
+    if (!sees_inner_calls) {
+        pertoken_detail_note("On macOS, pertoken sees MLX's evals and waits, but no primitives, reads or allocations.");
+        return false;
+    }
     const std::string_view found = version();
     // A build from between two releases has more after its number.
     const bool is_release = found.find_first_not_of("0123456789.") == std::string_view::npos;

@@ -6,7 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "core/platform/platform.hpp"
+
 namespace ptk::mlx {
+
+inline constexpr bool sees_inner_calls = !platform::is_macos;
 
 template <class Item>
 struct StdVector {

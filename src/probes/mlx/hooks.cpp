@@ -33,7 +33,7 @@ void probe::release_thread() { mlx::end_launching(); }
 namespace mlx {
 namespace {
 
-enum class Call : uint8_t { any, eval, count };
+enum class Call : uint8_t { any, eval, wait, count };
 using CallScope = probe::CallScope<Call>;
 
 /// A call that is back sooner found its result ready.
@@ -87,21 +87,25 @@ template <class Evaluate>
 template <class Wait>
 [[gnu::always_inline]] inline void wait(Wait call) {
     enter_engine([&](bool /*is_programs*/) {
+        const CallScope scope{Call::wait};
         const pertoken_ticks start = pertoken_now();
         call();
-        if (probe::probing() && took_long(start))
+        if (scope.outermost() && took_long(start))
             pertoken_span_since(PERTOKEN_SITE(sync, "wait").handle(), start, {});
     });
 }
 
 }  // namespace
 
-PERTOKEN_HOOK(void, on_eval, "_ZN3mlx4core4evalESt6vectorINS0_5arrayESaIS2_EE", StdVector<Array>* outputs) {
+#define PERTOKEN_ARRAYS \
+    PERTOKEN_BY_CXX_LIBRARY("St6vectorINS0_5arrayESaIS2_EE", "NSt3__16vectorINS0_5arrayENS1_9allocatorIS3_EEEE")
+
+PERTOKEN_HOOK(void, on_eval, "_ZN3mlx4core4evalE" PERTOKEN_ARRAYS, StdVector<Array>* outputs) {
     const auto real = PERTOKEN_REAL(on_eval);
     evaluate(__builtin_return_address(0), [&] { real(outputs); });
 }
 
-PERTOKEN_HOOK(void, on_async_eval, "_ZN3mlx4core10async_evalESt6vectorINS0_5arrayESaIS2_EE",
+PERTOKEN_HOOK(void, on_async_eval, "_ZN3mlx4core10async_evalE" PERTOKEN_ARRAYS,
               StdVector<Array>* outputs) {
     const auto real = PERTOKEN_REAL(on_async_eval);
     evaluate(__builtin_return_address(0), [&] { real(outputs); });
@@ -112,7 +116,7 @@ PERTOKEN_HOOK(void, on_read, "_ZN3mlx4core5array4evalEv", Array* array) {
     const auto real = PERTOKEN_REAL(on_read);
     const void* caller = __builtin_return_address(0);
     enter_engine([&](bool is_programs) {
-        real(array);
+        sees_inner_calls ? real(array) : wait([&] { real(array); });
         if (!is_programs || is_second_half(array, caller)) return;
         note_wait(caller);
         if (has_known_layout())
@@ -129,6 +133,12 @@ PERTOKEN_HOOK(void, on_wait, "_ZN3mlx4core5array4waitEv", Array* array) {
 PERTOKEN_HOOK(void, on_synchronize, "_ZN3mlx4core11synchronizeENS0_6StreamE", uint64_t stream, uint64_t device) {
     const auto real = PERTOKEN_REAL(on_synchronize);
     wait([&] { real(stream, device); });
+}
+
+// On macOS, where calls within MLX cannot be seen, Python's synchronize() comes only through this.
+PERTOKEN_HOOK(void, on_synchronize_default, "_ZN3mlx4core11synchronizeEv") {
+    const auto real = PERTOKEN_REAL(on_synchronize_default);
+    wait([&] { real(); });
 }
 
 PERTOKEN_HOOK(void, on_enqueue, "_ZN3mlx4core9scheduler9Scheduler7enqueueENS0_6StreamESt8functionIFvvEE",

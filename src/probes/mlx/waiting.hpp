@@ -4,11 +4,11 @@
 #include <cstdint>
 
 #include "runtime/probe_api/eval_bridge.hpp"
+#include "runtime/probe_api/private_call.hpp"
 
 namespace ptk::mlx {
 
-extern __attribute__((visibility("default"))) EvalBridge eval_bridge __asm__(
-    "pertoken_private_eval_bridge_" PERTOKEN_VERSION);
+extern __attribute__((visibility("default"))) EvalBridge eval_bridge PTK_PRIVATE_SYMBOL(pertoken_private_eval_bridge);
 
 /// Around a thread's outermost call. Where the calls of several threads overlap, the total is an estimate.
 void begin_waiting();

@@ -1,5 +1,6 @@
 // list_marks FILE: prints all that a recording's marks hold, but for times, the ids of requests and the system's figures.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdio>
 #include <set>

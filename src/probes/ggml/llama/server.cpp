@@ -12,7 +12,6 @@
 #define START_LOOP "_ZN12server_queue10start_loopEl"
 
 namespace ptk::ggml {
-namespace {
 
 struct ServerTask {
     int32_t id;
@@ -27,6 +26,8 @@ struct ServerResult {
     const Type* const* methods;
     int32_t id;
 };
+
+namespace {
 
 struct Queued {
     int32_t id;

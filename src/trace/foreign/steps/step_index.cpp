@@ -1,6 +1,7 @@
 #include "trace/foreign/steps/step_index.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

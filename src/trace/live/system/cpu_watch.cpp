@@ -52,6 +52,9 @@ CpuWatch::Stretch CpuWatch::stretch_between(const Reading& before, const Reading
         queued_ns *= all_ns / ran_ns;
         ran_ns = all_ns;
     }
+    if (after.totals.process_queued) {
+        queued_ns = static_cast<double>(std::max<int64_t>(*after.totals.process_queued - before.totals.process_queued.value_or(0), 0));
+    }
     const double cpus_ns = std::max(change(&CpuTotals::cpus_busy), ran_ns);
     const double stolen_ns = cpus_ns > 0 ? change(&CpuTotals::cpus_stolen) * ran_ns / cpus_ns : 0;
     const auto allowed = static_cast<int64_t>(limits_.allowed.count());
@@ -62,7 +65,7 @@ CpuWatch::Stretch CpuWatch::stretch_between(const Reading& before, const Reading
     return {after.at_ns,
             busy_ns / length_ns,
             {mark(MarkKind::cpu_use, {rate(ran_ns, within_ns), rate(queued_ns, within_ns), busy_threads}),
-             mark(MarkKind::cpu_taken, {rate(stolen_ns, within_ns), rate(change(&CpuTotals::throttled), within_ns),
+             mark(MarkKind::cpu_taken, {after.totals.has_stolen ? rate(stolen_ns, within_ns) : -1, rate(change(&CpuTotals::throttled), within_ns),
                                         rate(cpus_ns - ran_ns, length_ns)}),
              mark(MarkKind::cpu_limits, {allowed, limits_.cores, rate(limits_.quota, 1)})}};
 }
@@ -102,7 +105,7 @@ void CpuWatch::watch_neighbours() {
         const auto before = neighbours_ran_.find(process.pid);
         const int64_t taken_ns = process.cpu_ns - (before != neighbours_ran_.end() ? before->second : 0);
         if (listed_ns_ == no_time || taken_ns <= 0) continue;
-        if ((platform::allowed_cpus(("/proc/" + std::to_string(process.pid)).c_str()) & limits_.allowed).none())
+        if ((cpus_allowed_to(process.pid) & limits_.allowed).none())
             continue;
         if (taken_ns_.size() < most_neighbours || taken_ns_.contains(process.name)) taken_ns_[process.name] += taken_ns;
     }

@@ -1,6 +1,5 @@
 #include "trace/live/system/outside_view.hpp"
 
-#include <cstdlib>
 #include <utility>
 
 #include "core/platform/ticks.hpp"
@@ -8,7 +7,7 @@
 namespace ptk {
 
 OutsideView::OutsideView(const ProcessState& process, Sink& sink)
-    : process_(process), cpus_(process.pid, sink), sampled_ns_(monotonic_ns()), storage_bytes_(storage_bytes()) {
+    : process_(process), cpus_(process.pid, sink), sampled_ns_(monotonic_ns()), storage_bytes_(storage_bytes_of(process.pid)) {
     catalog_.processes.push_back({.pid = static_cast<uint64_t>(process.pid), .program = process.name});
     catalog_.lanes.push_back({.settings = {{outside_setting, "outside"}}});
     if (process.name.starts_with("llama") || process.name == "ollama")
@@ -17,19 +16,10 @@ OutsideView::OutsideView(const ProcessState& process, Sink& sink)
     cpus_.sample(sampled_ns_, 0);
 }
 
-/// Nothing for another user's process.
-std::optional<int64_t> OutsideView::storage_bytes() const {
-    constexpr std::string_view key = "\nread_bytes: ";
-    const std::string text = read_process_file(process_.pid, "io");
-    const size_t at = text.find(key);
-    if (at == std::string::npos) return std::nullopt;
-    return std::strtoll(text.c_str() + at + key.size(), nullptr, 10);
-}
-
 bool OutsideView::sample() {
     const std::optional<ProcessState> state = state_of_process(process_.pid);
     if (!state) return false;
-    const std::optional<int64_t> bytes_before = std::exchange(storage_bytes_, storage_bytes());
+    const std::optional<int64_t> bytes_before = std::exchange(storage_bytes_, storage_bytes_of(process_.pid));
     const int64_t ran_ns = state->cpu_ns - std::exchange(process_, *state).cpu_ns;
     Step step;
     step.begin_ns = std::exchange(sampled_ns_, monotonic_ns());

@@ -21,8 +21,6 @@ public:
     uint64_t steps() const { return steps_; }
 
 private:
-    std::optional<int64_t> storage_bytes() const;
-
     ProcessState process_;
     Catalog catalog_;
     CpuWatch cpus_;

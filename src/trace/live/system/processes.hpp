@@ -1,4 +1,4 @@
-// What Linux tells any user of the machine's processes. On other systems there are none.
+// What the system tells any user of the machine's processes.
 #pragma once
 
 #include <sys/types.h>
@@ -22,8 +22,12 @@ struct ProcessState {
 std::optional<ProcessState> state_of_process(pid_t pid);
 std::vector<ProcessState> list_processes();
 
-/// The process that holds a lock on the open file, as this pid namespace numbers it. 0 if that cannot be seen.
-pid_t holder_of_lock(int descriptor);
+/// The process that holds a lock on the open file, and calls itself `stated`, as this pid namespace numbers it. 0 if that
+/// cannot be seen.
+pid_t pid_of_owner(int descriptor, pid_t stated);
+
+/// What it has read from storage, with page-ins. Nothing for another user's process.
+std::optional<int64_t> storage_bytes_of(pid_t pid);
 
 /// `root`, and those of `processes` that descend from it.
 std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& processes);
@@ -31,7 +35,7 @@ std::vector<pid_t> family_of(pid_t root, const std::vector<ProcessState>& proces
 /// From now on, a descendant of this process whose parent ends becomes its child, and so stays in its family.
 void adopt_orphans();
 
-/// A file in its folder under /proc. Empty once it has gone, or if it is another user's and private.
+/// A file in its folder under /proc. Empty on macOS, once it has gone, or if it is another user's and private.
 std::string read_process_file(pid_t pid, std::string_view name);
 
 }  // namespace ptk

@@ -53,7 +53,7 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       process_(static_cast<uint32_t>(catalog.processes.size())),
       hold_times_(options.assembly.hold_times),
       joiner_(catalog, options.parts, sink, [this] { hand_in_parts(); }),
-      cpus_(holder_of_lock(first->descriptor()), joiner_),
+      cpus_(pid_of_owner(first->descriptor(), static_cast<pid_t>(first->header().pid)), joiner_),
       launch_check_(cpus_),
       inferred_(catalog, process_, launch_check_, options.step_inference),
       assembler_(catalog, inferred_, options.assembly) {

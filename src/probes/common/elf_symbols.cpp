@@ -1,4 +1,4 @@
-#include "common/symbols.hpp"
+#ifndef __APPLE__
 
 #include <dlfcn.h>
 #include <link.h>
@@ -6,6 +6,8 @@
 #include <climits>
 #include <cstdio>
 
+#include "common/program.hpp"
+#include "common/symbols.hpp"
 #include "core/platform/host_state.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 
@@ -117,6 +119,15 @@ void* find_symbol(const char* symbol) {
     return function != nullptr ? function : find_anywhere(symbol);
 }
 
+bool has_library(std::string_view prefix) {
+    const auto is_it = [](dl_phdr_info* library, size_t, void* wanted) -> int {
+        std::string_view name = library->dlpi_name;
+        name.remove_prefix(name.rfind('/') + 1);
+        return name.starts_with(*static_cast<std::string_view*>(wanted));
+    };
+    return dl_iterate_phdr(is_it, &prefix) != 0;
+}
+
 bool engine_is_unique() { return !load_relaxed(two_engines); }
 bool hooks_were_called() { return load_relaxed(bound_count) != 0; }
 
@@ -156,3 +167,5 @@ void* HookedSymbol::resolve(const void* caller) {
 }
 
 }  // namespace ptk::probe
+
+#endif

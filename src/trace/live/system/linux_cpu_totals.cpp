@@ -1,4 +1,4 @@
-#include "trace/live/system/cpu_totals.hpp"
+#ifdef __linux__
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include <fstream>
 #include <set>
 
+#include "trace/live/system/cpu_totals.hpp"
 #include "trace/live/system/processes.hpp"
 
 namespace ptk {
@@ -58,6 +59,8 @@ const std::string& core_of(size_t cpu) {
 
 }  // namespace
 
+platform::CpuSet cpus_allowed_to(pid_t pid) { return platform::allowed_cpus(fmt::format("/proc/{}", pid).c_str()); }
+
 CpuLimits cpu_limits_of(pid_t pid) {
     const std::string process = fmt::format("/proc/{}", pid);
     const platform::CpuQuota quota = platform::cpu_quota(process.c_str());
@@ -93,3 +96,5 @@ std::optional<CpuTotals> cpu_totals_of(pid_t pid, const CpuLimits& limits) {
 }
 
 }  // namespace ptk
+
+#endif

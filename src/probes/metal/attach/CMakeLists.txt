@@ -1,0 +1,18 @@
+# The probe. Away from macOS it is built only for the tests, which run it on GNU's Objective-C runtime.
+if(APPLE)
+    pertoken_add_probe(metal-calls)
+    target_link_libraries(pertoken_probe_metal-calls PRIVATE objc)
+elseif(PERTOKEN_BUILD_TESTS AND TARGET pertoken_probe_common)
+    file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+    add_library(pertoken_probe_metal-calls MODULE ${sources})
+    pertoken_compile_as_guest(pertoken_probe_metal-calls)
+    target_compile_definitions(pertoken_probe_metal-calls PRIVATE PTK_IS_PROBE)
+    target_compile_options(pertoken_probe_metal-calls PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+    target_link_libraries(pertoken_probe_metal-calls PRIVATE pertoken pertoken_runtime_headers pertoken_core)
+    set_target_properties(pertoken_probe_metal-calls PROPERTIES
+        OUTPUT_NAME pertoken-metal-calls LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+else()
+    return()
+endif()
+target_include_directories(pertoken_probe_metal-calls PRIVATE ${PROJECT_SOURCE_DIR}/src/probes)
+target_link_libraries(pertoken_probe_metal-calls PRIVATE pertoken_probe_common)
