@@ -55,7 +55,7 @@ enum class MarkKind : uint8_t {
     request_prompt,     ///< values: -, the tokens of its prompt that were cached, and those that were processed
     request_repeated,   ///< values: -, those processed that the engine had processed for an earlier request too
     request_preempted,  ///< it lost its place in the cache, and waits again
-    request_ending,     ///< just before request_ended. values: -, an Ending, the nanoseconds from its arrival to its end
+    request_ending,  ///< just before request_ended. values: -, an Ending, the nanoseconds from its arrival to its end
     /// values: the millionths of the KV cache that were in use, or -1; 1 if the step was refused for lack of room
     cache,
     /// Evidence of whose code it was. Its site's name is a function, and its tensor that function's file.

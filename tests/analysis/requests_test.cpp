@@ -1,7 +1,6 @@
-#include "analysis/requests/tracker.hpp"
-
 #include <gtest/gtest.h>
 
+#include "analysis/requests/tracker.hpp"
 #include "support/made_up_events.hpp"
 
 namespace ptk {
@@ -53,7 +52,8 @@ TEST_F(Requests, ARowAddsUpToItsLatencyByCause) {
         return Mark{at_ns, kind, no_index, {request, second, third}};
     };
     using enum MarkKind;
-    run(0, 100, Phase::decode, {of(1, 0, request_joined), of(1, 100, request_token, 1, 5), of(1, 100, request_ended, 6)});
+    run(0, 100, Phase::decode,
+        {of(1, 0, request_joined), of(1, 100, request_token, 1, 5), of(1, 100, request_ended, 6)});
     run(110, 200, Phase::prefill,
         {of(id, 110, request_joined, 80), of(id, 200, request_prompt, 3, 9), first_token(200, 170),
          of(id, 200, request_preempted)});
@@ -71,7 +71,8 @@ TEST_F(Requests, ARowAddsUpToItsLatencyByCause) {
     EXPECT_EQ(std::tuple(row.without_slot_ns, row.stall_ns, row.stall_cause, row.ending),
               std::tuple(70, 100, Wait::preempted, Ending::stop));
     EXPECT_EQ(std::tuple(row.first_token_ns(), row.cached_tokens, row.prompt_tokens), std::tuple(170, 3U, 9U));
-    EXPECT_EQ(std::tuple(rows[2].queue_ns(), rows[2].latency_ns(), rows[2].ending), std::tuple(55, 55, Ending::cancelled));
+    EXPECT_EQ(std::tuple(rows[2].queue_ns(), rows[2].latency_ns(), rows[2].ending),
+              std::tuple(55, 55, Ending::cancelled));
 }
 
 TEST_F(Requests, ItsFirstTokenGivesTheArrivalThatItsJoinLacks) {

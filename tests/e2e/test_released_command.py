@@ -106,6 +106,9 @@ def test_a_released_recording_gives_the_same_figures(pertoken, release):
         for phases in (report["phases"], *(lane["phases"] for lane in report["lanes"])):
             for phase in (each for each in phases.values() if "tokens_per_second" in each and release == "0.1"):
                 phase["tokens_per_second"] *= 1 + phase["between_ns"] / (phase["wall_ns"] + phase.get("draft_ns", 0))
+            # And a mixed phase's rate was of the tokens that it emitted.
+            if release == "0.1" and (mixed := phases.get("mixed")):
+                mixed["tokens_per_second"] *= mixed["output_tokens"] / mixed["input_tokens"]
         assert missing(expected, report) == []
     run = parsed("diff", pertoken("diff", recording, recording, "--json", check=True).stdout)["before"][0]
     assert run["start_unix_ns"] > 1.7e18

@@ -42,7 +42,9 @@ def hooks(linked: Path, probe: str) -> set[str]:
 
 def test_every_undefined_symbol_is_a_librarys_or_a_hooks_or_pythons(linked):
     files = [linked / "bin/pertoken", *(path for path in linked.glob("lib/**/*") if path.suffix in {".dylib", ".so"})]
-    assert {"libpertoken.dylib", "libpertoken-metal.dylib", "network.so", "_native.abi3.so"} < {each.name for each in files}
+    assert {"libpertoken.dylib", "libpertoken-metal.dylib", "network.so", "_native.abi3.so"} < {
+        each.name for each in files
+    }
     for path in files:
         binary = read(path)
         assert binary.header.cpu_type == lief.MachO.Header.CPU_TYPE.ARM64
@@ -81,7 +83,9 @@ def test_each_hook_crosses_a_boundary_in_the_real_binaries(linked, real, build_d
     theirs = {address: name for address, name in bound(read(path)).items() if name in symbols}
     assert set(theirs.values()) == set(symbols)
     # For an engine that is opened late, the probe must find the same pointers by itself.
-    lines = (line.split() for line in run([build_dir / "tests/read_macho", "imports", path], check=True).stdout.splitlines())
+    lines = (
+        line.split() for line in run([build_dir / "tests/read_macho", "imports", path], check=True).stdout.splitlines()
+    )
     assert {int(address): name for address, name in lines if name in symbols} == theirs
 
 

@@ -34,7 +34,9 @@ def test_a_program_with_the_metal_timer_links(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/main.rs").write_text(MAIN)
     dependency = f'pertoken = {{ path = "{bindings.RUST}", features = ["metal"] }}'
-    (tmp_path / "Cargo.toml").write_text(f'package = {{ name = "engine", edition = "2021" }}\ndependencies.{dependency}')
+    (tmp_path / "Cargo.toml").write_text(
+        f'package = {{ name = "engine", edition = "2021" }}\ndependencies.{dependency}'
+    )
     system = ["--target=arm64-apple-macos13.3", f"-isysroot{root}"]
     env = bindings.rust_env() | {
         "RUSTC": rust / "bin/rustc",

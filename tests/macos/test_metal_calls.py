@@ -34,7 +34,15 @@ def profiled(pertoken, build_dir, tmp_path):
 def test_each_buffer_is_timed_and_each_call_counted_once(profiled, arguments):
     report = profiled(arguments=arguments)
     decode = report["phases"]["decode"]
-    each = {"commits": 2, "encoders": 2, "dispatches": 4, "barriers": 2, "sync_waits": 2, "cold_allocs": 1, "residency_flushes": 1}
+    each = {
+        "commits": 2,
+        "encoders": 2,
+        "dispatches": 4,
+        "barriers": 2,
+        "sync_waits": 2,
+        "cold_allocs": 1,
+        "residency_flushes": 1,
+    }
     assert {name: decode["counts"][name] / 8 for name in each} == each
     assert [(op["name"], op["device"], op["count"]) for op in decode["ops"]] == [("command buffer", "stand-in GPU", 16)]
     assert decode["ledger_ns"]["op"] == pytest.approx(16 * 2 * MS, rel=0.01)

@@ -88,7 +88,8 @@ Implementation find_method(const std::string& type, Selector selector) {
 }
 
 const std::map<std::string, Methods>& classes() {
-    const Implementation name = method([](Self self, Selector) { return autoreleased({.type = "NSString", .text = self->text}); });
+    const Implementation name =
+        method([](Self self, Selector) { return autoreleased({.type = "NSString", .text = self->text}); });
     const Implementation item = method([](Self self, Selector, uintptr_t index) { return self->items.at(index); });
     const Implementation set_target = method([](Self self, Selector, Self target) { self->target = target; });
     static const std::map<std::string, Methods> all{
@@ -97,13 +98,15 @@ const std::map<std::string, Methods>& classes() {
          {{"init", method([](Self self, Selector) { return self; })},
           {"retain", method([](Self self, Selector) { return ++self->references, self; })},
           {"release", method([](Self self, Selector) { EXPECT_GE(--self->references, 0) << self->type; })},
-          {"respondsToSelector:",
-           method([](Self self, Selector, Selector asked) -> uint8_t { return find_method(self->type, asked) != nullptr; })}}},
+          {"respondsToSelector:", method([](Self self, Selector, Selector asked) -> uint8_t {
+               return find_method(self->type, asked) != nullptr;
+           })}}},
         {"NSString",
          {{"UTF8String", method([](Self self, Selector) { return self->text.c_str(); })},
           {"isEqualToString:",
            method([](Self self, Selector, Self other) -> uint8_t { return self->text == other->text; })}}},
-        {"NSArray", {{"count", method([](Self self, Selector) { return self->items.size(); })}, {"objectAtIndex:", item}}},
+        {"NSArray",
+         {{"count", method([](Self self, Selector) { return self->items.size(); })}, {"objectAtIndex:", item}}},
         {"NSData",
          {{"length", method([](Self self, Selector) { return self->samples.size() * 8; })},
           {"bytes", method([](Self self, Selector) { return self->samples.data(); })}}},
@@ -126,8 +129,10 @@ const std::map<std::string, Methods>& classes() {
         {"attachments", {{"objectAtIndexedSubscript:", item}}},
         {"attachment",
          {{"setSampleBuffer:", set_target},
-          {"setStartOfEncoderSampleIndex:", method([](Self self, Selector, uintptr_t index) { self->start_index = index; })},
-          {"setEndOfEncoderSampleIndex:", method([](Self self, Selector, uintptr_t index) { self->end_index = index; })}}},
+          {"setStartOfEncoderSampleIndex:",
+           method([](Self self, Selector, uintptr_t index) { self->start_index = index; })},
+          {"setEndOfEncoderSampleIndex:",
+           method([](Self self, Selector, uintptr_t index) { self->end_index = index; })}}},
         {"MTLCommandBuffer",
          {{"computeCommandEncoder", method([](Self self, Selector) { return add_encoder(self, {}); })},
           {"computeCommandEncoderWithDescriptor:",

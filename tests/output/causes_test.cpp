@@ -43,7 +43,10 @@ protected:
             marks.push_back({0, MarkKind::cpu_use, no_index, {rate(system.running), rate(system.waiting), 2}});
             marks.push_back(
                 {0, MarkKind::cpu_taken, no_index, {rate(system.stolen), rate(system.throttled), rate(system.others)}});
-            marks.push_back({0, MarkKind::cpu_limits, no_index, {system.allowed, system.allowed - system.efficiency_cores, rate(system.quota)}});
+            marks.push_back({0,
+                             MarkKind::cpu_limits,
+                             no_index,
+                             {system.allowed, system.allowed - system.efficiency_cores, rate(system.quota)}});
         });
     }
 

@@ -9,7 +9,8 @@ from devkit.shell import DevError, Unavailable, excuse
 
 def test_stages_come_first_and_the_rest_goes_to_their_runner():
     assert stages.choose([]) == (["unit", "e2e"], [])
-    assert stages.choose(["all"])[0] == ["unit", "e2e", *stages.choose(["rest"])[0]] == list(stages.STAGES)
+    assert stages.choose(["all"])[0] == ["unit", "e2e", *stages.choose(["rest"])[0]] == stages.USUAL
+    assert set(stages.STAGES) - set(stages.USUAL) == {"vllm"}
     assert stages.choose(["e2e", "-k", "unit"]) == (["e2e"], ["-k", "unit"])
 
 

@@ -80,7 +80,11 @@ def rustfmt(_files: list[Path], fix: bool) -> None:
 
 def clippy(_files: list[Path], _fix: bool) -> None:
     env = {**rust_env(), "RUSTDOCFLAGS": "-D warnings"}
-    run(["cargo", "clippy", "--offline", "--quiet", "--all-targets", "--all-features", "--", "-D", "warnings"], env, cwd=RUST)
+    run(
+        ["cargo", "clippy", "--offline", "--quiet", "--all-targets", "--all-features", "--", "-D", "warnings"],
+        env,
+        cwd=RUST,
+    )
     run(["cargo", "doc", "--offline", "--quiet"], env, cwd=RUST)
 
 

@@ -24,7 +24,10 @@ def environment(name: str, *specs: str, renewed: str = "", platform: str = "") -
             options.append("--no-pyc")  # Python compiles the few modules that get imported
         options += ["--platform", platform] if platform else []
         try:
-            run([client, "create", "--prefix", prefix, *options, *specs], {"CONDA_OVERRIDE_OSX": "14.0"} if platform else {})
+            run(
+                [client, "create", "--prefix", prefix, *options, *specs],
+                {"CONDA_OVERRIDE_OSX": "14.0"} if platform else {},
+            )
         except CommandFailed as error:
             raise Unavailable(f"{Path(client).name} could not install {wanted} from conda-forge") from error
 

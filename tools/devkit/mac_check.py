@@ -73,7 +73,11 @@ def checks(pertoken: Path, command: list[object], own_rate: Callable[[str], floa
     yield "tokens/s, against its own", f"{ours:.1f} and {theirs:.1f}", abs(ours / theirs - 1) < 0.05
     yield "note", f"without pertoken it made {own_rate(alone.stdout + alone.stderr):.1f} tokens/s", True
     cpus = decode.get("cpus", {})
-    yield "CPUs in use", f"{cpus.get('running', 0):.2f} of {cpus.get('allowed', 0):.0f}", 0 < cpus.get("running", 0) <= cpus["allowed"] * 1.1
+    yield (
+        "CPUs in use",
+        f"{cpus.get('running', 0):.2f} of {cpus.get('allowed', 0):.0f}",
+        0 < cpus.get("running", 0) <= cpus["allowed"] * 1.1,
+    )
     if IS_MAC:
         yield from metal_checks(decode)
 

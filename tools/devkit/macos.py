@@ -12,7 +12,18 @@ from devkit.shell import CommandFailed, Unavailable, excuse, run, say
 
 # It carries the headers of the C library, and the list of libSystem's symbols.
 ZIG = "zig=0.15.2"
-LIBRARIES = ("fmt", "libarchive", "libcurl", "libcxx", "libiconv", "libsqlite", "simdjson", "zlib", "zstd", "python=3.11")
+LIBRARIES = (
+    "fmt",
+    "libarchive",
+    "libcurl",
+    "libcxx",
+    "libiconv",
+    "libsqlite",
+    "simdjson",
+    "zlib",
+    "zstd",
+    "python=3.11",
+)
 # Debian's serve any system.
 HEADERS_ALONE = (
     *("include/CLI", "include/nlohmann", "include/protozero", "include/microhttpd.h"),

@@ -88,7 +88,9 @@ class Scene:
 
 
 SCENES = {
-    "queueing": Scene(["-np", "2"], crowd, lambda replies: max(each.first_token for each in replies), "s to a first token"),
+    "queueing": Scene(
+        ["-np", "2"], crowd, lambda replies: max(each.first_token for each in replies), "s to a first token"
+    ),
     "repeated_prefill": Scene(
         ["-np", "1"], dated_system_prompt, lambda replies: replies[-1].first_token, "s to a first token"
     ),

@@ -70,7 +70,8 @@ Texts::Texts(Handle values, const char* what) {
 }
 
 Labels::Labels(Handle labels)
-    : names_(Object{PyMapping_Keys(labels)}.get(), "a label's name"), values_(Object{PyMapping_Values(labels)}.get(), "a label's value") {
+    : names_(Object{PyMapping_Keys(labels)}.get(), "a label's name"),
+      values_(Object{PyMapping_Values(labels)}.get(), "a label's value") {
     for (size_t i = 0; i < names_.size(); ++i) labels_.push_back({names_.data()[i], values_.data()[i]});
 }
 

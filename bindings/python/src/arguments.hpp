@@ -1,7 +1,6 @@
 // Python values as the C ABI takes them. What does not fit raises an error that names the argument.
 #pragma once
 
-#include "objects.hpp"
 #include <pertoken/pertoken.h>
 
 #include <cstdint>
@@ -9,6 +8,8 @@
 #include <limits>
 #include <string>
 #include <vector>
+
+#include "objects.hpp"
 
 namespace ptk::python {
 

@@ -1,9 +1,9 @@
-// Whose Python it was: marks that name a function, the garbage collector's time, and the clock that leaves out both that
-// and MLX's waits.
-#include "parts.hpp"
+// Whose Python it was: marks that name a function, the garbage collector's time, and the clock that leaves out both
+// that and MLX's waits.
 #include <pertoken/pertoken.hpp>
 
 #include "core/base/atomics.hpp"
+#include "parts.hpp"
 #include "runtime/probe_api/eval_bridge.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 
@@ -58,9 +58,8 @@ void bind_callers(Handle module) {
     define(module, "python_clock", [] {
         return monotonic_ns() - collected_ns - (bridge != nullptr ? static_cast<int64_t>(bridge->waited_ns()) : 0);
     });
-    define(module, "take_first_eval_return", [] {
-        return bridge != nullptr ? __atomic_exchange_n(&bridge->first_return, 0, __ATOMIC_RELAXED) : 0;
-    });
+    define(module, "take_first_eval_return",
+           [] { return bridge != nullptr ? __atomic_exchange_n(&bridge->first_return, 0, __ATOMIC_RELAXED) : 0; });
     define(module, "on_collection", [](Handle phase, Handle /*details*/) {
         on_collection(PyUnicode_CompareWithASCIIString(phase, "start") == 0);
     });

@@ -1,7 +1,8 @@
 // Timestamps that an engine has taken on a device: handed in for the ledger, or profiled as one command buffer.
-#include "parts.hpp"
 #include <memory>
 #include <new>
+
+#include "parts.hpp"
 
 namespace ptk::python {
 namespace {

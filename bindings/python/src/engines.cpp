@@ -1,6 +1,6 @@
 // The private calls that following an engine takes.
-#include "parts.hpp"
 #include "core/base/seen_text.hpp"
+#include "parts.hpp"
 #include "runtime/probe_api/eval_bridge.hpp"
 #include "runtime/probe_api/probe_api.hpp"
 #include "runtime/steps/requests.hpp"
@@ -46,7 +46,8 @@ void bind_engines(Handle module) {
         pertoken_private_step_pause({step}, time);
         return raw(time);
     });
-    define(module, "step_end_at", [](uint64_t step, uint64_t time) { pertoken_private_step_end_at({step}, Ticks{time}); });
+    define(module, "step_end_at",
+           [](uint64_t step, uint64_t time) { pertoken_private_step_end_at({step}, Ticks{time}); });
     define(module, "step_set_phase",
            [](uint64_t step, int phase) { pertoken_private_step_set_phase({step}, static_cast<Phase>(phase)); });
     define(module, "step_set_batch", [](uint64_t step, int64_t sequences, int64_t context_tokens) {

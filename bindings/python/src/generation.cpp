@@ -136,17 +136,17 @@ void bind_generation(Handle module) {
     });
     Made::add_to(module, "pertoken._native.Generation",
                  {
-Made::method<&Generation::loop_begins>("loop_begins"),
-Made::method<&Generation::encoder_begins>("encoder_begins"),
-Made::method<&Generation::pass_begins>("pass_begins"),
-Made::method<&Generation::forward_begins>("forward_begins"),
-Made::method<&Generation::forward_ended>("forward_ended"),
-Made::method<&Generation::sequences_grow>("sequences_grow"),
-Made::method<&Generation::tokens_chosen>("tokens_chosen"),
-Made::method<&Generation::rows_finished>("rows_finished"),
-Made::method<&Generation::end_step>("end_step"),
-Made::method<&Generation::draft_begins>("draft_begins"),
-});
+                     Made::method<&Generation::loop_begins>("loop_begins"),
+                     Made::method<&Generation::encoder_begins>("encoder_begins"),
+                     Made::method<&Generation::pass_begins>("pass_begins"),
+                     Made::method<&Generation::forward_begins>("forward_begins"),
+                     Made::method<&Generation::forward_ended>("forward_ended"),
+                     Made::method<&Generation::sequences_grow>("sequences_grow"),
+                     Made::method<&Generation::tokens_chosen>("tokens_chosen"),
+                     Made::method<&Generation::rows_finished>("rows_finished"),
+                     Made::method<&Generation::end_step>("end_step"),
+                     Made::method<&Generation::draft_begins>("draft_begins"),
+                 });
 }
 
 }  // namespace ptk::python

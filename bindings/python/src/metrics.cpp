@@ -75,7 +75,8 @@ Object adopt(pertoken_snapshot* snapshot) {
 
 void bind_metrics(Handle module) {
     define_register<pertoken_counter, pertoken_counter_register>(module, "counter_register");
-    define(module, "counter_add", [](uint32_t id, Handle amount) { pertoken_counter_add({id}, whole(amount, "amount")); });
+    define(module, "counter_add",
+           [](uint32_t id, Handle amount) { pertoken_counter_add({id}, whole(amount, "amount")); });
     define(module, "counter_value", [](uint32_t id) { return pertoken_counter_value({id}); });
     define(module, "counter_reset", [](uint32_t id) { pertoken_counter_reset({id}); });
 
@@ -86,9 +87,9 @@ void bind_metrics(Handle module) {
 
     define_register<pertoken_histogram, pertoken_histogram_register>(module, "histogram_register");
     define(module, "histogram_record",
-               [](uint32_t id, Handle value) { pertoken_histogram_record({id}, whole(value, "value")); });
+           [](uint32_t id, Handle value) { pertoken_histogram_record({id}, whole(value, "value")); });
     define(module, "histogram_record_since",
-               [](uint32_t id, uint64_t start) { pertoken_histogram_record_since({id}, {start}); });
+           [](uint32_t id, uint64_t start) { pertoken_histogram_record_since({id}, {start}); });
     define(module, "histogram_snapshot", [](uint32_t id) { return adopt(pertoken_histogram_snapshot({id})); });
 
     define(module, "decision_record", [](Handle pass, Handle subject, Handle choice, bool has_score, Handle score) {

@@ -1,6 +1,7 @@
 // The C ABI for pertoken's own Python code, with handles as integers. _native.pyi lists what is here.
-#include "parts.hpp"
 #include <cerrno>
+
+#include "parts.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" __attribute__((visibility("default"))) PyObject* PyInit__native() {

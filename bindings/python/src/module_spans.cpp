@@ -74,7 +74,8 @@ private:
     void for_each_module(Visit visit) const {
         for (const Object& call : calls_) {
             const Object module{PyObject_CallNoArgs(Class<TimedCall>::of(call.get()).reference.get())};
-            if (module.get() != Py_None) visit(Object{PyObject_GenericGetDict(module.get(), nullptr)}.get(), call.get());
+            if (module.get() != Py_None)
+                visit(Object{PyObject_GenericGetDict(module.get(), nullptr)}.get(), call.get());
         }
     }
 
@@ -92,7 +93,8 @@ void bind_module_spans(Handle module) {
     using Made = Class<ModuleSpans>;
     Made::add_to(module, "pertoken._native.ModuleSpans",
                  {Made::method<&ModuleSpans::add>("add"), Made::method<&ModuleSpans::apply>("apply"),
-                  Made::method<&ModuleSpans::undo>("undo"), Made::method<&ModuleSpans::clear>("clear"), Made::method<&ModuleSpans::is_applied>("is_applied")});
+                  Made::method<&ModuleSpans::undo>("undo"), Made::method<&ModuleSpans::clear>("clear"),
+                  Made::method<&ModuleSpans::is_applied>("is_applied")});
     define(module, "module_spans", [] { return Made::make({}); });
 }
 

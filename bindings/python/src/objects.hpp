@@ -1,5 +1,5 @@
-// Owning Python's objects, and offering it C++ functions and classes, through the limited API alone. All of it needs the
-// GIL.
+// Owning Python's objects, and offering it C++ functions and classes, through the limited API alone. All of it needs
+// the GIL.
 #pragma once
 
 #include <Python.h>

@@ -54,20 +54,25 @@ PyObject* wait_for_ticket(PyObject* self, PyObject* timeout) {
 }  // namespace
 
 void bind_reads(Handle module) {
-    define(module, "tracker_register", [](Handle name, Handle layers, Handle kinds) { return register_tracker(name, layers, kinds); });
+    define(module, "tracker_register",
+           [](Handle name, Handle layers, Handle kinds) { return register_tracker(name, layers, kinds); });
     define(module, "tracker_use", [](uint32_t tracker, uint32_t layer, uint32_t kind, Handle item, bool hit) {
         const auto number = whole<int64_t>(item, "item");
         if (PERTOKEN_ON()) follow_context();
         pertoken_read_tracker_use({tracker}, layer, kind, number, hit);
     });
-    define(module, "tracker_snapshot", [](uint32_t tracker) { return adopt(pertoken_read_tracker_snapshot({tracker})); });
+    define(module, "tracker_snapshot",
+           [](uint32_t tracker) { return adopt(pertoken_read_tracker_snapshot({tracker})); });
     using Made = Class<Ticket>;
-    define(module, "ticket_create", [](uint32_t tracker, uint32_t layer, uint32_t kind, int source, Handle size, bool has_item, Handle item) {
-        return Made::make(create_ticket(tracker, layer, kind, source, size, has_item, item));
-    });
+    define(module, "ticket_create",
+           [](uint32_t tracker, uint32_t layer, uint32_t kind, int source, Handle size, bool has_item, Handle item) {
+               return Made::make(create_ticket(tracker, layer, kind, source, size, has_item, item));
+           });
     Made::add_to(module, "pertoken._native.Ticket",
-                 {Made::method<&Ticket::begin>("begin"), Made::method<&Ticket::finish>("finish"),
-                  Made::method<&Ticket::done>("done"), Made::method<&Ticket::failed>("failed"),
+                 {Made::method<&Ticket::begin>("begin"),
+                  Made::method<&Ticket::finish>("finish"),
+                  Made::method<&Ticket::done>("done"),
+                  Made::method<&Ticket::failed>("failed"),
                   {"wait", wait_for_ticket, METH_O, nullptr}});
 }
 

@@ -8,8 +8,8 @@ namespace {
 
 constexpr uint64_t unknown_step = UINT64_MAX;
 
-/// The methods of a ContextVar with a step's id. Tasks share a thread, so the runtime's own idea of the thread's step is
-/// not enough.
+/// The methods of a ContextVar with a step's id. Tasks share a thread, so the runtime's own idea of the thread's step
+/// is not enough.
 PyObject* get_context_step = nullptr;
 PyObject* set_context_step = nullptr;
 thread_local uint64_t followed_step = 0;
@@ -56,7 +56,8 @@ class Span {
 public:
     Span(Handle line, Handle name, Handle layer, Handle bytes, Handle flops)
         : site_(site_of(line, name, layer)),
-          work_{sizeof work_, bytes != nullptr ? whole(bytes, "bytes") : 0, flops != nullptr ? whole(flops, "flops") : 0},
+          work_{sizeof work_, bytes != nullptr ? whole(bytes, "bytes") : 0,
+                flops != nullptr ? whole(flops, "flops") : 0},
           line_(Object::kept(line)),
           name_(Object::kept(name)),
           layer_(Object::kept(layer)) {}
@@ -100,7 +101,7 @@ public:
 private:
     struct Entry {
         unsigned long thread = 0;
-        const void* frame = nullptr;  
+        const void* frame = nullptr;
         pertoken_span span{};
         pertoken_ticks start{};  ///< set if it is recorded after the fact
         pertoken_step step{};
@@ -208,7 +209,8 @@ void bind_spans(Handle module) {
         "A stretch of time on one line of the ledger, as a context manager or a decorator.\n\n"
         "An op's `bytes` (read and written) and `flops` give its GB/s and GFLOP/s.";
     using Made = Class<Span>;
-    Made::add_to(module, "pertoken.Span", {Made::method<&Span::enter>("__enter__"), Made::method<&Span::exit>("__exit__")},
+    Made::add_to(module, "pertoken.Span",
+                 {Made::method<&Span::enter>("__enter__"), Made::method<&Span::exit>("__exit__")},
                  {{Py_tp_new, reinterpret_cast<void*>(make_span)},
                   {Py_tp_call, reinterpret_cast<void*>(call_span)},
                   {Py_tp_doc, manual}});

@@ -41,7 +41,8 @@ void CallerTable::name_callers(const Catalog& catalog, Verdict& verdict) const {
         const int64_t whole = deed == Deed::waits ? total : std::max(total, finding.recoverable_ns);
         if (top == nullptr || top->second.amount < whole / 4) continue;
         const Site& site = catalog.sites[top->first.second];
-        const auto line = std::ranges::max_element(top->second.by_line, {}, [](const auto& each) { return each.second; });
+        const auto line =
+            std::ranges::max_element(top->second.by_line, {}, [](const auto& each) { return each.second; });
         finding.caller = Caller{site.name, site.tensor, line->first};
     }
 }

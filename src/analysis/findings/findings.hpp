@@ -64,7 +64,11 @@ inline constexpr auto finding_names = std::to_array<std::string_view>({"encode",
                                                                        "no_cache",
                                                                        "layers_on_cpu",
                                                                        "attention",
-                                                                       "small_batches", "queueing", "repeated_prefill", "prompt_stalls", "cache_full"});
+                                                                       "small_batches",
+                                                                       "queueing",
+                                                                       "repeated_prefill",
+                                                                       "prompt_stalls",
+                                                                       "cache_full"});
 constexpr std::string_view name_of(FindingKind kind) { return finding_names[index_of(kind)]; }
 
 /// Of speed-ups.

@@ -15,7 +15,10 @@ constexpr double fewest_to_blame = 8;
 class Claims {
 public:
     Claims(const Catalog& catalog, const PhaseReport& phase, EngineKind engine)
-        : catalog_(catalog), phase_(phase), is_lazy_(engine == EngineKind::mlx), spans_(group_spans(catalog, usual_sites(phase))) {
+        : catalog_(catalog),
+          phase_(phase),
+          is_lazy_(engine == EngineKind::mlx),
+          spans_(group_spans(catalog, usual_sites(phase))) {
         // What slow steps added is no fault of the usual step.
         for (size_t i = 0; i < line_count; ++i) {
             left_[i] = std::max<int64_t>(phase.lines[i] - phase.slow.extra_lines[i], 0);
@@ -92,7 +95,8 @@ private:
         if (kind == FindingKind::commits && (find(FindingKind::syncs) != nullptr || *trips < ops_ / 4)) return;
         const double needless = 1 - 1 / *trips;
         Finding finding{.kind = kind, .line = Line::encode, .per_step = trips};
-        int64_t most_ns = finding.recoverable_ns = take(Line::encode, needless * (is_lazy_ ? 1 : std::min(*trips / ops_, 1.0)));
+        int64_t most_ns = finding.recoverable_ns =
+            take(Line::encode, needless * (is_lazy_ ? 1 : std::min(*trips / ops_, 1.0)));
         for (const Line line : lines) {
             const int64_t ns = take(line, needless);
             finding.recoverable_ns += ns;

@@ -36,7 +36,8 @@ std::optional<Finding> threads_on_slow_cores(const Evidence& evidence, double th
     const double fast = std::round(phase.cpu_use.cores);
     if (!evidence.summary.facts.contains(performance_cores_fact) || fast < 1 || threads <= fast || !runs_on_cpu(phase))
         return std::nullopt;
-    Finding finding = evidence.quicker(FindingKind::too_many_threads, static_cast<double>(phase.workers.op_ns), 1.2, Range{1, 3});
+    Finding finding =
+        evidence.quicker(FindingKind::too_many_threads, static_cast<double>(phase.workers.op_ns), 1.2, Range{1, 3});
     finding.subject = "efficiency cores";
     finding.has = threads;
     finding.wants = fast;

@@ -16,7 +16,8 @@ void check_from_outside(const Evidence& evidence, Verdict& verdict) {
     check_machine(evidence, verdict);
     // Threads that spin at barriers look busy, so nothing says how much there is to gain.
     if (use.ns > 0 && threads > std::ceil(use.usable() - 0.01)) {
-        Finding finding = evidence.quicker(FindingKind::too_many_threads, wall_ns, threads / usable, {1, 2 * threads / usable});
+        Finding finding =
+            evidence.quicker(FindingKind::too_many_threads, wall_ns, threads / usable, {1, 2 * threads / usable});
         finding.has = threads;
         finding.wants = usable;
         finding.change = evidence.change(Setting::threads, static_cast<unsigned>(usable));

@@ -92,9 +92,11 @@ Finding prompt_stalls(const Served& served) {
     const PhaseReport& mixed = served.phase(Phase::mixed);
     const PhaseReport& prefill = served.phase(Phase::prefill);
     const auto tokens = static_cast<double>(mixed.input_tokens + prefill.input_tokens);
-    const double fitting = tokens * advised_step_ns / static_cast<double>(std::max<int64_t>(mixed.wall_ns + prefill.wall_ns, 1));
+    const double fitting =
+        tokens * advised_step_ns / static_cast<double>(std::max<int64_t>(mixed.wall_ns + prefill.wall_ns, 1));
     const unsigned slots = number_setting(served.lane, "slots").value_or(0);
-    const unsigned chunk = std::max({std::bit_floor(static_cast<unsigned>(std::min(fitting, 1e9))), smallest_advised_chunk, slots});
+    const unsigned chunk =
+        std::max({std::bit_floor(static_cast<unsigned>(std::min(fitting, 1e9))), smallest_advised_chunk, slots});
     finding.line = Line::op;
     finding.has = std::max(mixed.most_input_tokens, prefill.most_input_tokens);
     if (chunk < finding.has) finding.change = change_for(served.engine, served.lane, Setting::prompt_chunks, chunk);
@@ -109,8 +111,9 @@ Finding cache_full(const Served& served) {
         preemptions += row.preemptions;
         // All the work for a request that failed so is lost.
         failed += row.was_refused && row.ending == Ending::error;
-        return row.was_refused && row.ending == Ending::error ? row.latency_ns()
-                                                              : row.without_cache_ns + row.waits[index_of(Wait::preempted)];
+        return row.was_refused && row.ending == Ending::error
+                   ? row.latency_ns()
+                   : row.without_cache_ns + row.waits[index_of(Wait::preempted)];
     });
     RequestCost cost = finding.requests.value_or(RequestCost{});
     cost.ns += requests.refused_ns;
@@ -130,7 +133,8 @@ bool is_worth_telling(const Finding& finding) {
     return has_hurt || (cost.ns >= least_cost_ns && cost.share >= least_latency_share);
 }
 
-/// Work that is done again holds slots and stalls others, so it goes before those unless they cost several times as much.
+/// Work that is done again holds slots and stalls others, so it goes before those unless they cost several times as
+/// much.
 double weight_of(const Finding* finding) {
     const bool is_waste = finding->kind == FindingKind::repeated_prefill || finding->kind == FindingKind::cache_full;
     return static_cast<double>(finding->requests.value_or(RequestCost{}).ns) * (is_waste ? 3 : 1);

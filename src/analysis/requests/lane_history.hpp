@@ -53,11 +53,13 @@ private:
 
     Busy until(int64_t at_ns) const {
         if (steps_.empty()) return {};
-        const auto found = at_ns >= steps_.back().begin_ns ? steps_.end() - 1
-                                                           : std::ranges::lower_bound(steps_, at_ns, {}, &Entry::end_ns);
+        const auto found = at_ns >= steps_.back().begin_ns
+                               ? steps_.end() - 1
+                               : std::ranges::lower_bound(steps_, at_ns, {}, &Entry::end_ns);
         const Entry& entry = found != steps_.end() ? *found : steps_.back();
         Busy busy = entry.before;
-        if (entry.kind != nullptr) busy.*entry.kind += std::max<int64_t>(std::min(at_ns, entry.end_ns) - entry.begin_ns, 0);
+        if (entry.kind != nullptr)
+            busy.*entry.kind += std::max<int64_t>(std::min(at_ns, entry.end_ns) - entry.begin_ns, 0);
         return busy;
     }
 

@@ -94,7 +94,7 @@ struct RequestRow {
     bool was_stalled() const {
         constexpr int64_t times_usual = 4;
         return later_tokens > 1 && stall_ns / times_usual > (last_token_ns - first_token.ns - stall_ns) /
-                                                               static_cast<int64_t>(later_tokens - 1);
+                                                                static_cast<int64_t>(later_tokens - 1);
     }
     /// After its first token.
     std::optional<double> tokens_per_second() const {

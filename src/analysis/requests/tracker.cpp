@@ -62,7 +62,8 @@ void RequestTracker::take(const Mark& mark) {
             row.repeated_tokens = count_in(mark.values[1]);
             return;
         case MarkKind::request_ending:
-            if (count_in(mark.values[1]) < ending_names.size()) row.ending = static_cast<Ending>(count_in(mark.values[1]));
+            if (count_in(mark.values[1]) < ending_names.size())
+                row.ending = static_cast<Ending>(count_in(mark.values[1]));
             if (!row.arrival.is_known()) row.arrival.ns = arrival_of(mark, mark.values[2]);
             return;
         default:
@@ -202,10 +203,10 @@ void RequestTracker::add_to_history(const Lane& lane, const Step& step, const Wi
     const BatchFacts batch = batch_facts_of(step);
     const bool is_full = joined >= number_setting(lane, "slots").value_or(has_prompt(step) ? UINT32_MAX : 1);
     state.history.add(steps_, window,
-                      is_full                                            ? &LaneHistory::Busy::slots_full_ns
+                      is_full                                           ? &LaneHistory::Busy::slots_full_ns
                       : batch.cache_use >= nearly_full || batch.refused ? &LaneHistory::Busy::cache_full_ns
-                      : has_prompt(step)                                 ? &LaneHistory::Busy::prompt_ns
-                                                                         : nullptr);
+                      : has_prompt(step)                                ? &LaneHistory::Busy::prompt_ns
+                                                                        : nullptr);
     if (batch.refused && counted_) {
         ++state.report.refused_steps;
         state.report.refused_ns += window.wall_ns();
@@ -235,7 +236,8 @@ void RequestTracker::add(const Catalog& catalog, const Step& step, const Window&
             if (in_step && request.row.lane == step.lane) request.row.was_refused = is_refused;
             request.has_counted_step |= in_step && is_joined && counted_;
             const Wait wait = in_step ? wait_in(step, lane.role, is_joined) : Wait::between_steps;
-            const bool goes_on = concerns(request.row) ? advance(request, to_ns, wait) : !has_left_queue(request, to_ns);
+            const bool goes_on =
+                concerns(request.row) ? advance(request, to_ns, wait) : !has_left_queue(request, to_ns);
             if (!goes_on && request.row.lane != no_index) keep_row(request);
             entry = goes_on ? std::next(entry) : open_.erase(entry);
         }

@@ -41,9 +41,9 @@ void attach(Variables& variables, const Probe& probe, const std::string& path) {
             return append(variables, probe.variable, path);
         case Loading::python_path: {
             const std::string list = platform::environment(probe.variable);
-            variables[probe.variable] = list.empty()                         ? path
+            variables[probe.variable] = list.empty()                           ? path
                                         : (list + ':').starts_with(path + ':') ? list
-                                                                             : path + ':' + list;
+                                                                               : path + ':' + list;
             return;
         }
         case Loading::injected:

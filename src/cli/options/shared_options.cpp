@@ -83,7 +83,9 @@ Option full_option(ReportOptions& options) {
     return flag("--full", options.full, "Show every lane, phase, setting, line and count, however small");
 }
 
-Option requests_option(ReportOptions& options) { return flag("--requests", options.requests, "List every request too"); }
+Option requests_option(ReportOptions& options) {
+    return flag("--requests", options.requests, "List every request too");
+}
 
 Option slow_option(ReportOptions& options) { return flag("--slow", options.slow, "Explain each of the slowest steps"); }
 

@@ -47,7 +47,8 @@ Executable inspect(const std::string& path) {
             const auto has = [bytes](std::string_view text) { return bytes.find(text) != std::string_view::npos; };
             // A static ggml is known by its assertion messages, which survive stripping.
             found.has_ggml_code |= has("GGML_ASSERT(");
-            found.links_ggml |= has("libggml-base.so") || has("libggml.so") || has("libllama.so") || has("@rpath/libggml");
+            found.links_ggml |=
+                has("libggml-base.so") || has("libggml.so") || has("libllama.so") || has("@rpath/libggml");
         }
     } catch (const Error&) {
         return {};
@@ -162,8 +163,10 @@ std::string find_unprobed_engine(pid_t root) {
 
 std::vector<std::string> notes_on_system(const std::string& program) {
     if (!platform::is_macos) return {};
-    std::vector<std::string> notes{"This release of pertoken has not yet run on a Mac, so check its figures against the engine's own."};
-    if (std::string refusal = program.empty() ? "" : macos_refusal(program); !refusal.empty()) notes.push_back(std::move(refusal));
+    std::vector<std::string> notes{
+        "This release of pertoken has not yet run on a Mac, so check its figures against the engine's own."};
+    if (std::string refusal = program.empty() ? "" : macos_refusal(program); !refusal.empty())
+        notes.push_back(std::move(refusal));
     return notes;
 }
 

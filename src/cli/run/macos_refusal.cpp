@@ -69,13 +69,15 @@ bool is_hardened(const std::string& path) {
     const std::string signature = file.signature();
     if (signature.empty()) return false;
     const uint32_t flags = file.signing_flags();
-    const bool is_allowed = signature.find("com.apple.security.cs.allow-dyld-environment-variables") != std::string::npos &&
-                            signature.find("com.apple.security.cs.disable-library-validation") != std::string::npos;
+    const bool is_allowed =
+        signature.find("com.apple.security.cs.allow-dyld-environment-variables") != std::string::npos &&
+        signature.find("com.apple.security.cs.disable-library-validation") != std::string::npos;
     return (flags & restricted) != 0 || ((flags & hardened_runtime) != 0 && !is_allowed);
 }
 
 bool is_protected(std::string_view path) {
-    constexpr auto folders = std::to_array<std::string_view>({"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/System/"});
+    constexpr auto folders =
+        std::to_array<std::string_view>({"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/System/"});
     return std::ranges::any_of(folders, [path](std::string_view folder) { return path.starts_with(folder); });
 }
 
@@ -95,13 +97,15 @@ std::string macos_refusal(const std::string& path) {
     const std::string& started = interpreter.empty() ? path : interpreter;
     const std::string name = std::filesystem::path{started}.filename();
     if (is_protected(started)) {
-        return name + " is a program of macOS itself, which drops DYLD_INSERT_LIBRARIES for all that it starts, so the "
-                      "native probes were not loaded. Put pertoken run directly before the engine, or before a Python "
-                      "from Homebrew or python.org.";
+        return name +
+               " is a program of macOS itself, which drops DYLD_INSERT_LIBRARIES for all that it starts, so the "
+               "native probes were not loaded. Put pertoken run directly before the engine, or before a Python "
+               "from Homebrew or python.org.";
     }
     if (!is_hardened(started)) return "";
-    return name + " is signed with the hardened runtime, so macOS loads no native probe into it. Use a build from "
-                  "Homebrew, or one of your own.";
+    return name +
+           " is signed with the hardened runtime, so macOS loads no native probe into it. Use a build from "
+           "Homebrew, or one of your own.";
 }
 
 }  // namespace ptk

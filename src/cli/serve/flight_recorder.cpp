@@ -39,7 +39,8 @@ void FlightRecorder::keep(Item item) {
 void FlightRecorder::close_capture() {
     const auto first = std::ranges::find_if(items_, [this](const Item& item) { return item.end_ns >= open_->from_ns; });
     open_->items.assign(first, items_.end());
-    const auto left_out = static_cast<uint64_t>(std::count_if(items_.begin(), first, [](const Item& item) { return item.is_step; }));
+    const auto left_out =
+        static_cast<uint64_t>(std::count_if(items_.begin(), first, [](const Item& item) { return item.is_step; }));
     open_->slowest_index -= std::min(open_->slowest_index, left_out);
     if (due_.size() == most_due) {
         due_.erase(due_.begin());

@@ -33,7 +33,8 @@ public:
         int64_t from_ns = 0;
     };
 
-    FlightRecorder(int64_t slow_step_ns, int64_t late_token_ns) : slow_step_ns_(slow_step_ns), late_token_ns_(late_token_ns) {}
+    FlightRecorder(int64_t slow_step_ns, int64_t late_token_ns)
+        : slow_step_ns_(slow_step_ns), late_token_ns_(late_token_ns) {}
 
     void add(const Step& step, const Window& window);
     void add_unattributed(const EventSet& events);

@@ -35,7 +35,8 @@ constexpr Family rejected_family{"pertoken_sidecar_rejected_points", MetricKind:
 struct EngineSink : Sink {
     explicit EngineSink(const SidecarOptions& options) {
         if (options.slow_step_ns == 0) return;
-        recorder.emplace(options.slow_step_ns, options.late_token_ns != 0 ? options.late_token_ns : options.slow_step_ns);
+        recorder.emplace(options.slow_step_ns,
+                         options.late_token_ns != 0 ? options.late_token_ns : options.slow_step_ns);
     }
     static EngineSink& of(const Engine& engine) { return static_cast<EngineSink&>(*engine.sink); }
 
@@ -106,7 +107,9 @@ std::chrono::nanoseconds Sidecar::poll(bool is_last) {
     for (const std::string& message : news) complain(message);
     for (SlowRecording& recording : due) {
         try {
-            complain(fmt::format("saved a {} of {} in {}", recording.capture.slowest_ns != 0 ? "slow step" : "late request", recording.engine.shown(), folder_->save(recording)));
+            complain(fmt::format("saved a {} of {} in {}",
+                                 recording.capture.slowest_ns != 0 ? "slow step" : "late request",
+                                 recording.engine.shown(), folder_->save(recording)));
             ++saved_;
         } catch (const std::exception& error) {
             complain(fmt::format("could not save a slow step: {}", error.what()));

@@ -60,7 +60,8 @@ private:
         Throughput rates = totals_.per_second_since(earlier, seconds);
         // Tokens that come all at once took the whole of their step, and not this interval alone.
         if (rates.prompt_tokens != 0 && silent_since_ns_ != no_time) {
-            rates.prompt_tokens *= seconds * 1e9 / static_cast<double>(sampled_ns_ - std::min(silent_since_ns_, earlier_ns));
+            rates.prompt_tokens *=
+                seconds * 1e9 / static_cast<double>(sampled_ns_ - std::min(silent_since_ns_, earlier_ns));
         }
         const Step* prompt = engine.reader.running_prompt();
         silent_since_ns_ = prompt != nullptr && totals_.step_progress_tokens == 0 ? prompt->begin_ns : no_time;

@@ -31,7 +31,8 @@ int export_input(const ExportArguments& arguments) {
     OutputFile output{arguments.output};
     const auto make = arguments.format == Format::perfetto ? perfetto_trace
                       : arguments.table == Table::ops      ? ops_csv
- : arguments.table == Table::requests ? requests_csv : steps_csv;
+                      : arguments.table == Table::requests ? requests_csv
+                                                           : steps_csv;
     const auto exporter = make(arguments.range, [&](std::string_view bytes) { output.write(bytes); });
     read_with_progress(arguments.paths, arguments.input, *exporter);
     check_range(arguments.range, exporter->total_steps(), arguments.paths.front());
@@ -60,7 +61,8 @@ Verb export_verb() {
                 input_option(arguments->paths),
                 format,
                 required_text("-o,--output", "OUT", arguments->output, "Where to write, or - for stdout"),
-                choice_option("--table", {"steps", "ops", "requests"}, "What a CSV file has a row for. The default is steps",
+                choice_option("--table", {"steps", "ops", "requests"},
+                              "What a CSV file has a row for. The default is steps",
                               [arguments](size_t index) { arguments->table = static_cast<Table>(index); }),
                 range_option(arguments->range),
                 step_on_option(arguments->input),

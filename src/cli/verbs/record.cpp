@@ -111,7 +111,8 @@ std::optional<uint64_t> choose_process(const RecordArguments& arguments) {
     if (all.size() == 1) return all.begin()->first;
     if (running.size() == 1) return *running.begin();
     if (all.empty() && !problems.empty()) throw Error(problems.front());
-    if (all.empty() && arguments.process.empty() && !arguments.block && running_process(arguments.pid)) return std::nullopt;
+    if (all.empty() && arguments.process.empty() && !arguments.block && running_process(arguments.pid))
+        return std::nullopt;
     if (all.empty()) {
         throw Error(fmt::format(
             "no process with pid {}{} shares telemetry in {}. {}. It needs the same PERTOKEN_DIR. "
@@ -211,7 +212,8 @@ int record_from_outside(const RecordArguments& arguments) {
     const std::optional<ProcessState> process = running_process(arguments.pid);
     if (!process) throw Error(fmt::format("pid {} has just ended", arguments.pid));
     const int64_t for_ns = arguments.follow ? INT64_MAX : arguments.for_ns != 0 ? arguments.for_ns : outside_for_ns;
-    complain(fmt::format("{} shares no telemetry, so recording what the system shows of it, {}", printable(process->name),
+    complain(fmt::format("{} shares no telemetry, so recording what the system shows of it, {}",
+                         printable(process->name),
                          arguments.follow ? "until it ends, or Ctrl-C" : "for " + duration_text(for_ns)));
     catch_stop_signals();
     Replacement output = start_recording(arguments.output);
@@ -224,13 +226,15 @@ int record_from_outside(const RecordArguments& arguments) {
     Summary summary = view.finish();
     for (std::string& note : notes_on_system("")) summary.notes.push_back(std::move(note));
     summary.notes.emplace_back(
-        "It was not started under pertoken, so its tokens, requests and ops were not seen. At its next restart, give it "
+        "It was not started under pertoken, so its tokens, requests and ops were not seen. At its next restart, give "
+        "it "
         "the variables that `pertoken env` prints, or start it with `pertoken run --`.");
     writer.on_summary(view.catalog(), summary);
     writer.finish();
     output.commit();
-    print(stderr, fmt::format("Saved. For the report: pertoken report {}\nTo see its tokens after its next restart: {}\n",
-                              shell_word(arguments.output), how_to_attach));
+    print(stderr,
+          fmt::format("Saved. For the report: pertoken report {}\nTo see its tokens after its next restart: {}\n",
+                      shell_word(arguments.output), how_to_attach));
     return 0;
 }
 

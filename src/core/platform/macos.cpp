@@ -93,13 +93,16 @@ unsigned performance_cores() {
     return number("hw.nperflevels") > 1 ? static_cast<unsigned>(number("hw.perflevel0.physicalcpu")) : 0;
 }
 
-/// macOS does not count a thread's switches, and without them its time off the CPU has no cause. So that is left at none.
+/// macOS does not count a thread's switches, and without them its time off the CPU has no cause. So that is left at
+/// none.
 Usage usage() {
     const KeepErrno kept;
     rusage_info_v2 process{};
-    if (proc_pid_rusage(getpid(), RUSAGE_INFO_V2, reinterpret_cast<rusage_info_t*>(&process)) != 0) return {.cpu_ns = -1};
+    if (proc_pid_rusage(getpid(), RUSAGE_INFO_V2, reinterpret_cast<rusage_info_t*>(&process)) != 0)
+        return {.cpu_ns = -1};
     const uint64_t paged_in = process.ri_pageins * static_cast<uint64_t>(getpagesize());
-    return {.cpu_ns = monotonic_ns(), .storage_bytes = static_cast<int64_t>(std::max(process.ri_diskio_bytesread, paged_in))};
+    return {.cpu_ns = monotonic_ns(),
+            .storage_bytes = static_cast<int64_t>(std::max(process.ri_diskio_bytesread, paged_in))};
 }
 
 bool executable_path(std::span<char> out) {

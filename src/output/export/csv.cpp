@@ -182,7 +182,8 @@ private:
             row.number(request.repeated_tokens, request.prompt_tokens.has_value()).number(request.first_token_ns());
             const std::optional<double> rate = request.tokens_per_second();
             row.number(request.output_tokens).word(rate ? fmt::format("{:.3f}", *rate) : "");
-            row.number(request.stall_ns, request.stall_ns != 0).word(request.stall_ns != 0 ? name_of(request.stall_cause) : "");
+            row.number(request.stall_ns, request.stall_ns != 0)
+                .word(request.stall_ns != 0 ? name_of(request.stall_cause) : "");
             row.number(request.preemptions).word(ending_of(request)).number(request.latency_ns());
             for (size_t i = 0; i < wait_names.size(); ++i)
                 row.number(request.waits[i], i != index_of(Wait::queue) || request.queue_ns());

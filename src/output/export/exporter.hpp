@@ -46,7 +46,9 @@ protected:
     int64_t origin_ns() const { return windows_.origin_ns(); }
     /// For an exporter that wants them: the first from its constructor, and the second once, from add_ending().
     void follow_requests() { requests_.emplace(); }
-    std::vector<RequestRow> take_requests() { return requests_ ? requests_->finish(catalog_).rows : std::vector<RequestRow>{}; }
+    std::vector<RequestRow> take_requests() {
+        return requests_ ? requests_->finish(catalog_).rows : std::vector<RequestRow>{};
+    }
     /// The last one.
     const Summary& summary() const { return summary_; }
 

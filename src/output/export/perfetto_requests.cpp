@@ -16,7 +16,8 @@ void add_requests(Packets& packets, Tracks& tracks, const Catalog& catalog, std:
     for (size_t number = 0; number < rows.size(); ++number) {
         const RequestRow& row = rows[number];
         if (const int64_t ns = row.queue_ns().value_or(0); ns > 0)
-            tracks.requests(catalog, row.lane, "queue").add(row.arrival.ns, row.arrival.ns + ns, content("queued", number));
+            tracks.requests(catalog, row.lane, "queue")
+                .add(row.arrival.ns, row.arrival.ns + ns, content("queued", number));
     }
     std::vector<size_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);

@@ -70,7 +70,8 @@ Json requests_data(const RequestReport& requests) {
     const auto add = [&rows](std::string_view name, const std::optional<Quantiles>& ns) {
         if (ns) rows.push_back({name, ns->p50, ns->p90, ns->p99, ns->max});
     };
-    add(requests.leaves_out_queue ? "time to first token, without the queue" : "time to first token", requests.first_token_ns);
+    add(requests.leaves_out_queue ? "time to first token, without the queue" : "time to first token",
+        requests.first_token_ns);
     add("of it, queued", requests.queue_ns);
     add("time per output token", requests.per_output_token_ns);
     add("time between tokens", requests.inter_token_ns);
@@ -121,7 +122,8 @@ void thin_out(std::vector<const StepRecord*>& steps, size_t stride, const std::v
     for (const KeptStep* step : kept) needed.insert(step->record.index);
     for (const SlowStep& step : slow.slowest) needed.insert(step.index);
     size_t place = 0;
-    std::erase_if(steps, [&](const StepRecord* step) { return place++ % stride != 0 && !needed.contains(step->index); });
+    std::erase_if(steps,
+                  [&](const StepRecord* step) { return place++ % stride != 0 && !needed.contains(step->index); });
 }
 
 std::string run_data(const PageSource& source, const Report& report, const KeptSteps& kept, const Room& room) {
@@ -134,7 +136,8 @@ std::string run_data(const PageSource& source, const Report& report, const KeptS
     }
     const size_t stride = (report.steps.size() + room.steps - 1) / room.steps;
     if (stride > 1) {
-        run["notes"].push_back(fmt::format("To stay small, the charts of steps show the slowest and one in {}.", stride));
+        run["notes"].push_back(
+            fmt::format("To stay small, the charts of steps show the slowest and one in {}.", stride));
     }
     std::vector<Wish> wishes;
     for (const LaneReport* lane : lanes) {

@@ -18,8 +18,8 @@ Json request_rows_json(const Report& report, uint32_t lane, size_t most) {
     const size_t middle = std::max(static_cast<size_t>(slowest - numbers.begin()), count / 2);
     const size_t first = std::min(middle - count / 2, numbers.size() - count);
 
-    constexpr std::array keys{"number", "slot",     "cached",    "processed",  "output",     "ending",
-                              "cause",  "arrival",  "start",     "token",      "stall",      "resume",
+    constexpr std::array keys{"number", "slot",         "cached",     "processed",  "output",     "ending",
+                              "cause",  "arrival",      "start",      "token",      "stall",      "resume",
                               "end",    "arrival_step", "start_step", "token_step", "stall_step", "end_step"};
     std::array<Column, keys.size()> columns;
     for (const size_t number : std::span{numbers}.subspan(first, count)) {
@@ -30,12 +30,24 @@ Json request_rows_json(const Report& report, uint32_t lane, size_t most) {
         const Moment start = row.start.is_known() ? row.start : row.end;
         const Moment token = row.first_token.is_known() ? row.first_token : row.end;
         const Moment stall = row.was_stalled() ? row.stall : token;
-        const std::array<int64_t, keys.size()> values{
-            static_cast<int64_t>(number), known(row.slot), known(row.cached_tokens), known(row.prompt_tokens),
-            static_cast<int64_t>(row.output_tokens), row.has_ended ? static_cast<int64_t>(row.ending) : -1,
-            static_cast<int64_t>(row.stall_cause), microseconds(row.arrival.ns), microseconds(start.ns),
-            microseconds(token.ns), microseconds(stall.ns), microseconds(stall.ns + (row.was_stalled() ? row.stall_ns : 0)),
-            microseconds(row.end.ns), step(row.arrival), step(start), step(token), step(stall), step(row.end)};
+        const std::array<int64_t, keys.size()> values{static_cast<int64_t>(number),
+                                                      known(row.slot),
+                                                      known(row.cached_tokens),
+                                                      known(row.prompt_tokens),
+                                                      static_cast<int64_t>(row.output_tokens),
+                                                      row.has_ended ? static_cast<int64_t>(row.ending) : -1,
+                                                      static_cast<int64_t>(row.stall_cause),
+                                                      microseconds(row.arrival.ns),
+                                                      microseconds(start.ns),
+                                                      microseconds(token.ns),
+                                                      microseconds(stall.ns),
+                                                      microseconds(stall.ns + (row.was_stalled() ? row.stall_ns : 0)),
+                                                      microseconds(row.end.ns),
+                                                      step(row.arrival),
+                                                      step(start),
+                                                      step(token),
+                                                      step(stall),
+                                                      step(row.end)};
         for (size_t i = 0; i < keys.size(); ++i) columns[i].add(values[i]);
     }
     Json json{{"count", count}, {"total", numbers.size()}, {"endings", ending_names}};

@@ -112,7 +112,9 @@ Json finding_json(const Finding& finding, const PhaseReport& report) {
     set_known(json, "per_step", finding.per_step);
     json["recoverable_ns"] = finding.recoverable_ns;
     if (finding.requests) {
-        json["requests"] = {{"count", finding.requests->requests}, {"cost_ns", finding.requests->ns}, {"share", finding.requests->share}};
+        json["requests"] = {{"count", finding.requests->requests},
+                            {"cost_ns", finding.requests->ns},
+                            {"share", finding.requests->share}};
         if (finding.kind == FindingKind::repeated_prefill) json["requests"]["position"] = std::llround(finding.wants);
     }
     json["estimated"] = finding.estimated;

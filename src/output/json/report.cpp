@@ -215,7 +215,8 @@ void write_json_report(const Report& report, const ReportOptions& options,
         write("\n ]");
     };
     if (options.requests || options.request) {
-        write_list("requests", options.request.value_or(0), options.request ? *options.request + 1 : report.requests.size(),
+        write_list("requests", options.request.value_or(0),
+                   options.request ? *options.request + 1 : report.requests.size(),
                    [&](size_t number) { return request_json(report, number); });
     }
     if (options.steps || report.detail) {

@@ -53,7 +53,8 @@ Json request_json(const Report& report, size_t number) {
     for (size_t i = 0; i < wait_names.size(); ++i) {
         if (row.waits[i] != 0) causes[wait_names[i]] = row.waits[i];
     }
-    if (row.stall_ns != 0) json["stall"] = {{"ns", row.stall_ns}, {"cause", name_of(row.stall_cause)}, {"step", row.stall.step}};
+    if (row.stall_ns != 0)
+        json["stall"] = {{"ns", row.stall_ns}, {"cause", name_of(row.stall_cause)}, {"step", row.stall.step}};
     if (row.preemptions != 0) json["preemptions"] = row.preemptions;
     if (!ending_of(row).empty()) json["ending"] = ending_of(row);
     if (row.start.is_known()) json["steps"] = {row.start.step, row.end.step};

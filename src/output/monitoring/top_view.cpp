@@ -101,7 +101,8 @@ std::string detail(const EngineView& engine, const Terminal& terminal) {
     if (engine.prompt) {
         const std::optional<double> done = progress_of(engine);
         out += labelled(terminal, "prompt",
-                        fmt::format("{} for {} so far{}", counted(engine.prompt->tokens, "token"), duration_text(engine.prompt->elapsed_ns),
+                        fmt::format("{} for {} so far{}", counted(engine.prompt->tokens, "token"),
+                                    duration_text(engine.prompt->elapsed_ns),
                                     done ? fmt::format(": {} {}", percent_text(*done, 1), bar(*done, 24)) : ""));
     }
     if (const double waiting = engine.rates.waiting_requests.value_or(0); waiting > 0)
@@ -140,7 +141,8 @@ Throughput Throughput::of(const MetricSet& metrics) {
             totals.step_progress_tokens += series.gauge;
             totals.has_tokens |= series.gauge != 0;
         }
-        if (name == "pertoken_requests_waiting") totals.waiting_requests = totals.waiting_requests.value_or(0) + series.gauge;
+        if (name == "pertoken_requests_waiting")
+            totals.waiting_requests = totals.waiting_requests.value_or(0) + series.gauge;
         totals.has_tokens |= (name == "pertoken_output_tokens" || name == "pertoken_input_tokens") && value != 0;
         if (name == "pertoken_completed_reads" || name == "pertoken_failed_reads") totals.reads += value;
         if (name == "pertoken_failed_reads") totals.failed_reads += value;
@@ -175,10 +177,10 @@ std::string top_line(const EngineView& engine) {
     const Focus focus = focus_of(engine);
     const Throughput& rates = engine.rates;
     const auto token_rate = [&](double rate) { return rates.has_tokens ? fmt::format("{:.1f}", rate) : "unknown"; };
-    std::string out =
-        fmt::format("service={} pid={} process={} state={} tokens_per_second={} prompt_tokens_per_second={}",
-                    quoted_text(engine.name.shown()), engine.name.pid, engine.name.process, state_of(engine),
-                    token_rate(rates.output_tokens), knows_prompt_rate(engine) ? token_rate(rates.prompt_tokens) : "unknown");
+    std::string out = fmt::format(
+        "service={} pid={} process={} state={} tokens_per_second={} prompt_tokens_per_second={}",
+        quoted_text(engine.name.shown()), engine.name.pid, engine.name.process, state_of(engine),
+        token_rate(rates.output_tokens), knows_prompt_rate(engine) ? token_rate(rates.prompt_tokens) : "unknown");
     if (!focus.model.empty()) out += " model=" + quoted_text(focus.model);
     if (engine.prompt) out += fmt::format(" prompt_step_tokens={}", engine.prompt->tokens);
     if (const auto done = progress_of(engine)) out += fmt::format(" prompt_done={:.0f}%", 100 * *done);
@@ -192,8 +194,10 @@ std::string top_line(const EngineView& engine) {
     out += fmt::format(" phase={} p50_ms={:.3f} p99_ms={:.3f}", name_of(focus.phase),
                        static_cast<double>(report.step_ns.p50) / 1e6, static_cast<double>(report.step_ns.p99) / 1e6);
     if (report.most_sequences > 1) {
-        out += fmt::format(" batch={:.1f}", static_cast<double>(report.sequences) / static_cast<double>(report.batches));
-        if (const auto each = tokens_per_second_each(focus.phase, report)) out += fmt::format(" tokens_per_second_each={:.1f}", *each);
+        out +=
+            fmt::format(" batch={:.1f}", static_cast<double>(report.sequences) / static_cast<double>(report.batches));
+        if (const auto each = tokens_per_second_each(focus.phase, report))
+            out += fmt::format(" tokens_per_second_each={:.1f}", *each);
     }
     for (const Line line : lines_by_rank) {
         if (report.lines[line] == 0) continue;

@@ -47,7 +47,9 @@ std::string finding_text(const Finding& finding, const PhaseReport& report, size
                          const Terminal& terminal) {
     const std::string heading = labelled(terminal, fmt::format("fix {}", rank),
                                          fmt::format("{}; {}", terminal.bold(title_of(finding)), gain_of(finding)));
-    return heading + (in_full ? labelled(terminal, "", printable(evidence_of(finding, report))) + labelled(terminal, "", fix_of(finding)) : "");
+    return heading + (in_full ? labelled(terminal, "", printable(evidence_of(finding, report))) +
+                                    labelled(terminal, "", fix_of(finding))
+                              : "");
 }
 
 std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal) {

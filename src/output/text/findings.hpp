@@ -15,7 +15,7 @@ std::string limit_text(const PhaseReport& report, const Terminal& terminal);
 std::string slow_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal);
 
 std::string finding_text(const Finding& finding, const PhaseReport& report, size_t rank, bool in_full,
- const Terminal& terminal);
+                         const Terminal& terminal);
 std::string findings_text(const PhaseReport& report, const ReportOptions& options, const Terminal& terminal);
 
 }  // namespace ptk

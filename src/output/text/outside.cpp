@@ -19,13 +19,16 @@ std::string outside_text(const PhaseReport& report, const Terminal& terminal) {
                     fmt::format("{:.1f} busy, of which {:.1f} were running and {:.1f} waiting for a CPU", use.threads,
                                 use.running, use.waiting));
     out += labelled(terminal, "CPUs",
-                    fmt::format("{:.0f} allowed, of which other work took {:.1f}{}", use.allowed,
-                                use.others, use.has_stolen ? fmt::format(" and the hypervisor {:.1f}", use.stolen) : "; the hypervisor's part is not measured"));
-    out += labelled(terminal, "quota",
-                    use.quota > 0 ? fmt::format("{:.2f} CPUs, and throttling took {:.1f}", use.quota, use.throttled) : "none");
+                    fmt::format("{:.0f} allowed, of which other work took {:.1f}{}", use.allowed, use.others,
+                                use.has_stolen ? fmt::format(" and the hypervisor {:.1f}", use.stolen)
+                                               : "; the hypervisor's part is not measured"));
+    out += labelled(
+        terminal, "quota",
+        use.quota > 0 ? fmt::format("{:.2f} CPUs, and throttling took {:.1f}", use.quota, use.throttled) : "none");
     const auto bytes = static_cast<double>(report.streaming.storage.value_or(Storage{}).bytes);
     if (bytes == 0) return out;
-    return out + labelled(terminal, "storage", bytes_text(bytes * 1e9 / static_cast<double>(report.wall_ns)) + "/s read");
+    return out +
+           labelled(terminal, "storage", bytes_text(bytes * 1e9 / static_cast<double>(report.wall_ns)) + "/s read");
 }
 
 }  // namespace ptk

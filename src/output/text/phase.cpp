@@ -156,7 +156,8 @@ std::string phase_text(const Catalog& catalog, Phase phase, const PhaseReport& r
     const size_t usual = options.grouping == Grouping::layer ? SIZE_MAX : options.grouping == Grouping::op ? 3 : 12;
     std::string out = phase_heading(phase, report, terminal);
     out += labelled(terminal, "verdict", terminal.bold(verdict_text(catalog, report)));
-    out += findings_text(report, options, terminal) + batch_text(phase, report, terminal) + latency_text(report, terminal);
+    out +=
+        findings_text(report, options, terminal) + batch_text(phase, report, terminal) + latency_text(report, terminal);
     out += ledger_text(catalog, report, options.shows_all(), terminal);
     if (options.shows_all()) out += counts_text(catalog, report, tokens_of(phase, report), terminal);
     out += ops_text(catalog, report, options.grouping, options.top.value_or(usual), terminal);

@@ -23,8 +23,9 @@ std::string waits_table(const RequestReport& report, const Terminal& terminal) {
     for (size_t i = 0; i < inter_token_waits; ++i) {
         if (report.waits[i] == 0) continue;
         const auto part = static_cast<double>(report.waits[i]);
-        rows.push_back({std::string{wait_text(static_cast<Wait>(i))}, duration_text(part / static_cast<double>(report.gaps)),
-                        percent_text(part, total), report.longest[i] != 0 ? duration_text(report.longest[i]) : ""});
+        rows.push_back({std::string{wait_text(static_cast<Wait>(i))},
+                        duration_text(part / static_cast<double>(report.gaps)), percent_text(part, total),
+                        report.longest[i] != 0 ? duration_text(report.longest[i]) : ""});
     }
     // One request alone waits for nothing else, and its ledger says the rest.
     return rows.size() > 2 ? headed_table(std::move(rows), "lrrr", 4, terminal) : "";
@@ -40,11 +41,13 @@ std::string rate_of(const RequestRow& row) {
 
 std::string prompt_of(const RequestRow& row) {
     if (!row.prompt_tokens) return "";
-    std::string text = fmt::format("{} from the cache, and {} processed", counted(row.cached_tokens.value_or(0), "token"),
-                                   *row.prompt_tokens);
+    std::string text = fmt::format("{} from the cache, and {} processed",
+                                   counted(row.cached_tokens.value_or(0), "token"), *row.prompt_tokens);
     if (row.repeated_tokens == 0) return text;
-    return text + fmt::format(". The engine had processed {} of those before: the prompt stopped matching the cache at token {}",
-                              row.repeated_tokens, row.cached_tokens.value_or(0));
+    return text +
+           fmt::format(
+               ". The engine had processed {} of those before: the prompt stopped matching the cache at token {}",
+               row.repeated_tokens, row.cached_tokens.value_or(0));
 }
 
 std::string causes_table(const RequestRow& row) {
@@ -55,8 +58,8 @@ std::string causes_table(const RequestRow& row) {
     for (const size_t i : order) {
         if (row.waits[i] == 0) continue;
         const double share = static_cast<double>(row.waits[i]) / static_cast<double>(row.latency_ns());
-        rows.push_back({std::string{wait_text(static_cast<Wait>(i))}, duration_text(row.waits[i]), percent_text(share, 1),
-                        bar(share, 24)});
+        rows.push_back({std::string{wait_text(static_cast<Wait>(i))}, duration_text(row.waits[i]),
+                        percent_text(share, 1), bar(share, 24)});
     }
     return table(rows, "lrrl", 4);
 }
@@ -69,12 +72,14 @@ std::string request_list_text(const Report& report, const Terminal& terminal) {
                "longest stall", "", "ended"}};
     for (const RequestRow& row : report.requests) {
         const std::string first_token = time_if(row.first_token_ns());
-        rows.push_back({std::to_string(rows.size() - 1), report.lanes.size() > 1 ? std::to_string(row.lane) : "",
-                        row.has_arrival ? fmt::format("{:.3f} s", static_cast<double>(row.arrival.ns - report.origin_ns) / 1e9) : "",
-                        text_if(row.slot), time_if(row.queue_ns()), text_if(row.cached_tokens), text_if(row.prompt_tokens),
-                        (row.hides_queue && !first_token.empty() ? "≥" : "") + first_token, std::to_string(row.output_tokens),
-                        rate_of(row), row.stall_ns != 0 ? duration_text(row.stall_ns) : "",
-                        std::string{row.stall_ns != 0 ? name_of(row.stall_cause) : ""}, std::string{ending_of(row)}});
+        rows.push_back(
+            {std::to_string(rows.size() - 1), report.lanes.size() > 1 ? std::to_string(row.lane) : "",
+             row.has_arrival ? fmt::format("{:.3f} s", static_cast<double>(row.arrival.ns - report.origin_ns) / 1e9)
+                             : "",
+             text_if(row.slot), time_if(row.queue_ns()), text_if(row.cached_tokens), text_if(row.prompt_tokens),
+             (row.hides_queue && !first_token.empty() ? "≥" : "") + first_token, std::to_string(row.output_tokens),
+             rate_of(row), row.stall_ns != 0 ? duration_text(row.stall_ns) : "",
+             std::string{row.stall_ns != 0 ? name_of(row.stall_cause) : ""}, std::string{ending_of(row)}});
     }
     return headed_table(std::move(rows), "rrrrrrrrrrrll", 0, terminal);
 }
@@ -88,7 +93,8 @@ std::string request_detail_text(const Report& report, size_t number, const Termi
     const auto add = [&](std::string_view label, const std::string& text) {
         if (!text.empty()) out += terminal.wrapped(fmt::format("  {:<16}", label), text);
     };
-    add("arrival", row.has_arrival ? fmt::format("{:.3f} s into the recording", static_cast<double>(row.arrival.ns - report.origin_ns) / 1e9)
+    add("arrival", row.has_arrival ? fmt::format("{:.3f} s into the recording",
+                                                 static_cast<double>(row.arrival.ns - report.origin_ns) / 1e9)
                                    : "before the recording began, so its first part is missing");
     std::string queue = row.hides_queue ? "not seen, and left out of these times" : time_if(row.queue_ns());
     if (row.without_slot_ns != 0) queue += ", with every slot taken for " + duration_text(row.without_slot_ns);
@@ -126,9 +132,10 @@ std::string requests_text(const LaneReport& lane, const RequestReport& report, c
             out += quantile_line("  of it, queued", report.queue_ns, terminal);
         if (report.prompt_tokens != 0) {
             const auto all = static_cast<double>(report.cached_tokens + report.prompt_tokens);
-            out += terminal.wrapped(fmt::format("  {:<16}", "prompts"),
-                                    fmt::format("{} processed, and {} from the cache ({})", counted(report.prompt_tokens, "token"),
-                                                report.cached_tokens, percent_text(static_cast<double>(report.cached_tokens), all)));
+            out += terminal.wrapped(
+                fmt::format("  {:<16}", "prompts"),
+                fmt::format("{} processed, and {} from the cache ({})", counted(report.prompt_tokens, "token"),
+                            report.cached_tokens, percent_text(static_cast<double>(report.cached_tokens), all)));
         }
         out += quantile_line("per token", report.per_output_token_ns, terminal);
     }

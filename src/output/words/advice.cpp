@@ -64,7 +64,8 @@ std::string_view general_advice(const Finding& finding) {
         return "Warm the model up before it serves, and keep shapes steady so that it does not compile again. "
                "TORCH_LOGS=recompiles says why it did.";
     }
-    if (finding.subject == "compile kernel") return "MLX compiles a kernel on its first use. Warm the model up before it serves.";
+    if (finding.subject == "compile kernel")
+        return "MLX compiles a kernel on its first use. Warm the model up before it serves.";
     if (finding.subject == "garbage collector" && !finding.caller) {
         return "Make fewer objects for each token, or call gc.freeze() once the model is loaded.";
     }

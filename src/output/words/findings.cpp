@@ -105,7 +105,8 @@ std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
     switch (finding.kind) {
         case FindingKind::too_many_threads:
             if (!finding.subject.empty()) {
-                return fmt::format("{} for {:.0f} performance cores, so ops wait for those on {}", threads(), finding.wants, finding.subject);
+                return fmt::format("{} for {:.0f} performance cores, so ops wait for those on {}", threads(),
+                                   finding.wants, finding.subject);
             }
             return fmt::format(
                 "{} share the {} that {} allows", threads(),
@@ -141,9 +142,10 @@ std::string serving_evidence(const Finding& finding, const RequestCost& cost) {
                            finding.wants, finding.has != 0 ? " for " + many(finding.has, "slot") : "");
     }
     if (finding.kind == FindingKind::repeated_prefill) {
-        return fmt::format("{} had {} processed that the engine had processed before; {} matching the cache at token {:.0f}",
-                           requests, many(finding.has, "token"),
-                           cost.requests == 1 ? "its prompt stopped" : "their prompts typically stopped", finding.wants);
+        return fmt::format(
+            "{} had {} processed that the engine had processed before; {} matching the cache at token {:.0f}", requests,
+            many(finding.has, "token"), cost.requests == 1 ? "its prompt stopped" : "their prompts typically stopped",
+            finding.wants);
     }
     if (finding.kind == FindingKind::prompt_stalls) {
         return fmt::format("{} stood still for up to {} during steps of up to {}", requests, time_text(cost.longest_ns),

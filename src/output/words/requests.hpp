@@ -9,15 +9,12 @@
 namespace ptk {
 
 inline std::string_view wait_text(Wait wait) {
-    constexpr std::array<std::string_view, wait_names.size()> texts{"its own steps",
-                                                                    "steps shared with another's prefill",
-                                                                    "another's prefill",
-                                                                    "other requests' steps",
-                                                                    "drafting",
-                                                                    "between steps",
-                                                                    "being preempted",
-                                                                    "the queue",
-                                                                    "its own prompt"};
+    constexpr std::array<std::string_view, wait_names.size()> texts{
+        "its own steps",     "steps shared with another's prefill",
+        "another's prefill", "other requests' steps",
+        "drafting",          "between steps",
+        "being preempted",   "the queue",
+        "its own prompt"};
     return texts[index_of(wait)];
 }
 

@@ -19,7 +19,11 @@ struct Header {
 };
 
 struct Command {
-    enum Kind : uint32_t { symbols = 0x2, dynamic_symbols = 0xb, segment = 0x19 } kind;  // NOLINT(performance-enum-size)
+    enum Kind : uint32_t {
+        symbols = 0x2,
+        dynamic_symbols = 0xb,
+        segment = 0x19
+    } kind;  // NOLINT(performance-enum-size)
     uint32_t bytes;
 };
 
@@ -126,7 +130,8 @@ void for_each_import(const Header& image, uintptr_t slide, Visit visit) {
             for (size_t i = 0; section.holds_imports() && i < section.bytes / sizeof(void*); ++i) {
                 // The image's own pointers have indices past the table.
                 const uint32_t index = indirect[section.first_indirect + i];
-                if (index >= table->count || !symbols[index].is_undefined() || names[symbols[index].name] != '_') continue;
+                if (index >= table->count || !symbols[index].is_undefined() || names[symbols[index].name] != '_')
+                    continue;
                 visit(Import{names + symbols[index].name + 1, pointers + i, segment.is_read_only_once_bound()});
             }
         }

@@ -66,8 +66,9 @@ void on_image(const mach_header* image, intptr_t slide) {
         if (Dl_info target{}; dladdr(*import.pointer, &target) == 0 || target.dli_fbase == image) return;
         if (!hook->real->bind(*import.pointer)) {
             store_relaxed(two_engines, true);
-            note("The program loaded two copies of %s, and the probe stopped recording. Profile each engine in a "
-                 "process of its own.");
+            note(
+                "The program loaded two copies of %s, and the probe stopped recording. Profile each engine in a "
+                "process of its own.");
         } else if (!replace(import, hook->functions->ours)) {
             note("macOS did not let the probe follow the calls to %s.");
         }

@@ -9,14 +9,14 @@
 // PERTOKEN_HOOK defines an interposed function. Its C++ name is ours, and `symbol` is the engine's.
 #ifdef __APPLE__
 // dyld reads the first section, for an engine that is loaded at launch. macos_symbols.cpp reads the second.
-#define PERTOKEN_HOOK(result, name, symbol, ...)                                                              \
-    result name(__VA_ARGS__);                                                                                 \
-    __attribute__((weak_import, visibility("default"))) result name##_at_launch(__VA_ARGS__) __asm__("_" symbol); \
-    constinit ptk::probe::Hooked<decltype(name)> real_##name{symbol};                                         \
-    [[gnu::used, gnu::section("__DATA,__interpose")]] static const ptk::probe::Interposition name##_entry{    \
-        reinterpret_cast<void*>(name), reinterpret_cast<void*>(name##_at_launch)};                            \
-    [[gnu::used, gnu::section("__DATA,__ptk_hooks")]] static const ptk::probe::Hook name##_hook{              \
-        symbol, &name##_entry, &real_##name};                                                                 \
+#define PERTOKEN_HOOK(result, name, symbol, ...)                                                                       \
+    result name(__VA_ARGS__);                                                                                          \
+    __attribute__((weak_import, visibility("default"))) result name##_at_launch(__VA_ARGS__) __asm__("_" symbol);      \
+    constinit ptk::probe::Hooked<decltype(name)> real_##name{symbol};                                                  \
+    [[gnu::used, gnu::section("__DATA,__interpose")]] static const ptk::probe::Interposition name##_entry{             \
+        reinterpret_cast<void*>(name), reinterpret_cast<void*>(name##_at_launch)};                                     \
+    [[gnu::used, gnu::section("__DATA,__ptk_hooks")]] static const ptk::probe::Hook name##_hook{symbol, &name##_entry, \
+                                                                                                &real_##name};         \
     result name(__VA_ARGS__)
 #define PERTOKEN_BY_CXX_LIBRARY(libstdcxx, libcxx) libcxx
 #else

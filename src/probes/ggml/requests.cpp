@@ -48,7 +48,8 @@ void SequenceRequests::add_to_prompt(int32_t sequence, int32_t position, int32_t
 void SequenceRequests::record_prompt(int32_t sequence) {
     if (!knows(sequence) || requests_[sequence].has_emitted || requests_[sequence].prompt.reader == 0) return;
     const Request& request = requests_[sequence];
-    pertoken_private_request_set_prompt(request.handle, {request.cached, request.prompt.tokens, request.prompt.repeated});
+    pertoken_private_request_set_prompt(request.handle,
+                                        {request.cached, request.prompt.tokens, request.prompt.repeated});
 }
 
 void SequenceRequests::add_tokens(int32_t sequence, uint32_t tokens) {

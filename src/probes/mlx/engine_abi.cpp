@@ -21,10 +21,11 @@ bool check_layout() {
     const bool is_release = found.find_first_not_of("0123456789.") == std::string_view::npos;
     if (found == "0.31.2" || (found.starts_with("0.32.") && is_release)) return true;
     std::array<char, 256> note{};
-    std::snprintf(note.data(), note.size(),
-                  "pertoken does not know the insides of MLX %.40s, so it saw evals and waits, but no primitives, reads "
-                  "or allocations. It knows 0.31.2 and 0.32.",
-                  found.data());
+    std::snprintf(
+        note.data(), note.size(),
+        "pertoken does not know the insides of MLX %.40s, so it saw evals and waits, but no primitives, reads "
+        "or allocations. It knows 0.31.2 and 0.32.",
+        found.data());
     pertoken_detail_note(note.data());
     return false;
 }

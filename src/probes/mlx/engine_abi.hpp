@@ -1,4 +1,5 @@
-// What the probe knows of MLX's objects. All but StdFunction holds only for the versions that has_known_layout() accepts.
+// What the probe knows of MLX's objects. All but StdFunction holds only for the versions that has_known_layout()
+// accepts.
 #pragma once
 
 #include <array>

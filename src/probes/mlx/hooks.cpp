@@ -90,8 +90,7 @@ template <class Wait>
         const CallScope scope{Call::wait};
         const pertoken_ticks start = pertoken_now();
         call();
-        if (scope.outermost() && took_long(start))
-            pertoken_span_since(PERTOKEN_SITE(sync, "wait").handle(), start, {});
+        if (scope.outermost() && took_long(start)) pertoken_span_since(PERTOKEN_SITE(sync, "wait").handle(), start, {});
     });
 }
 
@@ -105,8 +104,7 @@ PERTOKEN_HOOK(void, on_eval, "_ZN3mlx4core4evalE" PERTOKEN_ARRAYS, StdVector<Arr
     evaluate(__builtin_return_address(0), [&] { real(outputs); });
 }
 
-PERTOKEN_HOOK(void, on_async_eval, "_ZN3mlx4core10async_evalE" PERTOKEN_ARRAYS,
-              StdVector<Array>* outputs) {
+PERTOKEN_HOOK(void, on_async_eval, "_ZN3mlx4core10async_evalE" PERTOKEN_ARRAYS, StdVector<Array>* outputs) {
     const auto real = PERTOKEN_REAL(on_async_eval);
     evaluate(__builtin_return_address(0), [&] { real(outputs); });
 }

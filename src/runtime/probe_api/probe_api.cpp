@@ -60,7 +60,7 @@ void pertoken_private_record_mark(const MarkFields* mark) {
     for (const int64_t value : mark->values)
         thread->ring.write(argument_tag(mark->step.id), static_cast<uint64_t>(value));
     thread->ring.write(make_tag(RecordType::mark, mark->site.id, static_cast<uint32_t>(mark->kind)),
- raw(mark->time != Ticks{} ? mark->time : now()));
+                       raw(mark->time != Ticks{} ? mark->time : now()));
 }
 
 void pertoken_private_declare_measured(uint64_t lines, uint64_t counts) {

@@ -1,4 +1,5 @@
-// list_marks FILE: prints all that a recording's marks hold, but for times, the ids of requests and the system's figures.
+// list_marks FILE: prints all that a recording's marks hold, but for times, the ids of requests and the system's
+// figures.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -54,13 +54,15 @@ int main(int argc, char** argv) {
                 ++prompts;
             }
             if (slot.id == 0) continue;
-            mark(step.begin_ns, MarkKind::request_joined, {slot.id, slot.tokens == 0 ? step.begin_ns - slot.arrival_ns : 0});
+            mark(step.begin_ns, MarkKind::request_joined,
+                 {slot.id, slot.tokens == 0 ? step.begin_ns - slot.arrival_ns : 0});
             ++step.input_tokens;
             ++step.output_tokens;
         }
         step.phase = prompts == 0 ? Phase::decode : prompts == step.output_tokens ? Phase::prefill : Phase::mixed;
         step.end_ns = step.begin_ns + 10 * ms + step.input_tokens * ms + below(ms);
-        step.events = {{step.begin_ns, step.end_ns - ms / 10 - below(ms / 10), 0}, {step.end_ns - ms / 10, step.end_ns, 1}};
+        step.events = {{step.begin_ns, step.end_ns - ms / 10 - below(ms / 10), 0},
+                       {step.end_ns - ms / 10, step.end_ns, 1}};
         mark(step.begin_ns, MarkKind::batch, {step.output_tokens, int64_t{100} * step.output_tokens});
         for (Slot& slot : slots) {
             if (slot.id == 0) continue;

@@ -1,4 +1,4 @@
-"""Putting code around an engine's functions, so that a fault in that code costs detail and never reaches the program."""
+"""Putting code around an engine's functions, so that a fault in it costs detail and never reaches the program."""
 
 import functools
 import re

@@ -42,7 +42,7 @@ def follow_loading(utils: Any) -> None:
             from . import mlx_generation
 
             mlx_generation.follow(main)
-        return lambda result: result and follow_model(result[0], model_name(model_path))
+        return lambda result: follow_model(result[0], model_name(model_path)) if result else None
 
     hook(ENGINE, utils, "load_model", loading)
 

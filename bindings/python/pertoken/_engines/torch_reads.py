@@ -21,6 +21,7 @@ _READS = {
     "blob_reads": ("tolist", "numpy", "cpu"),
 }
 
+
 class Reads(threading.local):
     counted_on: Literal["cpu", "device"] | None = None
     """Where the tensors are whose reads by this thread count."""

@@ -1,4 +1,4 @@
-"""vLLM's scheduler. A step runs from the scheduling of a batch to the end of its update, and several may be in flight."""
+"""vLLM's scheduler. A step runs from the scheduling of a batch to the end of its update. Several may be in flight."""
 
 import itertools
 import os
@@ -70,7 +70,7 @@ class _Scheduler:
     def scheduling(self, scheduler: Any) -> Finish:
         callers.threads.watch.enter_model()
         started = _native.now()
-        return lambda batch: batch and self._scheduled(scheduler, batch, started)
+        return lambda batch: self._scheduled(scheduler, batch, started) if batch else None
 
     def _scheduled(self, scheduler: Any, batch: Any, started: int) -> None:
         for name in batch.preempted_req_ids or ():

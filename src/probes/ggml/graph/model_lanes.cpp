@@ -97,7 +97,8 @@ void join_requests(ModelLane& lane, const GraphBatch& batch, Ticks entry) {
         lane.requests.join(run.sequence, {lane.lane, lane.step, entry});
         lane.requests.add_tokens(run.sequence, run.late_tokens);
         for (uint32_t i = 0; i < run.size && !run.decodes; ++i)
-            lane.requests.add_to_prompt(run.sequence, run.first_position, batch.ids != nullptr ? batch.ids[row + i] : -1);
+            lane.requests.add_to_prompt(run.sequence, run.first_position,
+                                        batch.ids != nullptr ? batch.ids[row + i] : -1);
         if (!run.decodes) lane.requests.record_prompt(run.sequence);
         row += run.size;
     }

@@ -57,7 +57,7 @@ struct LlamaLane {
     uint32_t input_tokens;
     uint32_t output_tokens;
     uint32_t sampled_tokens;
-    int32_t output;  ///< the one that was last fetched
+    int32_t output;        ///< the one that was last fetched
     int32_t last_emitted;  ///< the sequence that last got a token
     bool output_counted;
     bool may_be_guess;  ///< its token is emitted only if it is accepted

@@ -68,7 +68,10 @@ void with_queued(int32_t id, Visit visit) {
     if (entry.id == id && entry.arrival != Ticks{}) visit(entry);
 }
 
-LlamaLane* serving_lane() { return is_loops_thread && probing() && served_lane != nullptr && served_lane->context != nullptr ? served_lane : nullptr; }
+LlamaLane* serving_lane() {
+    return is_loops_thread && probing() && served_lane != nullptr && served_lane->context != nullptr ? served_lane
+                                                                                                     : nullptr;
+}
 
 /// Not every task is a request. One is, once it has had to wait for a slot or has got one.
 void open_request(Queued& entry, const LlamaLane& lane) {
@@ -89,7 +92,8 @@ void on_task_moved(const ServerTask* task) {
 
 Ending ending_of(const Slot& slot, const LlamaLane& lane) {
     const void* vocabulary = engine::vocabulary_of(engine::model_of(lane.context));
-    if (slot.met_stop_word || (slot.last_token >= 0 && vocabulary != nullptr && ends_generation(vocabulary, slot.last_token)))
+    if (slot.met_stop_word ||
+        (slot.last_token >= 0 && vocabulary != nullptr && ends_generation(vocabulary, slot.last_token)))
         return Ending::stop;
     return sees_stop_words ? Ending::length : Ending::unknown;
 }
@@ -170,7 +174,8 @@ PERTOKEN_HOOK(int32_t, on_new_task, "_ZN12server_queue10get_new_idEv", void* tas
 
 PERTOKEN_HOOK(void, on_defer, "_ZN12server_queue5deferEO11server_task", void* tasks, ServerTask* task) {
     slot_to_fill = 0;
-    if (const LlamaLane* lane = serving_lane()) with_queued(task->id, [&](Queued& entry) { open_request(entry, *lane); });
+    if (const LlamaLane* lane = serving_lane())
+        with_queued(task->id, [&](Queued& entry) { open_request(entry, *lane); });
     PERTOKEN_REAL(on_defer)(tasks, task);
 }
 

@@ -1,5 +1,4 @@
 #include "ggml/nodes/graph_run.hpp"
-#include "ggml/nodes/progress.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +9,7 @@
 #include "ggml/engine.hpp"
 #include "ggml/nodes/device_ops.hpp"
 #include "ggml/nodes/node_facts.hpp"
+#include "ggml/nodes/progress.hpp"
 #include "ggml/settings.hpp"
 
 namespace ptk::ggml {

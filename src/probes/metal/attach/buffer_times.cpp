@@ -69,7 +69,8 @@ void on_completed(const void* /*block*/, Object buffer) {
         pertoken_detail_note("A Metal command buffer failed.");
     }
     std::copy(found + 1, last, found);
-    pertoken_private_queue_pending_since(queues[0].queue, --running_count != 0 ? running[0].origin.at : nothing_pending);
+    pertoken_private_queue_pending_since(queues[0].queue,
+                                         --running_count != 0 ? running[0].origin.at : nothing_pending);
 }
 
 /// A block that captures nothing, as Clang's ABI for blocks lays it out. Copying it gives the same one.
@@ -108,7 +109,8 @@ void time_buffer(Object buffer) {
     // A buffer that is committed twice is the program's fault, which Metal is left to report.
     if (send<UInteger>(buffer, "status") >= status_committed || !add_running(buffer)) return;
     static constinit probe::Once said;
-    if (said.first()) pertoken_detail_note("On Metal, ops are timed by command buffer: each op here is a whole buffer.");
+    if (said.first())
+        pertoken_detail_note("On Metal, ops are timed by command buffer: each op here is a whole buffer.");
     send(buffer, "addCompletedHandler:", static_cast<void*>(&handler));
 }
 

@@ -32,7 +32,8 @@ void follow(Role role, Object object);
 void turn_off(const char* what) {
     if (__atomic_exchange_n(&is_off, true, __ATOMIC_RELAXED)) return;
     std::array<char, 256> note{};
-    std::snprintf(note.data(), note.size(), "Metal's %s is not as pertoken expects, so it stopped following Metal.", what);
+    std::snprintf(note.data(), note.size(), "Metal's %s is not as pertoken expects, so it stopped following Metal.",
+                  what);
     pertoken_detail_note(note.data());
 }
 
@@ -98,7 +99,8 @@ struct Methods {
     }
     template <Name name, class Around, class Signature>
     void replace(bool is_needed = false) const {
-        if (!load_relaxed(is_off)) check(Replaced<name, Around, Signature>::in(type, place), name.text.data(), is_needed);
+        if (!load_relaxed(is_off))
+            check(Replaced<name, Around, Signature>::in(type, place), name.text.data(), is_needed);
     }
     template <class Result, class... Arguments>
     void need(const char* name) const {
@@ -116,7 +118,8 @@ void follow_device(const Methods& device) {
     device.replace<"newBufferWithBytes:length:options:", Watch<Allocates>, Object(void*, UInteger, UInteger)>();
     device.replace<"newBufferWithBytesNoCopy:length:options:deallocator:", Watch<Allocates>,
                    Object(void*, UInteger, UInteger, void*)>();
-    device.replace<"newResidencySetWithDescriptor:error:", Watch<Nothing, Role::residency_set>, Object(Object, void*)>();
+    device
+        .replace<"newResidencySetWithDescriptor:error:", Watch<Nothing, Role::residency_set>, Object(Object, void*)>();
     device.replace<"newSharedEvent", Watch<Nothing, Role::event>, Object()>();
 }
 
@@ -142,11 +145,11 @@ void follow_buffer(const Methods& buffer) {
     buffer.replace<"computeCommandEncoderWithDescriptor:", MakesEncoder, Object(Object)>();
     buffer.replace<"blitCommandEncoder", Watch<Encodes>, Object()>();
     if (load_relaxed(is_off)) return;
-    pertoken_private_declare_measured(
-        bit_of(Line::gap) | bit_of(Line::alloc) | bit_of(Line::sync),
-        bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) | bit_of(PERTOKEN_COUNT_COMMITS) |
-            bit_of(PERTOKEN_COUNT_COLD_ALLOCS) | bit_of(PERTOKEN_COUNT_RESIDENCY_FLUSHES) |
-            bit_of(PERTOKEN_COUNT_SYNC_WAITS) | bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
+    pertoken_private_declare_measured(bit_of(Line::gap) | bit_of(Line::alloc) | bit_of(Line::sync),
+                                      bit_of(PERTOKEN_COUNT_DISPATCHES) | bit_of(PERTOKEN_COUNT_BARRIERS) |
+                                          bit_of(PERTOKEN_COUNT_COMMITS) | bit_of(PERTOKEN_COUNT_COLD_ALLOCS) |
+                                          bit_of(PERTOKEN_COUNT_RESIDENCY_FLUSHES) | bit_of(PERTOKEN_COUNT_SYNC_WAITS) |
+                                          bit_of(PERTOKEN_COUNT_SYNC_WAIT_NS));
 }
 
 void follow_encoder(const Methods& encoder) {

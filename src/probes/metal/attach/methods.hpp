@@ -22,7 +22,9 @@ struct Size {
 template <class Type>
 bool is_passed_as(std::string_view encoded) {
     encoded.remove_prefix(std::min(encoded.find_first_not_of("rnNoORV"), encoded.size()));
-    const auto is_any = [&](std::string_view codes) { return !encoded.empty() && codes.find(encoded[0]) != codes.npos; };
+    const auto is_any = [&](std::string_view codes) {
+        return !encoded.empty() && codes.find(encoded[0]) != codes.npos;
+    };
     if constexpr (std::is_same_v<Type, Size>) {
         return is_any("{") && (encoded.find("=QQQ}") != encoded.npos || encoded.find("=LLL}") != encoded.npos);
     } else {
@@ -74,8 +76,10 @@ public:
         auto* const selector = sel_registerName(name.text.data());
         auto* const method = class_getInstanceMethod(type, selector);
         store_release(originals[place], reinterpret_cast<Function>(method_getImplementation(method)));
-        const auto ours = reinterpret_cast<Implementation>(function_at(place, std::make_index_sequence<most_classes>{}));
-        if (!class_addMethod(type, selector, ours, method_getTypeEncoding(method))) method_setImplementation(method, ours);
+        const auto ours =
+            reinterpret_cast<Implementation>(function_at(place, std::make_index_sequence<most_classes>{}));
+        if (!class_addMethod(type, selector, ours, method_getTypeEncoding(method)))
+            method_setImplementation(method, ours);
         return found;
     }
 

@@ -53,7 +53,8 @@ CpuWatch::Stretch CpuWatch::stretch_between(const Reading& before, const Reading
         ran_ns = all_ns;
     }
     if (after.totals.process_queued) {
-        queued_ns = static_cast<double>(std::max<int64_t>(*after.totals.process_queued - before.totals.process_queued.value_or(0), 0));
+        queued_ns = static_cast<double>(
+            std::max<int64_t>(*after.totals.process_queued - before.totals.process_queued.value_or(0), 0));
     }
     const double cpus_ns = std::max(change(&CpuTotals::cpus_busy), ran_ns);
     const double stolen_ns = cpus_ns > 0 ? change(&CpuTotals::cpus_stolen) * ran_ns / cpus_ns : 0;
@@ -62,12 +63,13 @@ CpuWatch::Stretch CpuWatch::stretch_between(const Reading& before, const Reading
     const double within_ns = std::max(busy_ns, ran_ns / static_cast<double>(std::max<int64_t>(allowed, 1)));
     const auto rate = [](double ns, double over_ns) { return std::llround(one_cpu * ns / over_ns); };
     const auto mark = [](MarkKind kind, std::array<int64_t, 3> values) { return Mark{0, kind, no_index, values}; };
-    return {after.at_ns,
-            busy_ns / length_ns,
-            {mark(MarkKind::cpu_use, {rate(ran_ns, within_ns), rate(queued_ns, within_ns), busy_threads}),
-             mark(MarkKind::cpu_taken, {after.totals.has_stolen ? rate(stolen_ns, within_ns) : -1, rate(change(&CpuTotals::throttled), within_ns),
-                                        rate(cpus_ns - ran_ns, length_ns)}),
-             mark(MarkKind::cpu_limits, {allowed, limits_.cores, rate(limits_.quota, 1)})}};
+    return {
+        after.at_ns,
+        busy_ns / length_ns,
+        {mark(MarkKind::cpu_use, {rate(ran_ns, within_ns), rate(queued_ns, within_ns), busy_threads}),
+         mark(MarkKind::cpu_taken, {after.totals.has_stolen ? rate(stolen_ns, within_ns) : -1,
+                                    rate(change(&CpuTotals::throttled), within_ns), rate(cpus_ns - ran_ns, length_ns)}),
+         mark(MarkKind::cpu_limits, {allowed, limits_.cores, rate(limits_.quota, 1)})}};
 }
 
 void CpuWatch::sample(int64_t now_ns, int64_t busy_ns) {
@@ -105,8 +107,7 @@ void CpuWatch::watch_neighbours() {
         const auto before = neighbours_ran_.find(process.pid);
         const int64_t taken_ns = process.cpu_ns - (before != neighbours_ran_.end() ? before->second : 0);
         if (listed_ns_ == no_time || taken_ns <= 0) continue;
-        if ((cpus_allowed_to(process.pid) & limits_.allowed).none())
-            continue;
+        if ((cpus_allowed_to(process.pid) & limits_.allowed).none()) continue;
         if (taken_ns_.size() < most_neighbours || taken_ns_.contains(process.name)) taken_ns_[process.name] += taken_ns;
     }
     neighbours_ran_ = std::move(ran);

@@ -1,11 +1,10 @@
 #ifdef __linux__
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -67,9 +66,7 @@ pid_t pid_of_owner(int descriptor, pid_t /*stated*/) {
     return 0;
 }
 
-void adopt_orphans() {
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-}
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::optional<int64_t> storage_bytes_of(pid_t pid) {
     constexpr std::string_view key = "\nread_bytes: ";

@@ -38,7 +38,8 @@ int64_t machine_busy_ns() {
     host_cpu_load_info_data_t load{};
     mach_msg_type_number_t words = HOST_CPU_LOAD_INFO_COUNT;
     host_statistics(host, HOST_CPU_LOAD_INFO, reinterpret_cast<host_info_t>(&load), &words);
-    const int64_t ticks = int64_t{load.cpu_ticks[CPU_STATE_USER]} + load.cpu_ticks[CPU_STATE_SYSTEM] + load.cpu_ticks[CPU_STATE_NICE];
+    const int64_t ticks =
+        int64_t{load.cpu_ticks[CPU_STATE_USER]} + load.cpu_ticks[CPU_STATE_SYSTEM] + load.cpu_ticks[CPU_STATE_NICE];
     return ticks * (1'000'000'000 / sysconf(_SC_CLK_TCK));
 }
 
@@ -56,7 +57,8 @@ std::optional<ProcessState> state_of_process(pid_t pid) {
 
 std::vector<ProcessState> list_processes() {
     std::vector<pid_t> pids(static_cast<size_t>(std::max(proc_listallpids(nullptr, 0), 0)) + 64);
-    pids.resize(static_cast<size_t>(std::max(proc_listallpids(pids.data(), static_cast<int>(pids.size() * sizeof(pid_t))), 0)));
+    pids.resize(
+        static_cast<size_t>(std::max(proc_listallpids(pids.data(), static_cast<int>(pids.size() * sizeof(pid_t))), 0)));
     std::vector<ProcessState> processes;
     for (const pid_t pid : pids) {
         if (auto process = pid > 0 ? state_of_process(pid) : std::nullopt) processes.push_back(std::move(*process));
@@ -71,7 +73,8 @@ void adopt_orphans() {}
 std::optional<int64_t> storage_bytes_of(pid_t pid) {
     const auto usage = usage_of_process(pid);
     if (!usage) return std::nullopt;
-    return static_cast<int64_t>(std::max(usage->ri_diskio_bytesread, usage->ri_pageins * static_cast<uint64_t>(getpagesize())));
+    return static_cast<int64_t>(
+        std::max(usage->ri_diskio_bytesread, usage->ri_pageins * static_cast<uint64_t>(getpagesize())));
 }
 
 platform::CpuSet cpus_allowed_to(pid_t /*pid*/) {
@@ -95,12 +98,14 @@ std::optional<CpuTotals> cpu_totals_of(pid_t pid, const CpuLimits& /*limits*/) {
                      .process_queued = to_ns(usage->ri_runnable_time) - ran_ns,
                      .has_stolen = false};
     std::vector<uint64_t> threads(1024);
-    const int bytes = proc_pidinfo(pid, PROC_PIDLISTTHREADS, 0, threads.data(), static_cast<int>(threads.size() * sizeof(uint64_t)));
+    const int bytes =
+        proc_pidinfo(pid, PROC_PIDLISTTHREADS, 0, threads.data(), static_cast<int>(threads.size() * sizeof(uint64_t)));
     threads.resize(static_cast<size_t>(std::max(bytes, 0)) / sizeof(uint64_t));
     for (const uint64_t handle : threads) {
         // A handle is an address on the thread's own pages, and these times are in nanoseconds.
         if (const auto thread = info_of<proc_threadinfo>(pid, PROC_PIDTHREADINFO, handle))
-            totals.threads[static_cast<pid_t>(handle >> 12)].ran = static_cast<int64_t>(thread->pth_user_time + thread->pth_system_time);
+            totals.threads[static_cast<pid_t>(handle >> 12)].ran =
+                static_cast<int64_t>(thread->pth_user_time + thread->pth_system_time);
     }
     return totals.threads.empty() ? std::nullopt : std::optional{totals};
 }

@@ -7,7 +7,10 @@
 namespace ptk {
 
 OutsideView::OutsideView(const ProcessState& process, Sink& sink)
-    : process_(process), cpus_(process.pid, sink), sampled_ns_(monotonic_ns()), storage_bytes_(storage_bytes_of(process.pid)) {
+    : process_(process),
+      cpus_(process.pid, sink),
+      sampled_ns_(monotonic_ns()),
+      storage_bytes_(storage_bytes_of(process.pid)) {
     catalog_.processes.push_back({.pid = static_cast<uint64_t>(process.pid), .program = process.name});
     catalog_.lanes.push_back({.settings = {{outside_setting, "outside"}}});
     if (process.name.starts_with("llama") || process.name == "ollama")

@@ -22,8 +22,8 @@ struct ProcessState {
 std::optional<ProcessState> state_of_process(pid_t pid);
 std::vector<ProcessState> list_processes();
 
-/// The process that holds a lock on the open file, and calls itself `stated`, as this pid namespace numbers it. 0 if that
-/// cannot be seen.
+/// The process that holds a lock on the open file, and calls itself `stated`, as this pid namespace numbers it. 0 if
+/// that cannot be seen.
 pid_t pid_of_owner(int descriptor, pid_t stated);
 
 /// What it has read from storage, with page-ins. Nothing for another user's process.

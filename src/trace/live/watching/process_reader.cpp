@@ -172,8 +172,9 @@ double ProcessReader::poll() {
 
 void ProcessReader::hand_in_parts() {
     read(false);
-    const bool has_parts = std::ranges::any_of(
-        catalog_.lanes, [this](const Lane& lane) { return lane.process == process_ && lane.settings.contains("part_of"); });
+    const bool has_parts = std::ranges::any_of(catalog_.lanes, [this](const Lane& lane) {
+        return lane.process == process_ && lane.settings.contains("part_of");
+    });
     if (has_parts) assembler_.deliver(read_until_ns_ + hold_times_.most_ns + 1);
 }
 

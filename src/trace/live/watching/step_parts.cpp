@@ -35,7 +35,8 @@ StepJoiner::~StepJoiner() {
     if (!board_) return;
     board_->members.erase(this);
     // Its parts stay as long as the catalog that they refer to, which may be another member's too.
-    const auto heir = std::ranges::find(board_->members, &catalog_, [](const StepJoiner* each) { return &each->catalog_; });
+    const auto heir =
+        std::ranges::find(board_->members, &catalog_, [](const StepJoiner* each) { return &each->catalog_; });
     for (auto& [key, part] : board_->parts) {
         if (part.source == this && heir != board_->members.end()) part.source = *heir;
     }
@@ -124,7 +125,8 @@ void StepJoiner::deliver(int64_t now_ns) {
             const size_t found = board_->parts.count(key);
             const auto stated = static_cast<size_t>(mark->values[1]);
             const bool lacks_some = found < (has_waited_in_vain_ ? std::min(stated, most_parts_) : stated);
-            const bool is_overdue = now_ns - longest_wait_for_parts_ns > step.end_ns || held_.size() > most_waiting_steps;
+            const bool is_overdue =
+                now_ns - longest_wait_for_parts_ns > step.end_ns || held_.size() > most_waiting_steps;
             if (lacks_some && !is_overdue) break;
             has_waited_in_vain_ |= lacks_some;
             step.incomplete |= found < most_parts_;
