@@ -11,14 +11,25 @@ defmodule Pertoken.MixProject do
       elixir: "~> 1.14",
       compilers: [:pertoken_nif | Mix.compilers()],
       deps: [],
-      package: package()
+      package: [licenses: ["Apache-2.0"], links: %{}, files: ~w(c_src lib mix mix.exs packaged)],
+      aliases: [
+        "pertoken.copy_sources": &copy_sources/1,
+        "hex.build": ["pertoken.copy_sources", "hex.build"],
+        "hex.publish": ["pertoken.copy_sources", "hex.publish"]
+      ]
     ]
   end
 
-  # `native` links to the library's sources. Hex would keep a link as it is, so the files behind it are named.
-  defp package do
-    sources = ~w(native/include/**/*.{h,hpp} native/src/{core,runtime}/**/*.{hpp,cpp})
-    [licenses: ["Apache-2.0"], links: %{}, files: ~w(c_src lib mix mix.exs .formatter.exs native/flags/*) ++ sources]
+  # `native` links to the library's sources, and Hex follows no link.
+  defp copy_sources(_arguments) do
+    File.rm_rf!("packaged")
+
+    for "native/" <> name = path <- Path.wildcard("native/{flags,include,src/core,src/runtime}/**/*.*") do
+      File.mkdir_p!(Path.dirname("packaged/" <> name))
+      File.cp!(path, "packaged/" <> name)
+    end
+
+    File.cp!("../../LICENSE", "packaged/LICENSE")
   end
 
   def application, do: [mod: {Pertoken.Application, []}, extra_applications: [:logger], env: [enabled: false]]

@@ -106,9 +106,10 @@ def test_how_a_request_ended(pertoken, start):
         server.request("/completion", {"prompt": words(3000, 1)})
     running = server.stream("/completion", {"prompt": "a", "n_predict": 2000, "ignore_eos": True})
     next(running)
+    cancelled = server.output.count("cancel task")
     with pytest.raises(TimeoutError):
         server.request("/completion", {"prompt": "b"}, timeout=0.3)
-    eventually(lambda: "cancel task" in server.output)
+    eventually(lambda: server.output.count("cancel task") > cancelled)
     running.close()
     server.request("/slots")
     server.complete("c", 2)

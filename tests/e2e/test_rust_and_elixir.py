@@ -186,12 +186,15 @@ def test_the_crate_stands_alone_and_builds_offline(pertoken, tmp_path, way):
 
 
 def test_the_files_of_the_hex_package_stand_alone(pertoken, tmp_path):
-    """Debian has no Hex, so this takes the files as `mix hex.build` does: by wildcard, with links kept as links."""
-    listing = 'for each <- Mix.Project.config()[:package][:files], path <- Path.wildcard(each), do: IO.puts(path)'
-    options = {"cwd": bindings.ELIXIR, "env": bindings.elixir_env(), "check": True}
+    """Debian has no Hex, so this takes the files that `mix hex.build` would."""
+    checkout = repository_in(tmp_path / "checkout")
+    options = {"cwd": checkout / "bindings/elixir", "env": bindings.elixir_env(), "check": True}
+    run(["mix", "pertoken.copy_sources"], **options)
+    listing = 'Enum.each(Mix.Project.config()[:package][:files], &IO.puts/1)'
     names = run(["mix", "run", "--no-compile", "--no-start", "-e", listing], **options).stdout.split()
     (tmp_path / "package").mkdir()
-    run(["cp", "-a", "--no-preserve=links", "--parents", *names, tmp_path / "package"], **options)
+    run(["cp", "-a", *names, tmp_path / "package"], **options)
+    shutil.rmtree(checkout)
     mix = mix_project(tmp_path / "engine", 'path: "../package"')
     check_toy_engine(*record(pertoken, "mix", "run", bindings.ELIXIR / "examples/engine.exs", **mix), "toy-elixir")
 

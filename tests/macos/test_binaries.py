@@ -1,5 +1,6 @@
 """What was linked for macOS, read beside real binaries of the engines. Nothing here runs on macOS."""
 
+import functools
 import re
 import struct
 from pathlib import Path
@@ -24,8 +25,10 @@ LLAMA_API = ["llama_process", "llama_batch_ext_add_token", "llama_sampler_apply"
 LLAMA_GRAPHS = ["ggml_backend_sched_graph_compute_async", "ggml_backend_sched_synchronize", "gguf_init_from_file"]
 
 
+@functools.cache
 def read(path: Path):
-    return lief.MachO.parse(path).at(0)
+    """What LIEF gives out of a binary does not keep that alive, so the cache does."""
+    return lief.parse(path)
 
 
 def bound(binary) -> dict[int, str]:
@@ -97,7 +100,7 @@ def test_the_real_ggml_exports_what_llama_cpp_calls(real):
 def test_llama_cpps_hooks_cross_a_boundary_when_inner_calls_go_direct(linked):
     """No llama.cpp for macOS can be had here. Which library calls which does not depend on the system."""
     folder = engines.llama_variant(SYMBOLIC).bin_dir
-    imported = {each.name for path in folder.glob("*.so") for each in lief.ELF.parse(path).imported_symbols}
+    imported = {each.name for path in folder.glob("*.so") for each in read(path).imported_symbols}
     assert {*LLAMA_API, *LLAMA_GRAPHS} <= imported & hooks(linked, "ggml")
 
 

@@ -48,5 +48,5 @@ def test_a_program_with_the_metal_timer_links(tmp_path):
         "RUSTFLAGS": " ".join(["-Clinker=clang-22", *(f"-Clink-arg={each}" for each in (*system, "-fuse-ld=lld"))]),
     }
     run([rust / "bin/cargo", "build", "--offline", "--target", TARGET], cwd=tmp_path, env=env, timeout=800, check=True)
-    program = lief.MachO.parse(tmp_path / f"target/{TARGET}/debug/engine").at(0)
+    program = lief.parse(tmp_path / f"target/{TARGET}/debug/engine")
     assert {"_MTLCommonCounterSetTimestamp", "_sel_registerName"} <= {each.name for each in program.imported_symbols}

@@ -32,7 +32,7 @@ HEADERS_ALONE = (
 CXX_HEADERS = Path("/usr/lib/llvm-22/include")
 OBJC_CALLS = (
     *("class_addMethod", "class_getInstanceMethod", "class_getMethodImplementation", "method_getArgumentType"),
-    *("method_getImplementation", "method_getNumberOfArguments", "method_getReturnType", "method_getTypeEncoding"),
+    *("method_getNumberOfArguments", "method_getReturnType", "method_getTypeEncoding"),
     *("method_setImplementation", "objc_lookUpClass", "object_getClass", "sel_registerName"),
 )
 # Real binaries for macOS, made by Apple's tools. The last is where PyPI has ggml as shared libraries.

@@ -8,7 +8,9 @@ defmodule Mix.Tasks.Compile.PertokenNif do
 
   @impl true
   def run(arguments) do
-    root = Path.expand("native", Path.dirname(Mix.Project.project_file()))
+    # A checkout has the first, and a Hex package the second.
+    [linked, copied] = for name <- ~w(native packaged), do: Path.expand("../" <> name, Mix.Project.project_file())
+    root = if File.dir?(linked), do: linked, else: copied
 
     unless File.exists?(Path.join(root, @flags)) do
       Mix.raise("pertoken's runtime is not in #{root}. Depend on the whole repository: use :subdir, not :sparse.")

@@ -90,9 +90,9 @@ defmodule Pertoken.NifTest do
     code = """
     defmodule Scene do
       def step_while_held(pipe) do
-        shell = Port.open({:spawn, "read line; : > '\#{pipe}'"}, [])
+        shell = Port.open({:spawn_executable, "/bin/sh"}, args: ["-c", ~S(read line; : > "$0"), pipe])
         {holder, _} = spawn_monitor(fn -> :prim_file.open(pipe, [:read]) end)
-        Process.sleep(200)
+        receive do: (:never -> :ok), after: (200 -> :ok)
         {stepper, _} = spawn_monitor(fn -> Pertoken.Nif.step_end(Pertoken.Nif.step_begin(nil, 1, 1, 1)) end)
         done = receive do: ({:DOWN, _, _, ^stepper, :normal} -> true), after: (2000 -> false)
         Port.command(shell, "\\n")
@@ -102,6 +102,7 @@ defmodule Pertoken.NifTest do
       end
     end
 
+    Enum.each([Port, Pertoken.Nif, :prim_file], &Code.ensure_loaded!/1)
     IO.inspect(for _ <- 1..2, do: Scene.step_while_held(#{inspect(pipe)}))
     """
 

@@ -20,7 +20,6 @@ Class object_getClass(Object object);
 Implementation class_getMethodImplementation(Class type, Selector selector);
 Method class_getInstanceMethod(Class type, Selector selector);
 bool class_addMethod(Class type, Selector selector, Implementation function, const char* types);
-Implementation method_getImplementation(Method method);
 Implementation method_setImplementation(Method method, Implementation function);
 const char* method_getTypeEncoding(Method method);
 unsigned method_getNumberOfArguments(Method method);

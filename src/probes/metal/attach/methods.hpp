@@ -75,7 +75,7 @@ public:
         if (found != Found::as_expected) return found;
         auto* const selector = sel_registerName(name.text.data());
         auto* const method = class_getInstanceMethod(type, selector);
-        store_release(originals[place], reinterpret_cast<Function>(method_getImplementation(method)));
+        store_release(originals[place], reinterpret_cast<Function>(class_getMethodImplementation(type, selector)));
         const auto ours =
             reinterpret_cast<Implementation>(function_at(place, std::make_index_sequence<most_classes>{}));
         if (!class_addMethod(type, selector, ours, method_getTypeEncoding(method)))
