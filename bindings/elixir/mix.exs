@@ -24,7 +24,8 @@ defmodule Pertoken.MixProject do
   defp copy_sources(_arguments) do
     File.rm_rf!("packaged")
 
-    for "native/" <> name = path <- Path.wildcard("native/{flags,include,src/core,src/runtime}/**/*.*") do
+    for folder <- ~w(flags include src/core src/runtime),
+        "native/" <> name = path <- Path.wildcard("native/#{folder}/**/*.*") do
       File.mkdir_p!(Path.dirname("packaged/" <> name))
       File.cp!(path, "packaged/" <> name)
     end
