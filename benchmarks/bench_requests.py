@@ -58,7 +58,12 @@ def score(kind: str, recording: Path) -> list[bool]:
     harm, left = scene.harm(before), scene.harm(serve(scene, top["arguments"], recording))
     return [
         show(kind, f"{top['kind']}: {' '.join(top['arguments'])}", "the top finding", top["kind"] == kind),
-        show("  worst first token", f"{worst * 1e3:+.1f} ms of {waited * 1e3:.0f}", "5% or 20 ms", abs(worst) <= max(0.02, 0.05 * waited)),
+        show(
+            "  worst first token",
+            f"{worst * 1e3:+.1f} ms of {waited * 1e3:.0f}",
+            "5% or 20 ms",
+            abs(worst) <= max(0.02, 0.05 * waited),
+        ),
         show("  with its advice", f"from {harm:.3g} to {left:.3g} {scene.unit}", "a third less", left <= harm * 2 / 3),
     ]
 

@@ -62,7 +62,9 @@ def on_vllm(folder: str) -> Generate:
     import vllm
 
     sizes = {"max_model_len": 256, "kv_cache_memory_bytes": 256 << 20, "gpu_memory_utilization": 0.2}
-    engine = vllm.LLM(folder, dtype="float32", enforce_eager=True, distributed_executor_backend="uni", **sizes).llm_engine
+    engine = vllm.LLM(
+        folder, dtype="float32", enforce_eager=True, distributed_executor_backend="uni", **sizes
+    ).llm_engine
 
     def generate(tokens: int) -> list[float]:
         settings = vllm.SamplingParams(temperature=0, max_tokens=tokens, ignore_eos=True)

@@ -71,7 +71,8 @@ fn compile(compiler: &[String], root: &Path, sources: &[PathBuf], objects: &[Pat
 fn build() -> Result<(), String> {
     let root = Path::new(&from_cargo("CARGO_MANIFEST_DIR")).join("native");
     let out = PathBuf::from(from_cargo("OUT_DIR"));
-    let missing = |error| format!("{}: {error}. In a checkout, it must hold symbolic links to the sources.", root.display());
+    let missing =
+        |error| format!("{}: {error}. In a checkout, it must hold symbolic links to the sources.", root.display());
     let mut sources = sources(&root).map_err(missing)?;
     let flags = fs::read_to_string(root.join(FLAGS)).map_err(missing)?;
     for input in FOLDERS.iter().chain(&["include", "src/probes/metal", FLAGS]) {

@@ -228,7 +228,10 @@ def test_each_slot_has_a_track_with_its_requests(pertoken, build_dir, tmp_path):
     pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)
     columns = "extract_arg(arg_set_id, 'debug.request'), track.name, sum(dur)"
     source = "slice join track on track_id = track.id where category = 'request' group by 1, 2"
-    found = {(number, track): ns for number, track, ns in perfetto.query(tmp_path / "run.pftrace", all=(columns, source))["all"]}
+    found = {
+        (number, track): ns
+        for number, track, ns in perfetto.query(tmp_path / "run.pftrace", all=(columns, source))["all"]
+    }
     for row in rows:
         assert found[row["index"], "lane 0 queue"] == row["queue_ns"]
         assert found[row["index"], f"lane 0 slot {row['slot']}"] == row["latency_ns"] - row["queue_ns"]

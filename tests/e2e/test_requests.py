@@ -168,7 +168,9 @@ def test_the_sidecar_has_the_queue_from_the_start_and_saves_a_late_request(machi
     assert last.total("pertoken_prompt_processed_tokens_total") == 9 + timings["prompt_n"]
     assert (last.total("pertoken_request_queue_time_seconds_count"), last.total("pertoken_requests_waiting")) == (2, 0)
     sidecar.stop()
-    report = json.loads(machine.run("report", sorted((machine.cwd / "saved").iterdir())[-1], "--json", "--requests").stdout)
+    report = json.loads(
+        machine.run("report", sorted((machine.cwd / "saved").iterdir())[-1], "--json", "--requests").stdout
+    )
     assert any("for its first token" in note for note in report["notes"])
     assert report["requests"][-1]["queue_ns"] > 0
 

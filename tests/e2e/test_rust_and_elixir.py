@@ -190,7 +190,7 @@ def test_the_files_of_the_hex_package_stand_alone(pertoken, tmp_path):
     checkout = repository_in(tmp_path / "checkout")
     options = {"cwd": checkout / "bindings/elixir", "env": bindings.elixir_env(), "check": True}
     run(["mix", "pertoken.copy_sources"], **options)
-    listing = 'Enum.each(Mix.Project.config()[:package][:files], &IO.puts/1)'
+    listing = "Enum.each(Mix.Project.config()[:package][:files], &IO.puts/1)"
     names = run(["mix", "run", "--no-compile", "--no-start", "-e", listing], **options).stdout.split()
     (tmp_path / "package").mkdir()
     run(["cp", "-a", *names, tmp_path / "package"], **options)

@@ -28,7 +28,10 @@ def test_the_users_sitecustomize_runs_and_little_is_added(pertoken, tmp_path):
     attached = pertoken("run", "--no-record", "--", sys.executable, "-c", code, **options).stdout.splitlines()
     assert attached[0] == alone[0]
     added = set(attached[1].split()) - set(alone[1].split())
-    assert added == {"__future__", *(f"_pertoken{name}" for name in ("", "._engines", "._engines.attach", "._engines.imports"))}
+    assert added == {
+        "__future__",
+        *(f"_pertoken{name}" for name in ("", "._engines", "._engines.attach", "._engines.imports")),
+    }
 
 
 def test_the_users_sitecustomize_fails_as_it_would(pertoken, tmp_path):

@@ -67,7 +67,10 @@ def test_other_loops_have_their_tokens(ran, scene, requests, tokens):
 )
 def test_a_mistake_is_the_top_finding_with_its_caller(ran, scene, kind, function, code):
     top = ran.findings(scene)[0]
-    assert (top["kind"], top["caller"]) == (kind, {"function": function, "file": PROGRAM, "line": line_of(PROGRAM, code)})
+    assert (top["kind"], top["caller"]) == (
+        kind,
+        {"function": function, "file": PROGRAM, "line": line_of(PROGRAM, code)},
+    )
 
 
 def test_without_mlx_lm_each_eval_is_a_step(pertoken):
@@ -98,7 +101,9 @@ def native_program(tmp_path_factory):
     mlx = Path(run([MLX, "-c", "import mlx; print(*mlx.__path__)"], check=True).stdout.strip())
     source = Path(__file__).parent / "programs/mlx_native.cpp"
     links = [f"-L{mlx}/lib", f"-Wl,-rpath,{mlx}/lib", "-lmlx"]
-    subprocess.run(["c++", "-std=c++20", "-DNDEBUG", f"-I{mlx}/include", source, *links, "-o", folder / "a"], check=True)
+    subprocess.run(
+        ["c++", "-std=c++20", "-DNDEBUG", f"-I{mlx}/include", source, *links, "-o", folder / "a"], check=True
+    )
     return folder / "a"
 
 
@@ -112,7 +117,10 @@ def test_a_program_in_another_language_is_followed_too(pertoken, native_program)
 def test_an_unknown_version_gets_evals_and_a_note(pertoken, native_program, tmp_path):
     real = run(["ldd", native_program], check=True).stdout.split("libmlx.so => ")[1].split()[0]
     # The same library, but for the text of its version.
-    data, version = Path(real).read_bytes(), run([MLX, "-c", "import mlx.core as m; print(m.__version__)"]).stdout.strip()
+    data, version = (
+        Path(real).read_bytes(),
+        run([MLX, "-c", "import mlx.core as m; print(m.__version__)"]).stdout.strip(),
+    )
     (tmp_path / "libmlx.so").write_bytes(data.replace(f"{version}\0".encode(), f"9{version[1:]}\0".encode()))
     folders = f"{tmp_path}:{next(Path(real).parents[2].glob('mlx*.libs'))}"
     result, report = profile(pertoken, native_program, env={"LD_LIBRARY_PATH": folders})

@@ -26,7 +26,9 @@ def results_in(output: str) -> dict:
 class Recorded:
     def __init__(self, pertoken: Program) -> None:
         self.pertoken = pertoken
-        finished = pertoken("run", "-o", "run.ptk", "--", *command(*REQUESTS), env=python.VLLM_ENV, check=True, timeout=800)
+        finished = pertoken(
+            "run", "-o", "run.ptk", "--", *command(*REQUESTS), env=python.VLLM_ENV, check=True, timeout=800
+        )
         self.results = results_in(finished.stdout)
         self.report = report_of(pertoken, "run.ptk", "--requests", "--steps")
         rows = iter(self.report["requests"])
@@ -74,7 +76,11 @@ def test_a_healthy_run_is_the_workers_modules(ran):
 
 def test_a_slow_logits_processor_is_named(ran):
     top = ran.lane("slow_processor")["phases"]["decode"]["verdict"]["findings"][0]
-    assert (top["kind"], top["caller"]["function"], top["caller"]["file"]) == ("sampling", "BanWords.apply", "scenes.py")
+    assert (top["kind"], top["caller"]["function"], top["caller"]["file"]) == (
+        "sampling",
+        "BanWords.apply",
+        "scenes.py",
+    )
 
 
 @pytest.mark.parametrize(("scene", "kind"), [("queueing", "queueing"), ("edited_prompt", "repeated_prefill")])

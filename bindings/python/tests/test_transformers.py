@@ -383,4 +383,6 @@ def test_generating_without_a_cache_is_the_top_finding(folder):
     _, recording = record(model, PROMPT, max_new_tokens=16, min_new_tokens=16, use_cache=False, pad_token_id=0)
     findings = recording.report()["phases"]["decode"]["verdict"]["findings"]
     # These tests use one thread, and the machine may be busy.
-    assert [each["kind"] for each in findings if each["kind"] not in {"cpu_contention", "too_few_threads"}][:1] == ["no_cache"]
+    assert [each["kind"] for each in findings if each["kind"] not in {"cpu_contention", "too_few_threads"}][:1] == [
+        "no_cache"
+    ]

@@ -10,7 +10,15 @@ metrics =
       do: apply(Nif, register, ["", "", "", [], []])
 
 handles = fn ->
-  [nil, make_ref(), tracker, queue, Nif.lane_create("model", 0), Nif.step_begin(nil, 1, 1, 1), Nif.request_begin(nil, 0)] ++
+  [
+    nil,
+    make_ref(),
+    tracker,
+    queue,
+    Nif.lane_create("model", 0),
+    Nif.step_begin(nil, 1, 1, 1),
+    Nif.request_begin(nil, 0)
+  ] ++
     [Nif.span_begin(nil, nil, 8, 1), Nif.ticket_create(nil, tracker, 0, 0, 0, 1, 1), Nif.snapshot_take().ref] ++
     [Nif.queue_submitted(nil, queue) | Keyword.values(metrics)]
 end

@@ -110,7 +110,10 @@ function start() {
     fill(heading, el("h1", title), chips(settings));
     const names = (data.diff ?? lane).phases.map(({ name }) => name);
     const requests = requestsSection(lane, (first, last, chosen) => {
-      const { name, place } = nearestStep(lane.phases.map((phase) => [phase.name, readSteps(phase).index]), chosen);
+      const { name, place } = nearestStep(
+        lane.phases.map((phase) => [phase.name, readSteps(phase).index]),
+        chosen,
+      );
       showChooser(name);
       showPhase(name, { place, first, last });
       document.getElementById("step").focus();

@@ -18,7 +18,9 @@ const requestParts = [
 /** Times come in microseconds. A request with no slot takes the first free row below those of the slots. */
 function readRequests({ count, columns }) {
   const values = Object.entries(columns).map(([key, text]) => [key, readColumn(text, count)]);
-  const requests = Array.from({ length: count }, (_, i) => Object.fromEntries(values.map(([key, all]) => [key, all[i]])));
+  const requests = Array.from({ length: count }, (_, i) =>
+    Object.fromEntries(values.map(([key, all]) => [key, all[i]])),
+  );
   const slots = [...new Set(requests.map(({ slot }) => slot))].filter((slot) => slot >= 0).sort((a, b) => a - b);
   const busyUntil = [];
   for (const request of requests.toSorted((a, b) => a.start - b.start)) {
@@ -63,21 +65,25 @@ export function requestsSection(lane, openSteps) {
     return part.name === "queued" ? [from, y + 0.7 * pitch, width, 0.2 * pitch] : [from, y, width, 0.64 * pitch];
   };
   const partsOf = (request) => requestParts.filter(({ times: [from, to] }) => request[to] > request[from]);
-  const made = chart("Requests. Arrow keys choose one, and Enter opens its steps.", floor + foot, (pen, width, theme) => {
-    for (const [row, label] of pitch < 12 ? [] : labels.entries()) {
-      write(pen, theme.soft, label, left - 8, top + pitch * (row + 0.35), "right");
-    }
-    for (const time of ticks(zoom.low, zoom.high, width / 110)) {
-      footLabel(pen, theme, tickDuration(1000 * time), xOf(time), floor + 2, width);
-    }
-    pen.clip(new Path2D(`M${left} 0H${width}V${floor}H${left}z`));
-    for (const request of requests.filter(({ arrival, end }) => end >= zoom.low && arrival <= zoom.high)) {
-      for (const part of partsOf(request)) {
-        box(pen, part.colour, ...boxOf(request, part), part.name === "queued" ? 0.6 : 1);
+  const made = chart(
+    "Requests. Arrow keys choose one, and Enter opens its steps.",
+    floor + foot,
+    (pen, width, theme) => {
+      for (const [row, label] of pitch < 12 ? [] : labels.entries()) {
+        write(pen, theme.soft, label, left - 8, top + pitch * (row + 0.35), "right");
       }
-    }
-    for (const part of chosen ? partsOf(chosen) : []) outline(pen, theme.ink, ...boxOf(chosen, part));
-  });
+      for (const time of ticks(zoom.low, zoom.high, width / 110)) {
+        footLabel(pen, theme, tickDuration(1000 * time), xOf(time), floor + 2, width);
+      }
+      pen.clip(new Path2D(`M${left} 0H${width}V${floor}H${left}z`));
+      for (const request of requests.filter(({ arrival, end }) => end >= zoom.low && arrival <= zoom.high)) {
+        for (const part of partsOf(request)) {
+          box(pen, part.colour, ...boxOf(request, part), part.name === "queued" ? 0.6 : 1);
+        }
+      }
+      for (const part of chosen ? partsOf(chosen) : []) outline(pen, theme.ink, ...boxOf(chosen, part));
+    },
+  );
   const hitAt = (time, y) => {
     const [row, isBeneath] = [Math.floor((y - top) / pitch), ((y - top) / pitch) % 1 > 0.67];
     const isThere = ({ name, times: [from, to] }, request) =>
@@ -115,13 +121,22 @@ export function requestsSection(lane, openSteps) {
       return hit ? describe(hit.request, x, y) : hideTip();
     },
   });
-  const legend = el("ul.legend", requestParts.map((part) => el("li", swatch(part), part.name)));
-  const rest = timeline.total > timeline.count && `These are the ${whole(timeline.count)} around the slowest, of ${whole(timeline.total)}.`;
+  const legend = el(
+    "ul.legend",
+    requestParts.map((part) => el("li", swatch(part), part.name)),
+  );
+  const rest =
+    timeline.total > timeline.count &&
+    `These are the ${whole(timeline.count)} around the slowest, of ${whole(timeline.total)}.`;
   return section(
     "requests",
     "Requests",
     "Click any part of a request to open the steps behind it. Drag to zoom.",
-    el("div.tools", legend, zoom.buttons(() => chosen?.start)),
+    el(
+      "div.tools",
+      legend,
+      zoom.buttons(() => chosen?.start),
+    ),
     drawn,
     rest && el("p.hint", rest),
   );

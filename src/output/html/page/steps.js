@@ -195,7 +195,10 @@ export function stepsSection(views, onChoose) {
     eachSide("stacked", views, (view) => [stepsChart(view, state, views.length > 1 ? 170 : 220), keptNote(view)]),
   );
   const zoomTo = ({ steps }, first, last) => {
-    const places = [steps.index.findIndex((index) => index >= first), steps.index.findLastIndex((index) => index <= last)];
+    const places = [
+      steps.index.findIndex((index) => index >= first),
+      steps.index.findLastIndex((index) => index <= last),
+    ];
     state.zoom.show(places[0], places[1] + 1);
   };
   return { element, choose: state.choose, zoomTo };
