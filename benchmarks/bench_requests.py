@@ -42,7 +42,7 @@ def serve(scene: Scene, advice: list[str] | None, recording: Path) -> list[Reply
 
 
 def first_token_errors(rows: list[dict[str, Any]], replies: list[Reply]) -> list[tuple[float, float]]:
-    """Each request's error and its client's time, in seconds. Requests that are sent together may arrive in any order."""
+    """Each request's error and its client's time, in seconds. Those sent together may arrive in any order."""
     ours = sorted(row["first_token_ns"] / 1e9 for row in rows if "first_token_ns" in row)
     theirs = sorted(reply.first_token for reply in replies if reply.token_times)
     return [(seen - waited, waited) for seen, waited in zip(ours, theirs, strict=True)]

@@ -46,6 +46,15 @@ TEST_F(Requests, EveryInstantBetweenTwoTokensHasOneCause) {
     EXPECT_EQ(report.finished, 1U);
 }
 
+TEST_F(Requests, AnEndThatIsLearntOfLateTakesBackTheWaitsSinceIt) {
+    run(0, 100, Phase::prefill, {joined(), first_token(100, 100)});
+    run(100, 110, Phase::decode, {joined(), token(110, 1)});
+    run(110, 500, Phase::decode, {});
+    run(900, 950, Phase::prefill, {{110, MarkKind::request_ended, no_index, {id, 2, 10}}});
+    const RequestRow row = tracker.finish(names).rows.at(0);
+    EXPECT_EQ(std::tuple(row.latency_ns(), total_of(row.waits), row.end.step), std::tuple(110, 110, 1U));
+}
+
 TEST_F(Requests, ARowAddsUpToItsLatencyByCause) {
     names.lanes[0].settings["slots"] = "1";
     const auto of = [](int64_t request, int64_t at_ns, MarkKind kind, int64_t second = 0, int64_t third = 0) {

@@ -68,6 +68,10 @@ def test_parallel_requests_and_a_shifted_context(pertoken, ollama, runner):
         replies = [*pool.map(lambda prompt: server.generate(prompt, 30, temperature=0, num_ctx=256), prompts)]
     assert replies[2]["prompt_eval_count"] + replies[2]["eval_count"] > 256
     check_counts(pertoken, server, replies)
+    for row in report_of(pertoken, "run.ptk", "--requests")["requests"]:
+        generating_ns = (row["output_tokens"] - 1) / row["tokens_per_second"] * 1e9
+        assert row["latency_ns"] == pytest.approx(row["first_token_ns"] + generating_ns, rel=0.01)
+        assert "ending" not in row
 
 
 def test_the_sidecar_gives_it_metrics(ollama, machine):

@@ -200,4 +200,4 @@ def test_a_server_that_shares_nothing_is_seen_from_outside(machine, llama_server
     other = json.loads(machine.run("report", "outside.ptk", "--json", check=True).stdout)["phases"]["other"]
     [finding] = [each for each in other["verdict"]["findings"] if each["kind"] == "too_many_threads"]
     assert (finding["arguments"], other["cpus"]["allowed"]) == (["-t", "1"], 1)
-    assert re.search(r"threads +[\d.]+ busy.*quota.*next restart", machine.run("report", "outside.ptk").stdout, re.S)
+    assert re.search(r"threads +\d+ at work.*quota.*next restart", machine.run("report", "outside.ptk").stdout, re.S)

@@ -80,7 +80,8 @@ def test_the_end_of_a_block_waits_for_device_work_that_is_reported_late(program)
         warnings.filterwarnings("ignore", ".*no calibration")
         queue = pertoken.Queue("toy device", "compute")
         with pertoken.profile() as recording, pertoken.Step("decode"):
-            threading.Timer(0.1, queue.report, [queue.submitted(), ["kernel"], [1000, 6000]], {"ns_per_tick": 1}).start()
+            times = [queue.submitted(), ["kernel"], [1000, 6000]]
+            threading.Timer(0.1, queue.report, times, {"ns_per_tick": 1}).start()
         print([(op["name"], op["device"], round(op["run_ns"], -2)) for op in recording.ops()])
     """
     assert program(code) == "[('kernel', 'toy device', 5000)]\n"

@@ -264,10 +264,13 @@ def test_a_step_may_end_without_a_block_and_waits_for_its_queue():
 
 
 def test_a_requests_first_token_counts_from_its_arrival():
-    with pertoken.profile() as recording, pertoken.Request(arrival=time.monotonic() - 5) as request:
-        with pertoken.Step("prefill", input_tokens=3, output_tokens=1) as step:
-            request.join(step)
-            request.add_tokens()
+    with (
+        pertoken.profile() as recording,
+        pertoken.Request(arrival=time.monotonic() - 5) as request,
+        pertoken.Step("prefill", input_tokens=3, output_tokens=1) as step,
+    ):
+        request.join(step)
+        request.add_tokens()
     [lane] = [lane for lane in recording.report()["lanes"] if lane["phases"]]
     assert lane["requests"]["first_token_ns"]["max"] > 4.99e9
     with pytest.raises(ValueError, match=r"earlier reading of time\.monotonic"):

@@ -92,6 +92,7 @@ struct RequestCost {
     /// The most that one lost.
     int64_t longest_ns = 0;
     uint64_t refused_steps = 0;
+    bool is_large = false;
 };
 
 struct Finding {

@@ -8,7 +8,7 @@ namespace ptk {
 namespace {
 
 /// Of all the time that the requests took, for a finding to be worth telling.
-constexpr double least_latency_share = 0.1;
+constexpr double least_latency_share = 0.05;
 constexpr int64_t least_cost_ns = 100'000'000;
 /// A chat template's own words are repeated in every prompt.
 constexpr uint32_t fewest_repeated_tokens = 64;
@@ -31,14 +31,20 @@ struct Served {
         Finding finding{.kind = kind, .engine = engine};
         RequestCost& cost = finding.requests.emplace();
         int64_t latency_ns = 0;
+        int64_t queued_ns = 0;
         for (const RequestRow* row : rows) {
             const int64_t ns = cost_of(*row);
             latency_ns += row->latency_ns();
+            queued_ns += row->without_slot_ns;
             cost.ns += ns;
             cost.longest_ns = std::max(cost.longest_ns, ns);
             cost.requests += ns > 0;
         }
         cost.share = static_cast<double>(cost.ns) / static_cast<double>(std::max<int64_t>(latency_ns, 1));
+        // A long queue must not hide what made the requests ahead in it slow.
+        const int64_t compared_ns = latency_ns - (kind == FindingKind::queueing ? 0 : queued_ns);
+        cost.is_large = cost.ns >= least_cost_ns &&
+                        static_cast<double>(cost.ns) >= least_latency_share * static_cast<double>(compared_ns);
         return finding;
     }
     const PhaseReport& phase(Phase which) const { return report.phases[index_of(which)]; }
@@ -130,7 +136,7 @@ bool is_worth_telling(const Finding& finding) {
     const RequestCost cost = finding.requests.value_or(RequestCost{});
     const bool has_hurt = finding.kind == FindingKind::cache_full &&
                           (finding.has != 0 || finding.wants != 0 || cost.refused_steps >= fewest_refusals);
-    return has_hurt || (cost.ns >= least_cost_ns && cost.share >= least_latency_share);
+    return has_hurt || cost.is_large;
 }
 
 /// Work that is done again holds slots and stalls others, so it goes before those unless they cost several times as

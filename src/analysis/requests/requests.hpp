@@ -124,6 +124,10 @@ struct RequestReport {
     /// Of the prompts whose tokens are known.
     uint64_t cached_tokens = 0;
     uint64_t prompt_tokens = 0;
+    uint64_t repeated_tokens = 0;
+    /// With a token or without.
+    uint64_t failed = 0;
+    uint64_t cancelled = 0;
     /// Steps that the engine refused for lack of room in its cache, and their time.
     uint64_t refused_steps = 0;
     int64_t refused_ns = 0;

@@ -37,6 +37,12 @@ std::optional<Quantiles> quantiles_if_any(const auto& values) {
 
 }  // namespace
 
+void RequestTracker::Request::forget_waits_since_last_token() {
+    if (!row.first_token.is_known()) return;
+    for (size_t i = 0; i < waits.size(); ++i) row.waits[i] -= std::exchange(waits[i], 0);
+    until_ns = row.last_token_ns;
+}
+
 /// Null for a mark that is about no request.
 RequestTracker::Request* RequestTracker::request_of(const Mark& mark) {
     const bool is_of_request = (mark.kind >= MarkKind::request_joined && mark.kind <= MarkKind::request_ended) ||
@@ -170,6 +176,8 @@ bool RequestTracker::advance(Request& request, int64_t to_ns, Wait wait) {
     size_t reached = 0;
     for (; reached < request.ahead.size() && request.ahead[reached].at_ns <= to_ns; ++reached) {
         const Mark& mark = request.ahead[reached];
+        if (mark.kind == MarkKind::request_ended && mark.at_ns <= row.last_token_ns)
+            request.forget_waits_since_last_token();
         pass(mark.at_ns);
         if (mark.kind == MarkKind::request_preempted) {
             request.is_preempted = true;
@@ -275,6 +283,7 @@ Requests RequestTracker::finish(const Catalog& catalog) {
             continue;
         }
         if (!request.ahead.empty()) advance(request, request.ahead.back().at_ns, Wait::between_steps);
+        if (row.hides_queue && !row.has_ended) request.forget_waits_since_last_token();
         keep_row(request);
         // Seen from its graphs alone, an engine's last request never ends.
         if (!row.has_ended && request.first_token && request.tokens > request.first_token->values[1] && counted_) {
@@ -291,6 +300,9 @@ Requests RequestTracker::finish(const Catalog& catalog) {
         RequestReport& report = lanes_[row.lane].report;
         report.cached_tokens += row.cached_tokens.value_or(0);
         report.prompt_tokens += row.prompt_tokens.value_or(0);
+        report.repeated_tokens += row.repeated_tokens;
+        report.failed += row.ending == Ending::error;
+        report.cancelled += row.ending == Ending::cancelled;
         if (const auto ns = row.queue_ns()) queues[row.lane].push_back(*ns);
     }
     for (auto& [index, lane] : lanes_) {

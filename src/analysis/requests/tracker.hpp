@@ -46,6 +46,9 @@ private:
         /// What it has waited for, from its last token until `until_ns`.
         WaitTimes waits{};
         int64_t until_ns = no_time;
+
+        /// For one whose end is learnt of late, or never.
+        void forget_waits_since_last_token();
     };
     struct LaneState {
         RequestReport report;

@@ -16,8 +16,8 @@ std::string outside_text(const PhaseReport& report, const Terminal& terminal) {
     if (use.ns <= 0) return out + labelled(terminal, "", "too short a time to tell anything");
     if (rank == 0) out += labelled(terminal, "verdict", "no sign of too many threads, of contention or of paging");
     out += labelled(terminal, "threads",
-                    fmt::format("{:.1f} busy, of which {:.1f} were running and {:.1f} waiting for a CPU", use.threads,
-                                use.running, use.waiting));
+                    fmt::format("{:.0f} at work; on average {:.1f} ran, {:.1f} waited for a CPU, and the rest slept",
+                                use.threads, use.running, use.waiting));
     out += labelled(terminal, "CPUs",
                     fmt::format("{:.0f} allowed, of which other work took {:.1f}{}", use.allowed, use.others,
                                 use.has_stolen ? fmt::format(" and the hypervisor {:.1f}", use.stolen)

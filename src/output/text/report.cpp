@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <tuple>
 
 #include "analysis/findings/serving.hpp"
@@ -47,6 +48,12 @@ std::string lane_heading(const Report& report, const LaneReport& lane, bool in_f
                             (parts.empty() ? name : fmt::format("{} ({})", name, fmt::join(parts, ", "))) + loading);
 }
 
+bool has_only_other_steps(const LaneReport& lane) {
+    return std::ranges::all_of(lane.phases, [&](const PhaseReport& phase) {
+        return phase.steps == 0 || &phase == &lane.phases[index_of(Phase::other)];
+    });
+}
+
 std::string lane_text(const Report& report, size_t index, const ReportOptions& options, const Terminal& terminal) {
     const LaneReport& lane = report.lanes[index];
     const bool in_full =
@@ -56,8 +63,7 @@ std::string lane_text(const Report& report, size_t index, const ReportOptions& o
         return lane_heading(report, lane, false, terminal) + '\n' +
                outside_text(lane.phases[index_of(Phase::other)], terminal);
     }
-    bool only_other = true;
-    for (size_t i = 0; i < phase_count; ++i) only_other &= lane.phases[i].steps == 0 || i == index_of(Phase::other);
+    const bool only_other = has_only_other_steps(lane);
 
     int64_t all_ns = 0;
     for (size_t i = 0; i < phase_count; ++i) all_ns += i != index_of(Phase::other) ? lane.phases[i].elapsed_ns() : 0;
@@ -91,7 +97,11 @@ std::vector<std::string> lanes_text(const Report& report, const ReportOptions& o
     std::map<decltype(kind_of(LaneReport{})), std::vector<const LaneReport*>> kinds;
     for (const LaneReport& lane : report.lanes) kinds[kind_of(lane)].push_back(&lane);
     std::vector<std::string> sections;
-    for (size_t i = 0; i < report.lanes.size(); ++i) {
+    // A lane with no tokens, such as that of loading the weights, comes last.
+    std::vector<size_t> order(report.lanes.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_partition(order, [&](size_t i) { return !has_only_other_steps(report.lanes[i]); });
+    for (const size_t i : order) {
         const std::vector<const LaneReport*>& like = kinds[kind_of(report.lanes[i])];
         const bool is_summed = like.size() > most_lanes_in_full && !options.shows_all();
         if (is_summed && like.front() == &report.lanes[i]) {

@@ -19,7 +19,7 @@ std::string quantile_line(std::string_view label, const std::optional<Quantiles>
 
 std::string waits_table(const RequestReport& report, const Terminal& terminal) {
     const auto total = static_cast<double>(total_of(report.waits));
-    Rows rows{{"", "mean", "share", "in the longest"}};
+    Rows rows{{"a wait for a token went to", "mean", "share", "in the longest wait"}};
     for (size_t i = 0; i < inter_token_waits; ++i) {
         if (report.waits[i] == 0) continue;
         const auto part = static_cast<double>(report.waits[i]);
@@ -101,7 +101,7 @@ std::string request_detail_text(const Report& report, size_t number, const Termi
     if (row.without_cache_ns != 0) queue += ", with the cache full for " + duration_text(row.without_cache_ns);
     add("queue", queue);
     add("prompt", prompt_of(row));
-    add("first token", time_if(row.first_token_ns()));
+    add("first token", (row.hides_queue && row.first_token_ns() ? "at least " : "") + time_if(row.first_token_ns()));
     add("then", rate_of(row).empty() ? "" : rate_of(row) + " tokens/s");
     add("preempted", row.preemptions != 0 ? counted(row.preemptions, "time") : "");
     if (row.stall_ns != 0) {
@@ -119,6 +119,8 @@ std::string requests_text(const LaneReport& lane, const RequestReport& report, c
         summary += ", the first after " + duration_text(report.first_token_ns->max);
         if (report.leaves_out_queue) summary += " and any wait in the engine's queue";
     }
+    if (report.failed != 0) summary += fmt::format("; {} failed", counted(report.failed, "request"));
+    if (report.cancelled != 0) summary += fmt::format("; {} cancelled", counted(report.cancelled, "request"));
     std::string out = terminal.wrapped(terminal.bold("requests     "), summary);
     size_t rank = 0;
     for (const Finding* finding : serving_findings(lane)) out += finding_text(*finding, {}, ++rank, true, terminal);
@@ -134,8 +136,10 @@ std::string requests_text(const LaneReport& lane, const RequestReport& report, c
             const auto all = static_cast<double>(report.cached_tokens + report.prompt_tokens);
             out += terminal.wrapped(
                 fmt::format("  {:<16}", "prompts"),
-                fmt::format("{} processed, and {} from the cache ({})", counted(report.prompt_tokens, "token"),
-                            report.cached_tokens, percent_text(static_cast<double>(report.cached_tokens), all)));
+                fmt::format(
+                    "{} processed{}, and {} from the cache ({})", counted(report.prompt_tokens, "token"),
+                    report.repeated_tokens != 0 ? fmt::format(" ({} of them again)", report.repeated_tokens) : "",
+                    report.cached_tokens, percent_text(static_cast<double>(report.cached_tokens), all)));
         }
         out += quantile_line("per token", report.per_output_token_ns, terminal);
     }

@@ -137,6 +137,10 @@ std::string cause_evidence(const Finding& finding, const PhaseReport& phase) {
 std::string serving_evidence(const Finding& finding, const RequestCost& cost) {
     const std::string requests = counted(cost.requests, "request");
     const auto many = [](double amount, std::string_view noun) { return counted(static_cast<uint64_t>(amount), noun); };
+    if (finding.kind == FindingKind::queueing && finding.wants <= finding.has) {
+        return fmt::format("{} waited up to {}, behind requests that are not in these steps", requests,
+                           time_text(cost.longest_ns));
+    }
     if (finding.kind == FindingKind::queueing) {
         return fmt::format("{} waited up to {}, with as many as {:.0f} at once{}", requests, time_text(cost.longest_ns),
                            finding.wants, finding.has != 0 ? " for " + many(finding.has, "slot") : "");
@@ -221,13 +225,13 @@ std::string gain_of(const Finding& finding) {
         const std::string gains = gain(low) + " to " + gain(high);
         return "without it, " + (finding.tokens_per_second
                                      ? fmt::format("{} to {} tokens/s ({})", rate(low), rate(high), gains)
-                                     : gains + " steps/s");
+                                     : gains + " in speed");
     }
     const bool is_halved = finding.kind == FindingKind::dominant_op && finding.estimated;
     const std::string lead = is_halved ? "if it ran twice as fast, " : "if all of it went, ";
     return lead + (finding.tokens_per_second
                        ? fmt::format("{} tokens/s ({})", rate(finding.speedup), gain(finding.speedup))
-                       : gain(finding.speedup) + " steps/s");
+                       : gain(finding.speedup) + " in speed");
 }
 
 std::string workers_text(const WorkerTimes& workers) {

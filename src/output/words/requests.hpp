@@ -18,9 +18,11 @@ inline std::string_view wait_text(Wait wait) {
     return texts[index_of(wait)];
 }
 
-/// "open" for one that had not ended, and "" where the reason is not known.
+/// "open" for one that had not ended, and "" where the reason is not known. An engine that hides its queue may
+/// hide a request's end too.
 inline std::string_view ending_of(const RequestRow& row) {
-    return !row.has_ended ? "open" : row.ending == Ending::unknown ? "" : name_of(row.ending);
+    if (!row.has_ended) return row.hides_queue ? "" : "open";
+    return row.ending == Ending::unknown ? "" : name_of(row.ending);
 }
 
 }  // namespace ptk

@@ -80,13 +80,13 @@ RequestMetrics register_for(uint32_t lane, bool hides_queue) {
                               duration_bounds),
         .between = histogram(spec("pertoken_inter_token_latency_ns", "Time from one token of a request to the next."),
                              between_bounds),
-        .running = gauge(spec("pertoken_requests_running", "Requests that are being served.")),
         .cached_tokens = counter(spec("pertoken_prompt_cached_tokens", "Tokens of prompts that came from the cache.")),
         .processed_tokens = counter(spec("pertoken_prompt_processed_tokens", "Tokens of prompts that were processed.")),
         .preemptions = counter(spec("pertoken_preemptions", "Times that a request lost its place in a full cache."))};
     if (hides_queue) return made;
     made.queue = histogram(spec("pertoken_request_queue_time_ns", "Time from a request's arrival to its first step."),
                            duration_bounds);
+    made.running = gauge(spec("pertoken_requests_running", "Requests that are being served."));
     made.waiting = gauge(spec("pertoken_requests_waiting", "Requests that wait to be served."));
     return made;
 }

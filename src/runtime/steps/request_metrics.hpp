@@ -20,7 +20,8 @@ struct RequestMetrics {
     pertoken_counter preemptions;
 };
 
-/// Registers them, unless that has been done. A lane whose queue cannot be seen has no `queue` and no `waiting`.
+/// Registers them, unless that has been done. A lane whose queue cannot be seen has no `queue`, `waiting` or
+/// `running`, since its requests' ends are seen late.
 void prepare_request_metrics(uint32_t lane, bool hides_queue);
 const RequestMetrics& request_metrics(uint32_t lane);
 
