@@ -69,8 +69,18 @@ TEST(SlowSteps, WhatTheSystemSaysTellsDeschedulingFromBlockingAndFromPaging) {
     };
     EXPECT_EQ(cause(8000, 1, 0, 0), SlowCause::descheduled);
     EXPECT_EQ(cause(8000, 0, 1, 0), SlowCause::blocked);
+    EXPECT_EQ(cause(8000, 1, 1, 0), SlowCause::descheduled);
     EXPECT_EQ(cause(8000, 0, 3, 1 << 20), SlowCause::storage);
     EXPECT_EQ(cause(100, 1, 0, 0), SlowCause::line);
+}
+
+TEST(SlowSteps, OnePreemptionDoesNotExplainSecondsOfSleep) {
+    constexpr int64_t slept_ns = 6'000'000'000;
+    const SlowStep slow = slow_step([](Made& run) {
+        run.spend(Line::host, slept_ns);
+        run.usage(slept_ns, 1, 1);
+    });
+    EXPECT_EQ(slow.cause, SlowCause::blocked);
 }
 
 TEST(SlowSteps, SleepingThroughALongKernelIsNotDescheduling) {

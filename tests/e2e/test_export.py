@@ -227,7 +227,7 @@ def test_each_slot_has_a_track_with_its_requests(pertoken, build_dir, tmp_path):
     rows = json.loads(pertoken("report", "run.ptk", "--json", "--requests", check=True).stdout)["requests"]
     pertoken("export", "run.ptk", "--format", "perfetto", "-o", "run.pftrace", check=True)
     columns = "extract_arg(arg_set_id, 'debug.request'), track.name, sum(dur)"
-    source = "slice join track on track_id = track.id where category = 'request' group by 1, 2"
+    source = f"slice join track on track_id = track.id where category = 'request' group by {columns.rpartition(',')[0]}"
     found = {
         (number, track): ns
         for number, track, ns in perfetto.query(tmp_path / "run.pftrace", all=(columns, source))["all"]

@@ -21,9 +21,7 @@ def host(request, pertoken, build_dir) -> Host:
     engine = getattr(request, "param", "shared")
     env = {}
     if engine == "ggml":
-        env["GGML_LIBRARY"] = request.getfixturevalue("llama")().bin_dir.parent / "lib/libggml-cpu.so"
-        if not env["GGML_LIBRARY"].exists():
-            pytest.skip(f"{env['GGML_LIBRARY']} is missing")
+        env["GGML_LIBRARY"] = request.getfixturevalue("llama")().bin_dir / "libggml-cpu.so"
     return Host(pertoken, build_dir / "tests/e2e/stress", engine, env)
 
 

@@ -43,7 +43,10 @@ SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const
         extra_of(profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).sleeps}; });
     const int64_t extra_preemptions = extra_of(
         profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).preemptions}; });
-    if (extra_sleeps > 0 && extra_preemptions <= 0) return timed ? SlowCause::blocked : plain;
+    // A few preemptions cannot explain most of a long absence.
+    constexpr int64_t longest_preemption_ns = 500'000'000;
+    if (extra_sleeps > 0 && extra_preemptions <= slow.off_cpu_extra_ns / longest_preemption_ns)
+        return timed ? SlowCause::blocked : plain;
     return timed || profile.usage->sleeps == 0 ? SlowCause::descheduled : plain;
 }
 

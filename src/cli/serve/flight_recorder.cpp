@@ -69,7 +69,7 @@ void FlightRecorder::add(const Step& step, const Window& window) {
     if (open_ && window.begin_ns > open_->first.end_ns + after_ns) close_capture();
     if (window.elapsed_ns() > slow_step_ns_) {
         ++slow_steps_;
-        Capture& capture = capture_from(window.begin_ns, window);
+        Capture& capture = capture_from(window.begin_ns - window.between_ns - before_ns, window);
         if (window.elapsed_ns() > capture.slowest_ns) {
             capture.slowest_ns = window.elapsed_ns();
             capture.slowest_index = steps_;

@@ -89,7 +89,7 @@ def binding_lines() -> Iterator[str]:
             r"^(?:impl(?:<.*?>)?|pub struct) (\w+)(?:<.*?>)? \{\n((?:.*\n)*?)\}", path.read_text(), re.M
         )
         for owner, body in blocks:
-            members = re.findall(r"^    pub (?:const )?(?:fn )?(\w+)", body, re.M)
+            members = re.findall(r"^    pub (?:const |unsafe )?(?:fn )?(\w+)", body, re.M)
             yield from (f"rust {owner}::{member}" for member in members if owner in exported)
     for path in (ROOT / "bindings/elixir/lib").rglob("*.ex"):
         text = path.read_text()
