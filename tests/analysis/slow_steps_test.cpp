@@ -83,6 +83,17 @@ TEST(SlowSteps, OnePreemptionDoesNotExplainSecondsOfSleep) {
     EXPECT_EQ(slow.cause, SlowCause::blocked);
 }
 
+TEST(SlowSteps, AUsualSleepThatLastsSecondsIsBlocking) {
+    Made run;
+    run.repeat(30, [&](int i) {
+        const int64_t slept_ns = i == 15 ? 6'000'000'000 : 100;
+        run.spend(Line::op, 1000);
+        run.spend(Line::host, slept_ns);
+        run.usage(slept_ns, 0, 1);
+    });
+    EXPECT_EQ(run.decode().slow.slowest.at(0).cause, SlowCause::blocked);
+}
+
 TEST(SlowSteps, SleepingThroughALongKernelIsNotDescheduling) {
     const SlowStep slow = slow_step([](Made& run) {
         run.launch(0, 9000);

@@ -229,7 +229,7 @@ def test_each_slot_has_a_track_with_its_requests(pertoken, build_dir, tmp_path):
     columns = "extract_arg(arg_set_id, 'debug.request'), track.name, sum(dur)"
     source = f"slice join track on track_id = track.id where category = 'request' group by {columns.rpartition(',')[0]}"
     found = {
-        (number, track): ns
+        (number, track.partition(" (")[0]): ns
         for number, track, ns in perfetto.query(tmp_path / "run.pftrace", all=(columns, source))["all"]
     }
     for row in rows:

@@ -112,13 +112,19 @@ void report(Choices choices, const Source& source) {
     if (!feed(source, analyzer)) return;
     const Report made = analyzer.finish();
     const bool full = choices.in_full();
-    const ReportOptions options{static_cast<Grouping>(choices.grouping()), {}, full, full, full, full};
+    const ReportOptions options{.grouping = static_cast<Grouping>(choices.grouping()),
+                                .full = full,
+                                .steps = full,
+                                .requests = full,
+                                .slow = full,
+                                .reads = full};
     if (output == Output::json) {
         std::string json;
         write_json_report(made, options, [&](std::string_view part) { json += part; });
         require_json_report(json);
     } else if (output == Output::text) {
         require_plain_text(text_report(made, options, {}));
+        if (!made.requests.empty()) require_plain_text(text_report(made, {.request = made.requests.size() - 1}, {}));
     } else if (output == Output::html) {
         require_page(report_page({"run", "command"}, made, kept));
     } else {

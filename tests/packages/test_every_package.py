@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -40,11 +41,17 @@ def test_it_profiles_llama_cpp_and_reports(pertoken, four_tokens):
 def test_it_attaches_its_own_copy_of_every_probe(package, pertoken):
     variables = dict(line.split("=", 1) for line in pertoken("env", check=True).stdout.splitlines())
     probes = package.prefix / "lib/pertoken"
-    assert variables["LD_PRELOAD"] == f"{probes}/libpertoken-ggml.so"
+    assert variables["LD_PRELOAD"] == f"{probes}/libpertoken-ggml.so:{probes}/libpertoken-mlx.so"
+    assert variables["PYTHONPATH"].split(":")[0] == f"{probes}/python"
     assert variables["OPENCL_LAYERS"] == f"{probes}/libpertoken-opencl.so"
     assert variables["CUDA_INJECTION64_PATH"] == f"{probes}/libpertoken-cuda.so"
     assert variables["NVTX_INJECTION64_PATH"] == f"{probes}/libpertoken-nvtx.so"
     assert variables["VK_ADD_LAYER_PATH"] == f"{probes}/vulkan/explicit_layer.d"
+
+
+def test_its_python_probe_loads_its_native_module(pertoken):
+    code = "import _pertoken._engines.loops as loops; print(loops._native.enabled())"
+    assert pertoken("run", "--no-record", "--", sys.executable, "-c", code, check=True).stdout == "True\n"
 
 
 def test_no_binary_searches_an_absolute_path(package):

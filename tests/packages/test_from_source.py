@@ -92,5 +92,8 @@ def test_every_missing_library_is_named_at_once_with_a_package_that_the_build_ne
         in result.stderr
     )
     advised = set(re.findall(r"apt-get install (.*)", result.stderr)[0].split())
-    # Without Vulkan's headers, only that probe is left out.
-    assert advised == {name for name in requirements("apt-build") if name.endswith("-dev")} - {"libvulkan-dev"}
+    # Without Vulkan's or Python's headers, only that probe is left out.
+    assert advised == {name for name in requirements("apt-build") if name.endswith("-dev")} - {
+        "libvulkan-dev",
+        "python3-dev",
+    }

@@ -43,10 +43,11 @@ SlowCause cause_of(const SlowStep& slow, const Profile& profile, std::span<const
         extra_of(profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).sleeps}; });
     const int64_t extra_preemptions = extra_of(
         profile, typical, [](const Profile& each) { return int64_t{each.usage.value_or(Usage{}).preemptions}; });
-    // A few preemptions cannot explain most of a long absence.
+    // A few preemptions cannot explain a long absence, but one of the usual sleeps can.
     constexpr int64_t longest_preemption_ns = 500'000'000;
-    if (extra_sleeps > 0 && extra_preemptions <= slow.off_cpu_extra_ns / longest_preemption_ns)
-        return timed ? SlowCause::blocked : plain;
+    const int64_t too_few = slow.off_cpu_extra_ns / longest_preemption_ns;
+    const bool has_slept = extra_sleeps > 0 || (profile.usage->sleeps > 0 && too_few > 0);
+    if (has_slept && extra_preemptions <= too_few) return timed ? SlowCause::blocked : plain;
     return timed || profile.usage->sleeps == 0 ? SlowCause::descheduled : plain;
 }
 

@@ -27,10 +27,11 @@ int main(int argc, char** argv) {
     const pertoken_lane lane = pertoken_lane_create("paced", PERTOKEN_ROLE_MAIN);
     const pertoken_site op = pertoken_site_register(PERTOKEN_LINE_OP, "work", -1);
     const pertoken_site own = pertoken_site_register(PERTOKEN_LINE_HOST, "bookkeeping", -1);
-    const double begin = now_us(CLOCK_MONOTONIC);
+    double begin = 0;
     for (long i = 0; i < steps; ++i) {
         if (i != 0 && between_us > 0) work(own, between_us);
         const pertoken_step step = pertoken_step_begin(lane, PERTOKEN_PHASE_DECODE, 1, 1);
+        if (i == 0) begin = now_us(CLOCK_MONOTONIC);
         work(op, step_us);
         pertoken_step_end(step);
     }
