@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from devkit import python
-from harness import PERTOKEN, measure, median_with_interval, show
+from harness import BUILD, PERTOKEN, measure, median_with_interval, show
 
 PAIRS = 150
 INTERPRETERS = {"transformers": python.transformers_python, "mlx": python.mlx_python, "vllm": python.vllm_python}
@@ -20,7 +20,9 @@ ENV = {**python.VLLM_ENV, "OMP_NUM_THREADS": "1", "VLLM_ENABLE_V1_MULTIPROCESSIN
 
 def score(engine: str, recording: Path) -> list[bool]:
     program = [INTERPRETERS[engine](), Path(__file__).with_name("paired_tokens.py"), engine, python.smollm(), PAIRS]
-    log = measure(PERTOKEN, "run", "-o", recording, "--", *program, env=ENV).stdout
+    log = measure(
+        PERTOKEN, "run", "-o", recording, "--", *program, env=ENV | {"PYTHONPATH": str(python.stage(BUILD))}
+    ).stdout
     results = json.loads(log.rpartition("RESULTS")[2].splitlines()[0])
     first = measure(PERTOKEN, "report", recording, "--json", "--range", f":{results['tokens'] - 1}").stdout
     decode = json.loads(first)["phases"]["decode"]

@@ -28,8 +28,9 @@ def torch_profiler() -> Any:
 
 
 def seconds_in(block: Block, work: Work, clock: Callable[[], float] = time.perf_counter) -> float:
-    """Starting and stopping a profiler is left out."""
+    """Starting and stopping a profiler is left out, and so is a first round, which warms the caches again."""
     with block() as result:
+        work()
         started = clock()
         work()
         seconds = clock() - started

@@ -1,6 +1,6 @@
 """Naming the Python that is slow, or that waits for the device too often.
 
-An engine's follower says when its thread leaves the model and when it is back. Once such a stretch has been slow, a
+An engine's follower says when its thread leaves the model and when it is back. Once such stretches have been slow, a
 second thread samples the stack during the next ones. A healthy run never starts that thread.
 """
 
@@ -24,6 +24,7 @@ Place = tuple[str, str, int]
 
 _SHORTEST_SLOW_NS = 400_000
 _LEAST_SLOW_SHARE = 0.04
+_LEAST_LOST_NS = 3_000_000
 _STEPS_WATCHED = 256
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_STRETCH = 0.0002, 0.008, 10
 _SHORT_SWITCH_INTERVAL = 0.0001
@@ -99,6 +100,8 @@ class Watch:
         self._thread = _thread.get_ident()
         self._deed: int | None = None
         self._left_ns = self._sampled_ns = self._returned_ns = 0
+        self._lost_ns = 0.0
+        """In slow stretches, beyond their share of the time."""
         self._steps_to_watch = 0
         self._samples: list[tuple[int, Place, int]] = []
         self._has_sampler = False
@@ -125,7 +128,10 @@ class Watch:
         if self._steps_to_watch:
             self._steps_to_watch -= 1
             self._record_samples()
-        if outside_ns > _SHORTEST_SLOW_NS and outside_ns > _LEAST_SLOW_SHARE * (now_ns - self._returned_ns):
+        slow_ns = outside_ns if outside_ns > _SHORTEST_SLOW_NS else 0
+        self._lost_ns = max(self._lost_ns + slow_ns - _LEAST_SLOW_SHARE * (now_ns - self._returned_ns), 0)
+        if self._lost_ns > _LEAST_LOST_NS:
+            self._lost_ns = 0
             self._steps_to_watch = _STEPS_WATCHED
             if not self._has_sampler:
                 self._has_sampler = True

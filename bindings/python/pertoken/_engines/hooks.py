@@ -29,11 +29,15 @@ def check_version(engine: str, version: str, first: tuple[int, int], last: tuple
         _native.note(f"pertoken knows {engine} {known}, and this is {version}. Check its tokens against the program's.")
 
 
-def around(engine: str, function: Function, begin: Callable[..., Finish | None]) -> Function:
+def around(
+    engine: str, function: Function, begin: Callable[..., Finish | None], skips: Callable[[], bool] = bool
+) -> Function:
     """`begin` gets each call's arguments while pertoken is on, and returns what is to be done after it, if anything."""
 
     @functools.wraps(function)
     def hooked(*args: Any, **kwargs: Any) -> Any:
+        if skips():
+            return function(*args, **kwargs)
         finish = result = None
         try:
             finish = begin(*args, **kwargs) if _native.enabled() else None

@@ -3,7 +3,6 @@
 import sys
 import threading
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -25,17 +24,19 @@ def device_of(tensor: Any) -> str:
     return "cpu" if tensor.is_cpu else str(tensor.device)
 
 
-def modules_of(module: Any, path: str = "", layer: int = -1, owners: tuple[Any, ...] = ()) -> Iterator[Named]:
+def modules_of(model: Any) -> list[Named]:
     """It, then those within. A name is a path with * for each place in a list, of which the first is the layer."""
-    yield module, path, layer
-    if children := module._modules:
-        is_list = isinstance(module, torch.nn.ModuleList)
-        prefix = path and path + "."
-        owners = (*owners, module)
-        for name, child in children.items():
-            if child is not None and child not in owners:
-                its_layer = int(name) if is_list and layer < 0 and name.isdecimal() else layer
-                yield from modules_of(child, prefix + ("*" if is_list else name), its_layer, owners)
+    found: list[Named] = [(model, "", -1)]
+    seen = {id(model)}
+    for module, path, layer in found:
+        if children := module._modules:
+            is_list, prefix = isinstance(module, torch.nn.ModuleList), path and path + "."
+            for name, child in children.items():
+                if child is not None and id(child) not in seen:
+                    seen.add(id(child))
+                    its_layer = int(name) if is_list and layer < 0 and name.isdecimal() else layer
+                    found.append((child, prefix + ("*" if is_list else name), its_layer))
+    return found
 
 
 def devices_of(modules: list[Named]) -> list[str]:

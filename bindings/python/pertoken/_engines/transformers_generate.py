@@ -38,7 +38,7 @@ class Model:
 
     def refresh(self, model: Any, role: Role) -> None:
         """A model may have been moved, or have had modules replaced, since its last request."""
-        modules = list(torch_modules.modules_of(model))
+        modules = torch_modules.modules_of(model)
         devices = torch_modules.devices_of(modules)
         self.line, self.reads_counted_on = ("encode", "device") if devices else ("op", "cpu")
         self.site = _native.site(self.line, type(model).__name__)
@@ -137,20 +137,23 @@ def _patches(model: Any) -> Iterator[Patch]:
     hooks: dict[str, Callable[..., Finish | None]] = {"prepare_inputs_for_generation": _prepare, _UPDATE: _update}
     if getattr(model.config, "is_encoder_decoder", False):
         hooks[next((name for name in _ENCODE if hasattr(model, name)), _ENCODE[0])] = _encode
+
+    def skips() -> bool:
+        return is_compiling() or current.model is not model
+
     for name in (*hooks, _CRITERIA):
         if not hasattr(model, name):
             note_missing(ENGINE, name)
             continue
         method = getattr(model, name)
-        followed = around(ENGINE, method, hooks[name]) if name in hooks else functools.partial(_criteria, method)
-        yield model, name, _hooked(model, method, followed)
+        yield model, name, around(ENGINE, method, hooks[name], skips) if name in hooks else _hooked(method, skips)
 
 
-def _hooked(model: Any, method: Function, followed: Function) -> Function:
+def _hooked(method: Function, skips: Callable[[], bool]) -> Function:
     # transformers checks a call's arguments against these methods' signatures.
     @functools.wraps(method)
     def hooked(*args: Any, **kwargs: Any) -> Any:
-        return (method if is_compiling() or current.model is not model else followed)(*args, **kwargs)
+        return method(*args, **kwargs) if skips() else _criteria(method, *args, **kwargs)
 
     return hooked
 

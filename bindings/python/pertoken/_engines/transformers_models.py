@@ -119,12 +119,7 @@ def _begin_request() -> None:
 
 
 def _passing(call: Function) -> Function:
-    followed = around(ENGINE, call, _pass_begins)
-
-    @functools.wraps(call)
-    def passing(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return (call if is_compiling() else followed)(self, *args, **kwargs)
-
+    passing = around(ENGINE, call, _pass_begins, is_compiling)
     _wrappers.add(passing)
     return passing
 
