@@ -191,14 +191,17 @@ def test_embeddings_are_prefill_and_emit_nothing(pertoken, start):
 
 
 @recent_builds
-def test_time_to_first_token_is_the_servers_prompt_time_and_is_called_a_bound(pertoken, start):
+def test_time_to_first_token_is_the_servers_prompt_time_and_the_queue_or_else_a_bound(pertoken, start, build):
     server = start(preset=("small", "--layers", 2, "--vocab", 4096))
     own_ns = [server.complete(LONG, 2)["timings"]["prompt_ms"] * 1e6 for _ in range(9)]
     requests, _ = finish(pertoken, server)
-    # The server starts its clock a little earlier, and stops it a little later.
-    assert 0.8 * statistics.median(own_ns) <= requests["first_token_ns"]["p50"] <= 1.01 * statistics.median(own_ns)
-    assert requests["bounds"] == {"first_token_ns": "lower"}
-    assert "queue" in pertoken("report", "run.ptk").stdout
+    rows = report_of(pertoken, "run.ptk", "--requests")["requests"]
+    # The server starts its clock a little earlier than the first step, and stops it a little later than the token.
+    ours_ns = [row["first_token_ns"] - row.get("queue_ns", 0) for row in rows]
+    assert 0.8 * statistics.median(own_ns) <= statistics.median(ours_ns) <= 1.01 * statistics.median(own_ns)
+    sees_queue = build == CURRENT
+    assert ("queue_ns" in requests, "first_token_ns" in requests.get("bounds", {})) == (sees_queue, not sees_queue)
+    assert ("queue is left out" in pertoken("report", "run.ptk").stdout) != sees_queue
 
 
 @recent_builds
