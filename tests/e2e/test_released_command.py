@@ -65,7 +65,7 @@ def test_the_routes_and_metrics_are_what_was_released(machine, released_program,
             "OTEL_METRIC_EXPORT_INTERVAL": 3_600_000,
         }
         sidecar = machine.sidecar("--slow-step", "1h", "--recordings", tmp_path / "slow", env=otlp)
-        assert machine.start([released_program(RELEASES[-1], "engine.cpp", False)], {"PERTOKEN": 1}).wait(60) == 0
+        assert machine.start([released_program(RELEASES[0], "engine.cpp", False)], {"PERTOKEN": 1}).wait(60) == 0
         scrape = sidecar.wait_for("pertoken_analysed_steps_total", 9)
         lines = [f"route {path}" for path in ("/metrics", "/healthz") if sidecar.get(path).status == 200]
     for name, kind in re.findall(r"^# TYPE ((?:pertoken|gen_ai)_\S+) (\w+)", scrape.text, re.MULTILINE):

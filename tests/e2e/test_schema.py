@@ -9,7 +9,7 @@ from support.profiling import report_of
 from support.schema import faults, load, parsed, parts
 from support.traces import span, write_trace
 
-RECORDING = PINS / RELEASES[-1] / "run.ptk"
+RECORDING = PINS / RELEASES[0] / "run.ptk"
 
 
 @pytest.mark.parametrize("name", ["report", "diff", "tune"])
