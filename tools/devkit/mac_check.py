@@ -20,7 +20,8 @@ from devkit.shell import DevError, run
 IS_MAC = sys.platform == "darwin"
 FORMULA = ROOT / "Formula/pertoken.rb"
 TOKENS = 96
-PROMPT = "Write a long story about a lighthouse."
+# A model goes on with this for ever.
+PROMPT = "1, 2, 3, 4, 5, 6, 7,"
 
 Check = tuple[str, str, bool]
 """What is checked, the figures, and whether they agree."""
