@@ -84,7 +84,8 @@ fn build() -> Result<(), String> {
     println!("cargo:rustc-env=PERTOKEN_CXX={}", compiler.join(" "));
     compiler.extend(flags.lines().filter(|line| line.starts_with('-')).map(String::from));
     compiler.push(format!("-DPERTOKEN_VERSION=\"{}\"", from_cargo("CARGO_PKG_VERSION")));
-    compiler.extend(setting("CXXFLAGS", ""));
+    // Unoptimised, the runtime would call into the C++ library, which is not linked.
+    compiler.extend(setting("CXXFLAGS", "").into_iter().filter(|flag| !matches!(flag.as_str(), "-O0" | "-Og")));
     let is_apples = from_cargo("CARGO_CFG_TARGET_VENDOR") == "apple";
     if is_apples {
         // Its headers call into it where a check fails.

@@ -43,7 +43,7 @@ def test_a_program_with_the_metal_timer_links(tmp_path):
         "CARGO_TARGET_DIR": tmp_path / "target",
         "SDKROOT": root,
         "CXX": "ccache clang++-22",
-        "CXXFLAGS": " ".join([*system, "-O0", "-nostdinc++", f"-isystem{root}/usr/include/c++/v1"]),
+        "CXXFLAGS": " ".join([*system, "-nostdinc++", f"-isystem{root}/usr/include/c++/v1"]),
         "AR": "llvm-ar-22",
         "RUSTFLAGS": " ".join(["-Clinker=clang-22", *(f"-Clink-arg={each}" for each in (*system, "-fuse-ld=lld"))]),
     }
