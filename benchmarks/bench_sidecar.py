@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, OPENER, PERTOKEN, build_with_peers, show
+from devkit.serving import OPENER
+from harness import BUILD, PERTOKEN, build_with_peers, show
 
 MOST_GROWTH_KB = 1024
 

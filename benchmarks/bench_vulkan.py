@@ -24,7 +24,8 @@ from pathlib import Path
 from typing import Any
 
 from devkit import engines, models, vulkan
-from harness import OPENER, PERTOKEN, measure, median_with_interval, show, switched_costs
+from devkit.serving import OPENER
+from harness import PERTOKEN, measure, median_with_interval, show, switched_costs
 
 COST_ROUNDS = 180
 AGREEMENT_ROUNDS = 30

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from dataclasses import dataclass
 from math import comb
 from pathlib import Path
@@ -19,7 +18,6 @@ from devkit.shell import run
 
 BUILD = Path(os.environ["PERTOKEN_BUILD_DIR"])
 PERTOKEN = BUILD / "bin/pertoken"
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 PEERS = ("prometheus-cpp=1.3", "libopentelemetry-cpp=1.27", "libopentelemetry-cpp-headers=1.27", "hdrhistogram-c=0.11")
 
 

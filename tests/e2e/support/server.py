@@ -13,10 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from devkit.serving import OPENER
 from support.command import environment, kill_group
-
-# Ignores http_proxy, which would send loopback requests elsewhere.
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def free_port() -> int:
