@@ -6,6 +6,7 @@ import json
 import os
 import re
 import subprocess
+import time
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
 
@@ -161,6 +162,8 @@ def test_the_sidecar_has_the_queue_from_the_start_and_saves_a_late_request(machi
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(serving.ask, server.url, words(9, 1) + words(3, 2), 2)
         sidecar.wait_for("pertoken_requests_waiting", 1)
+        # Held past the limit, so that its token is late however fast the machine is.
+        time.sleep(0.15)
         running.close()
     last = sidecar.wait_for("pertoken_requests_running", 0)
     timings = waiting.result().timings
@@ -172,7 +175,7 @@ def test_the_sidecar_has_the_queue_from_the_start_and_saves_a_late_request(machi
         machine.run("report", sorted((machine.cwd / "saved").iterdir())[-1], "--json", "--requests").stdout
     )
     assert any("for its first token" in note for note in report["notes"])
-    assert report["requests"][-1]["queue_ns"] > 0
+    assert report["requests"][-1]["queue_ns"] > 150e6
 
 
 @pytest.mark.extra
