@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(pertoken VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Where each token's time went")
+project(pertoken VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "Where each token's time went")
 
 option(PERTOKEN_BUILD_COMMAND "Build the pertoken command" ${PROJECT_IS_TOP_LEVEL})
 option(PERTOKEN_BUILD_PROBES "Build the probes that attach to unmodified engines" ${PROJECT_IS_TOP_LEVEL})

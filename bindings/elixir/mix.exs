@@ -6,7 +6,7 @@ defmodule Pertoken.MixProject do
   def project do
     [
       app: :pertoken,
-      version: "0.1.0",
+      version: "0.2.0",
       description: "Where each token's time went: steps, spans, counts and metrics for inference engines",
       elixir: "~> 1.14",
       compilers: [:pertoken_nif | Mix.compilers()],

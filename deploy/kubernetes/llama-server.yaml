@@ -17,7 +17,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
       initContainers:
         - name: copy-probes
-          image: pertoken:0.1.0
+          image: pertoken:0.2.0
           command: [sh, -c, "cp -RP /usr/local/lib/libpertoken.so* /usr/local/lib/pertoken /opt/pertoken/"]
           volumeMounts:
             - {name: probes, mountPath: /opt/pertoken}
@@ -37,7 +37,7 @@ spec:
             - {name: probes, mountPath: /opt/pertoken, readOnly: true}
             - {name: segments, mountPath: /run/pertoken}
         - name: pertoken
-          image: pertoken:0.1.0
+          image: pertoken:0.2.0
           command: [pertoken, serve]
           args: [--listen, "0.0.0.0:9464", --slow-step, 2s, --recordings, /recordings, --disk-budget, 500MB]
           env:

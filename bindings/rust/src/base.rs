@@ -23,7 +23,7 @@ pub fn share() -> io::Result<()> {
     Error::check(unsafe { sys::pertoken_share() }).map_err(|_| io::Error::last_os_error())
 }
 
-/// The library's release, such as `0.1.0`.
+/// The library's release, such as `0.2.0`.
 pub fn version() -> String {
     unsafe { text::borrow(sys::pertoken_version()) }.into_owned()
 }

@@ -58,7 +58,7 @@ typedef struct pertoken_ticks {
     uint64_t value;
 } pertoken_ticks;
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "0.2.0". */
 PERTOKEN_API const char* pertoken_version(void);
 
 /* A few words that say what a status means, even an unknown one. They last as long as the process. */
