@@ -45,7 +45,6 @@ int main(void) {
     for (int token = 0; token < 2; ++token) {
         const pertoken_step step = pertoken_step_begin(lane, PERTOKEN_PHASE_DECODE, 1, 1);
 
-        /* The step's own thread does this read, so a span says that it waits. */
         pertoken_span span = pertoken_span_begin(reading);
         const pertoken_ticks start = pertoken_now();
         pertoken_ticket* ticket =

@@ -244,6 +244,19 @@ def test_an_elixir_wait_makes_its_prefetch_late_and_takes_the_time_from_the_span
     assert min(decode["reads"]["wait_ns"], decode["ledger_ns"]["read"]) >= 2 * 19_000_000
 
 
+def test_an_elixir_read_stalls_the_step_only_in_the_process_that_began_it(pertoken, mix):
+    code = """
+    alias Pertoken.{ReadTracker, Step, Ticket}
+    {:ok, tracker} = ReadTracker.register("experts", 1)
+    read = fn -> Ticket.measure(ReadTracker.ticket(tracker, 0, "gate", :demand, 1), fn -> Process.sleep(20) end) end
+    Pertoken.step(:prefill, fn step -> Task.await(Task.async(fn -> Step.join(step, read) end)) end)
+    Pertoken.step(:decode, read)
+    """
+    phases = record(pertoken, "mix", "run", "-e", code, **mix)[1]["phases"]
+    assert phases["prefill"]["reads"]["stalled_ns"] == 0
+    assert phases["decode"]["reads"]["stalled_ns"] >= 19_000_000
+
+
 def test_the_public_names_of_both_stay():
     check_pinned("bindings.txt", binding_lines())
 

@@ -36,7 +36,7 @@ class Ticket:
             size = _size_of(result)
             return result
         finally:
-            self.finish(size)
+            self._held.finish_blocking(size)
 
     def begin(self) -> None:
         """Starts the read's clock."""

@@ -10,6 +10,7 @@ namespace {
 struct Ticket {
     void begin() const { pertoken_ticket_begin(held.get()); }
     void finish(int64_t bytes) const { pertoken_ticket_finish(held.get(), bytes); }
+    void finish_blocking(int64_t bytes) const { pertoken_ticket_finish_blocking(held.get(), bytes); }
     bool done() const { return pertoken_ticket_state(held.get()) != PERTOKEN_READ_PENDING; }
     bool failed() const { return pertoken_ticket_state(held.get()) == PERTOKEN_READ_FAILED; }
 
@@ -71,6 +72,7 @@ void bind_reads(Handle module) {
     Made::add_to(module, "pertoken._native.Ticket",
                  {Made::method<&Ticket::begin>("begin"),
                   Made::method<&Ticket::finish>("finish"),
+                  Made::method<&Ticket::finish_blocking>("finish_blocking"),
                   Made::method<&Ticket::done>("done"),
                   Made::method<&Ticket::failed>("failed"),
                   {"wait", wait_for_ticket, METH_O, nullptr}});

@@ -92,6 +92,35 @@ def test_a_wait_for_a_ticket_lets_its_reader_run_and_goes_on_the_read_line():
     assert "1 read, 4" in recording.text() and "longest 0 ns" not in recording.text()
 
 
+@pytest.mark.parametrize("reader", ["own thread", "joined thread", "asynchronous"])
+def test_only_a_read_that_blocks_the_steps_own_thread_stalls_it(reader):
+    def read():
+        time.sleep(0.01)
+        return 8
+
+    def read_for(step):
+        with step.join():
+            ticket.measure(read)
+
+    with pertoken.profile() as recording, pertoken.Step("decode") as step:
+        ticket = ReadTracker("stalling", 1).ticket(0, "up", "demand", 8)
+        if reader == "own thread":
+            ticket.measure(read)
+        elif reader == "joined thread":
+            thread = threading.Thread(target=read_for, args=[step])
+            thread.start()
+            thread.join()
+        else:
+            ticket.begin()
+            ticket.finish(read())
+    reads = recording.report()["phases"]["decode"]["reads"]
+    if reader == "own thread":
+        assert reads["stalled_ns"] == reads["wait_ns"] >= 9_000_000
+        assert reads["hidden_ns"] == reads["busy_ns"] - reads["stalled_ns"]
+    else:
+        assert (reads["stalled_ns"], reads["hidden_ns"]) == (0, reads["read_ns"])
+
+
 def test_a_read_that_raises_or_comes_short_has_failed():
     tracker = ReadTracker("failing", 1)
     raised, short, sizeless = (tracker.ticket(0, "gate", "demand", 8) for _ in range(3))

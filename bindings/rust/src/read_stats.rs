@@ -83,6 +83,7 @@ pub struct ReadCell {
     /// Why they were read.
     pub source: ReadSource,
     /// What they came to.
+    #[cfg_attr(feature = "serde", serde(flatten))]
     pub totals: ReadTotals,
 }
 

@@ -106,12 +106,16 @@ pub struct Ticket(*mut sys::pertoken_ticket);
 unsafe impl Send for Ticket {}
 unsafe impl Sync for Ticket {}
 
-/// Fails a read whose closure gives an error or panics, so that nobody waits for it for ever.
-struct FailOnDrop<'a>(&'a Ticket);
+/// Ends a read even if its closure gives an error or panics, so that nobody waits for it for ever.
+struct FinishOnDrop<'a> {
+    ticket: &'a Ticket,
+    read_bytes: i64,
+}
 
-impl Drop for FailOnDrop<'_> {
+impl Drop for FinishOnDrop<'_> {
+    #[inline]
     fn drop(&mut self) {
-        self.0.fail();
+        unsafe { sys::pertoken_ticket_finish_blocking(self.ticket.0, self.read_bytes) }
     }
 }
 
@@ -142,11 +146,10 @@ impl Ticket {
     /// Begins, calls `read`, and ends with its result, which is passed on. An error or a panic fails the read.
     #[inline]
     pub fn measure<E>(&self, read: impl FnOnce() -> Result<usize, E>) -> Result<usize, E> {
-        let unless_finished = FailOnDrop(self);
+        let mut finish = FinishOnDrop { ticket: self, read_bytes: -1 };
         self.begin();
         let bytes = read()?;
-        std::mem::forget(unless_finished);
-        self.finish(bytes as u64);
+        finish.read_bytes = bytes.try_into().unwrap_or(-1);
         Ok(bytes)
     }
 

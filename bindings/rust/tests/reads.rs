@@ -72,6 +72,7 @@ fn statistics_come_back_from_json() {
     tracker.ticket(0, 0, ReadSource::Prefetch, 10, None).finish(10);
     let stats = tracker.snapshot().stats();
     let json = serde_json::to_value(&stats).unwrap();
-    assert_eq!((&json[0]["source"], &json[0]["totals"]["read_bytes"]), (&"prefetch".into(), &10.into()));
+    assert_eq!((&json[0]["source"], &json[0]["read_bytes"]), (&"prefetch".into(), &10.into()));
+    assert_eq!(json, serde_json::from_str::<serde_json::Value>(&tracker.snapshot().to_json()).unwrap()["cells"]);
     assert_eq!(serde_json::from_value::<pertoken::ReadStats>(json).unwrap(), stats);
 }

@@ -82,7 +82,12 @@ PERTOKEN_API void pertoken_ticket_begin(pertoken_ticket* ticket);
  * errno. */
 PERTOKEN_API void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes);
 
-/* Begins, calls `read`, and finishes with what that returns, which is also the result. `read` must not throw. */
+/* The same, for a read that has held up the calling thread since it began. If that thread began the step that it works
+ * for, the step has waited, so the time also goes on the ledger's read line. */
+PERTOKEN_API void pertoken_ticket_finish_blocking(pertoken_ticket* ticket, int64_t read_bytes);
+
+/* Begins, calls `read`, and finishes as a blocking read with what that returns, which is also the result. `read` must
+ * not throw. */
 PERTOKEN_API int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context);
 
 /* One acquire load: once it is not pending, all that the finishing thread wrote before is visible. */

@@ -107,13 +107,14 @@ public:
     Status status() const noexcept { return static_cast<Status>(pertoken_ticket_status(handle())); }
 
     /// Times `read`, which returns the bytes that it got, or a negative number for an error. Its result, errno and
-    /// exceptions pass through; one that throws counts as failed.
+    /// exceptions pass through; one that throws counts as failed. On the thread that began the step, its time goes on
+    /// the ledger's read line.
     template <class Read>
     auto measure(Read&& read) const {
         struct Finisher {
             pertoken_ticket* ticket;
             int64_t read_bytes;
-            ~Finisher() { pertoken_ticket_finish(ticket, read_bytes); }
+            ~Finisher() { pertoken_ticket_finish_blocking(ticket, read_bytes); }
         } finisher{handle(), -1};
         begin();
         const auto result = static_cast<Read&&>(read)();

@@ -136,6 +136,13 @@ void record_read(const pertoken_ticket& ticket, Ticks begin, Ticks end, uint64_t
     finish_slow_path(ticket, read_bytes, now());
 }
 
+[[gnu::noinline]] void finish_and_record_stall(pertoken_ticket& ticket, int64_t read_bytes) {
+    const uint64_t begun = load_relaxed(ticket.begin);
+    if (begun != 0 && (load_relaxed(ticket.flags) & finishing) == 0 && began_own_step())
+        pertoken_private_record_wait(&ticket, Ticks{begun}, {});
+    finish_now(ticket, read_bytes);
+}
+
 pertoken_read_state block_on(pertoken_ticket& ticket, uint64_t timeout_ns) {
     const bool will_be_woken = (__atomic_fetch_or(&ticket.flags, awaited, __ATOMIC_RELAXED) & finishing) == 0;
     const int64_t start_ns = monotonic_ns();
@@ -218,10 +225,17 @@ void pertoken_ticket_finish(pertoken_ticket* ticket, int64_t read_bytes) {
     store_release(ticket->state, PERTOKEN_READ_COMPLETED);
 }
 
+void pertoken_ticket_finish_blocking(pertoken_ticket* ticket, int64_t read_bytes) {
+    if (PERTOKEN_ON() && ticket != nullptr) [[unlikely]] {
+        return finish_and_record_stall(*ticket, read_bytes);
+    }
+    pertoken_ticket_finish(ticket, read_bytes);
+}
+
 int64_t pertoken_ticket_measure(pertoken_ticket* ticket, int64_t (*read)(void* context), void* context) {
     pertoken_ticket_begin(ticket);
     const int64_t read_bytes = read != nullptr ? read(context) : -1;
-    pertoken_ticket_finish(ticket, read_bytes);
+    pertoken_ticket_finish_blocking(ticket, read_bytes);
     return read_bytes;
 }
 

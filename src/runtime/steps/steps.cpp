@@ -114,6 +114,7 @@ uint64_t begin_step(uint32_t lane, uint32_t phase, uint32_t input_tokens, uint32
     StepEntry& entry = entries[last_id % max_steps];
     entry = {.id = last_id,
              .interrupted = self != nullptr ? self->step : 0,
+             .beginner = self,
              .begin = begin,
              .lane = lane,
              .input_tokens = input_tokens,
@@ -170,6 +171,14 @@ bool read_step_counts(uint64_t id, std::span<uint64_t, max_counts> out) {
     if (step_is_open(id)) settle_all_counts();
     std::ranges::copy(entry->counts, out.begin());
     return true;
+}
+
+bool began_own_step() {
+    const uint64_t id = pertoken_private_own_step().id;
+    if (id == 0) return false;
+    const StepLock lock;
+    const StepEntry* entry = lock ? find(id) : nullptr;
+    return entry != nullptr && entry->beginner == thread_local_state.self;
 }
 
 bool times_ops(const Thread* thread) {

@@ -21,6 +21,7 @@ inline constexpr uint32_t max_steps = max_threads;
 struct StepEntry {
     uint64_t id;
     uint64_t interrupted;  ///< the step that the beginning thread worked for, and goes back to
+    const Thread* beginner;
     Ticks begin;
     uint32_t lane;
     uint32_t input_tokens;
@@ -35,6 +36,9 @@ struct StepEntry {
 
 /// Whether ops are timed in the step that `thread` (which may be null) works for. It takes no lock.
 bool times_ops(const Thread* thread);
+
+/// Whether the calling thread began the open step that it works for.
+bool began_own_step();
 
 /// These take no lock.
 bool step_is_open(uint64_t id);

@@ -14,6 +14,7 @@ int main(void) {
     pertoken_request_add_tokens(request, 1);
     pertoken_request_preempt(request);
     pertoken_request_end_as(request, PERTOKEN_ENDING_CANCELLED);
+    pertoken_ticket_finish_blocking(NULL, 0);
     pertoken_step_end(step);
 
     pertoken_snapshot* snapshot = pertoken_snapshot_take();

@@ -8,7 +8,7 @@ defmodule Pertoken.Step do
   import Pertoken.Native, only: [is_u32: 1]
   alias Pertoken.{Lane, Native, Nif}
 
-  defstruct [:ref]
+  defstruct [:ref, :beginner]
   @type t :: %__MODULE__{}
   @type phase :: :prefill | :decode | :mixed | :other
 
@@ -22,7 +22,7 @@ defmodule Pertoken.Step do
     options = Keyword.validate!(options, lane: %Lane{}, input_tokens: tokens, output_tokens: tokens)
     %Lane{ref: lane} = options[:lane]
     ref = Nif.step_begin(lane, Native.number(:phase, phase), options[:input_tokens], options[:output_tokens])
-    %__MODULE__{ref: ref}
+    %__MODULE__{ref: ref, beginner: self()}
   end
 
   @doc "Ends the step. Finishing it again does nothing."
@@ -35,7 +35,9 @@ defmodule Pertoken.Step do
   Those of a process that has no step go to the only one that is open, so it is needed only where several are.
   """
   @spec join(t, (() -> result)) :: result when result: var
-  def join(%__MODULE__{ref: ref}, fun) when is_function(fun, 0), do: Native.within(:step, ref, fun)
+  def join(%__MODULE__{ref: ref, beginner: beginner}, fun) when is_function(fun, 0) do
+    Native.within(:step, ref, fn -> Native.within(:beginner, ref && beginner, fun) end)
+  end
 
   @doc "Corrects the step's tokens, while it is open or soon after its end."
   @spec set_tokens(t, non_neg_integer, non_neg_integer) :: :ok

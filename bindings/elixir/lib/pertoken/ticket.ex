@@ -53,17 +53,21 @@ defmodule Pertoken.Ticket do
   @doc """
   Begins, calls `read`, and ends with its result, which is passed on: `{:ok, binary}` as from `:file.pread/3`, or a
   binary as from `IO.binread/2`. Any other result fails the read, and so does an exception, or the end of the
-  process.
+  process. In the process that began the step, its time goes on the ledger's `read` line.
   """
   @spec measure(t, (() -> result)) :: result when result: var
   def measure(%__MODULE__{} = ticket, read) when is_function(read, 0) do
     begin_watched(ticket, fn _reason -> true end)
 
     try do
-      tap(read.(), &finish(ticket, bytes_in(&1)))
+      tap(as_stall_of_own_step(read), &finish(ticket, bytes_in(&1)))
     after
       finish(ticket, :error)
     end
+  end
+
+  defp as_stall_of_own_step(read) do
+    if Native.current(:beginner) == self(), do: Pertoken.span(:read, "wait", read), else: read.()
   end
 
   defp bytes_in({:ok, data}) when is_binary(data), do: byte_size(data)

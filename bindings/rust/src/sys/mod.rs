@@ -255,6 +255,7 @@ functions! {
     fn pertoken_ticket_release(ticket: *mut pertoken_ticket);
     fn pertoken_ticket_begin(ticket: *mut pertoken_ticket);
     fn pertoken_ticket_finish(ticket: *mut pertoken_ticket, read_bytes: i64);
+    fn pertoken_ticket_finish_blocking(ticket: *mut pertoken_ticket, read_bytes: i64);
     fn pertoken_ticket_state(ticket: *const pertoken_ticket) -> u32;
     fn pertoken_ticket_wait(ticket: *mut pertoken_ticket, timeout_ns: u64) -> u32;
     fn pertoken_read_tracker_snapshot(tracker: pertoken_read_tracker) -> *mut pertoken_snapshot;

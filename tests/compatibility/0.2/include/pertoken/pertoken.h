@@ -16,3 +16,4 @@ void pertoken_request_set_slot(pertoken_request request, uint32_t slot);
 void pertoken_request_set_prompt(pertoken_request request, uint32_t cached, uint32_t processed, uint32_t repeated);
 void pertoken_request_preempt(pertoken_request request);
 void pertoken_request_end_as(pertoken_request request, pertoken_ending ending);
+void pertoken_ticket_finish_blocking(pertoken_ticket* ticket, int64_t read_bytes);
