@@ -51,7 +51,10 @@ std::optional<Finding> too_many_threads(const Evidence& evidence, double threads
     if (std::optional<Finding> finding = threads_on_slow_cores(evidence, threads)) return finding;
     const WorkerTimes& workers = phase.workers;
     const double wanted = std::max(std::floor(phase.cpu_use.usable() + 0.01), 1.0);
-    if (threads <= std::ceil(phase.cpu_use.usable() - 0.01) || !runs_on_cpu(phase)) return std::nullopt;
+    // From outside there are no ops, so all of the time is taken for theirs.
+    const bool from_outside = is_seen_from_outside(evidence.lane);
+    if (threads <= std::ceil(phase.cpu_use.usable() - 0.01) || !(from_outside || runs_on_cpu(phase)))
+        return std::nullopt;
     // The work itself stays, and fewer threads share it. It is at most the time outside barriers, and at least the part
     // of that in which a thread had its CPU.
     const auto speedup_if = [&](int64_t work_ns) {
@@ -62,7 +65,8 @@ std::optional<Finding> too_many_threads(const Evidence& evidence, double threads
         range = {0.8 * speedup_if(workers.op_ns - workers.barrier_ns), 1.25 * speedup_if(workers.working_ns())};
     }
     range.high = std::max(range.high, 1.5);
-    Finding finding = evidence.quicker(FindingKind::too_many_threads, static_cast<double>(workers.op_ns),
+    const int64_t ns = from_outside ? phase.timed_wall_ns : workers.op_ns;
+    Finding finding = evidence.quicker(FindingKind::too_many_threads, static_cast<double>(ns),
                                        std::max(std::sqrt(std::max(range.low, 1.0) * range.high), 1.2), range);
     finding.has = threads;
     finding.wants = wanted;
