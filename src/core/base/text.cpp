@@ -99,6 +99,15 @@ char* Text::take() {
     return text;
 }
 
+Text& Text::code_point(uint32_t code) {
+    if (code < 0x80) return add(static_cast<char>(code));
+    if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = 0xfffd;
+    const int rest = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    add(static_cast<char>(0xff80 >> rest | code >> 6 * rest));
+    for (int i = rest - 1; i >= 0; --i) add(static_cast<char>(0x80 | (code >> 6 * i & 0x3f)));
+    return *this;
+}
+
 Text& Text::integer(uint128 number) {
     constexpr size_t low_digits = max_digits - 1;
     const bool is_wide = number > UINT64_MAX;

@@ -37,6 +37,8 @@ public:
         return *this;
     }
     Text& add(char character) { return add({&character, 1}); }
+    /// In UTF-8. A number that is no character becomes U+FFFD.
+    Text& code_point(uint32_t code);
     Text& integer(uint128 number);
     /// `number` / 10^`places`, exactly and with no trailing zero.
     Text& decimal(uint128 number, unsigned places);

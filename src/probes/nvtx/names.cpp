@@ -24,13 +24,7 @@ std::string_view text_of(Handle handle) {
 }
 
 std::string_view as_utf8(const wchar_t* text, Text& out) {
-    for (; text != nullptr && *text != 0; ++text) {
-        auto code = std::bit_cast<uint32_t>(*text);
-        if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) code = 0xfffd;
-        const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-        out.add(static_cast<char>(more == 0 ? code : 0xff80 >> more | code >> 6 * more));
-        for (int i = more - 1; i >= 0; --i) out.add(static_cast<char>(0x80 | (code >> 6 * i & 0x3f)));
-    }
+    for (; text != nullptr && *text != 0; ++text) out.code_point(std::bit_cast<uint32_t>(*text));
     return out.view();
 }
 

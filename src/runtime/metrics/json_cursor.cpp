@@ -9,16 +9,6 @@ constexpr int deepest = 32;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-void add_utf8(Text& out, uint32_t code) {
-    if (code < 0x80) {
-        out.add(static_cast<char>(code));
-        return;
-    }
-    const int rest = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    out.add(static_cast<char>(0xff80 >> rest | code >> 6 * rest));
-    for (int i = rest - 1; i >= 0; --i) out.add(static_cast<char>(0x80 | (code >> 6 * i & 0x3f)));
-}
-
 }  // namespace
 
 char JsonCursor::peek() {
@@ -57,7 +47,7 @@ bool JsonCursor::escape(Text& out) {
         if (*at_++ != '\\' || *at_++ != 'u' || !code_unit(low) || low >> 10 != 0xdc00 >> 10) return false;
         code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
     }
-    add_utf8(out, code);
+    out.code_point(code);
     return true;
 }
 
