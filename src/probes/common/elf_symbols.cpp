@@ -9,12 +9,10 @@
 #include "common/program.hpp"
 #include "common/symbols.hpp"
 #include "core/platform/host_state.hpp"
-#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::probe {
 namespace {
 
-constinit bool two_engines = false;
 /// Functions that hooks have been bound to, and so addresses in the copy of the engine that is in use.
 constinit std::array<void*, 128> bound{};
 constinit uint32_t bound_count = 0;
@@ -128,7 +126,6 @@ bool has_library(std::string_view prefix) {
     return dl_iterate_phdr(is_it, &prefix) != 0;
 }
 
-bool engine_is_unique() { return !load_relaxed(two_engines); }
 bool hooks_were_called() { return load_relaxed(bound_count) != 0; }
 
 void* HookedSymbol::resolve(const void* caller) {
@@ -147,15 +144,7 @@ void* HookedSymbol::resolve(const void* caller) {
     if (function == nullptr) return nullptr;
     note_bound(function);
 
-    if (load_acquire(caller_count_) != 0 && callers_[0].function != function &&
-        !__atomic_exchange_n(&two_engines, true, __ATOMIC_RELAXED)) {
-        std::array<char, 256> note{};
-        std::snprintf(note.data(), note.size(),
-                      "The program loaded two copies of %s, and the probe stopped recording when the second ran. "
-                      "Profile each engine in a process of its own.",
-                      engine_name);
-        pertoken_detail_note(note.data());
-    }
+    if (load_acquire(caller_count_) != 0 && callers_[0].function != function) found_second_engine();
     // One thread at a time appends; the others look it up again next time.
     uint32_t index = load_acquire(caller_count_);
     if (index < callers_.size() &&

@@ -7,22 +7,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "common/macho_imports.hpp"
 #include "common/program.hpp"
 #include "common/symbols.hpp"
 #include "core/platform/host_state.hpp"
-#include "runtime/probe_api/probe_api.hpp"
 
 namespace ptk::probe {
 namespace {
 
-constinit bool two_engines = false;
-
 std::span<const Hook> find_hooks() {
     Dl_info self{};
-    if (dladdr(&two_engines, &self) == 0) return {};
+    if (dladdr(static_cast<const void*>(&engine_name), &self) == 0) return {};
     return macho::section_of<Hook>(*static_cast<const macho::Header*>(self.dli_fbase), "__ptk_hooks");
 }
 
@@ -38,12 +33,6 @@ void* engines_function(const Hook& hook) {
 }
 
 bool is_systems(const mach_header* image) { return image == nullptr || (image->flags & MH_DYLIB_IN_CACHE) != 0; }
-
-void note(const char* format) {
-    std::array<char, 256> text{};
-    std::snprintf(text.data(), text.size(), format, engine_name);
-    pertoken_detail_note(text.data());
-}
 
 bool replace(const macho::Import& import, void* function) {
     const auto page_bytes = static_cast<uintptr_t>(getpagesize());
@@ -65,12 +54,9 @@ void on_image(const mach_header* image, intptr_t slide) {
         // A pointer that is bound only on first use, as before macOS 12, leads into its own image.
         if (Dl_info target{}; dladdr(*import.pointer, &target) == 0 || target.dli_fbase == image) return;
         if (!hook->real->bind(*import.pointer)) {
-            store_relaxed(two_engines, true);
-            note(
-                "The program loaded two copies of %s, and the probe stopped recording. Profile each engine in a "
-                "process of its own.");
+            found_second_engine();
         } else if (!replace(import, hook->functions->ours)) {
-            note("macOS did not let the probe follow the calls to %s.");
+            note_about_engine("macOS did not let the probe follow the calls to", ".");
         }
     });
 }
@@ -108,8 +94,6 @@ bool has_library(std::string_view prefix) {
     }
     return false;
 }
-
-bool engine_is_unique() { return !load_relaxed(two_engines); }
 
 bool hooks_were_called() {
     for (const Hook& hook : find_hooks()) {

@@ -35,6 +35,8 @@ namespace ptk::probe {
 
 /// What notes call the engine. The probe defines it.
 extern const char* const engine_name;
+/// Records a note with that name in its middle.
+void note_about_engine(const char* before, const char* after);
 
 /// A definition of `symbol`, from the copy of the engine whose hooks have been called if that has one. Its library
 /// then stays loaded. Null if there is none.
@@ -43,6 +45,7 @@ void* find_symbol(const char* symbol);
 /// False once two copies of the engine have been seen in this process. Their structures may differ, and
 /// nothing says which copy made an object, so the hooks then only pass calls on.
 bool engine_is_unique();
+void found_second_engine();
 
 /// Whether any hook has been called.
 bool hooks_were_called();
