@@ -11,7 +11,6 @@
 
 #include "cli/attach/attach.hpp"
 #include "cli/attach/probes.hpp"
-#include "cli/run/macos_refusal.hpp"
 #include "core/platform/platform.hpp"
 #include "core/segment/layout.hpp"
 #include "trace/error.hpp"
@@ -161,17 +160,12 @@ std::string find_unprobed_engine(pid_t root) {
     return "";
 }
 
-std::vector<std::string> notes_on_system(const std::string& program) {
+std::vector<std::string> notes_on_system() {
     if (!platform::is_macos) return {};
-    std::vector<std::string> notes{
-        "This release of pertoken has not yet run on a Mac, so check its figures against the engine's own."};
-    if (std::string refusal = program.empty() ? "" : macos_refusal(program); !refusal.empty())
-        notes.push_back(std::move(refusal));
-    return notes;
+    return {"This release of pertoken has not yet run on a Mac, so check its figures against the engine's own."};
 }
 
 std::string explain_empty_run(const EmptyRun& run, const RunFiles& files) {
-    if (std::string refusal = platform::is_macos ? macos_refusal(run.program) : ""; !refusal.empty()) return refusal;
     for (const auto explain : {explain_wrapper, explain_failure, explain_ollama}) {
         if (std::string cause = explain(run); !cause.empty()) return cause;
     }

@@ -20,8 +20,8 @@ struct EmptyRun {
     std::string unprobed_engine;  ///< if find_unprobed_engine() found one while it ran
 };
 
-/// What a recording on this system must say. `program` is the path of the one that was started, if any was.
-std::vector<std::string> notes_on_system(const std::string& program);
+/// What a recording on this system must say.
+std::vector<std::string> notes_on_system();
 
 std::string explain_empty_run(const EmptyRun& run, const RunFiles& files);
 

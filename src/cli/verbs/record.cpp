@@ -148,7 +148,7 @@ public:
     }
     void summarize() {
         Summary summary{.facts = machine_facts(false)};
-        summary.notes = notes_on_system("");
+        summary.notes = notes_on_system();
         reader_->summarize(summary);
         for (const std::string& problem : problems_)
             add_note(summary, fmt::format("A segment was left out: {}.", problem));
@@ -224,7 +224,7 @@ int record_from_outside(const RecordArguments& arguments) {
         sleep_unless_signalled(std::chrono::milliseconds{250});
     } while (view.sample() && !stop_requested() && monotonic_ns() - started_ns < for_ns);
     Summary summary = view.finish();
-    for (std::string& note : notes_on_system("")) summary.notes.push_back(std::move(note));
+    for (std::string& note : notes_on_system()) summary.notes.push_back(std::move(note));
     summary.notes.emplace_back(
         "It was not started under pertoken, so its tokens, requests and ops were not seen. At its next restart, give "
         "it "

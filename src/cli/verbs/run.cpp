@@ -9,9 +9,11 @@
 #include "cli/options/shared_options.hpp"
 #include "cli/run/child.hpp"
 #include "cli/run/diagnosis.hpp"
+#include "cli/run/macos_refusal.hpp"
 #include "cli/run/recorder.hpp"
 #include "cli/run/run_files.hpp"
 #include "cli/verbs/verb.hpp"
+#include "core/platform/platform.hpp"
 #include "output/text/terminal.hpp"
 #include "trace/live/watching/run_reader.hpp"
 
@@ -114,11 +116,11 @@ std::unique_ptr<Child> profile(const RunArguments& arguments) {
         so_far.status = child->status();
         Summary summary = reader.summary();
         const bool empty = reader.catalog().processes.empty();
+        if (std::string refusal = platform::is_macos ? macos_refusal(program) : ""; !refusal.empty())
+            summary.notes.push_back(std::move(refusal));
         if (empty && summary.notes.empty()) summary.notes.push_back(explain_empty_run(so_far, files));
         for (std::string& conflict : attach_conflicts()) summary.notes.push_back(std::move(conflict));
-        for (std::string& note : notes_on_system(program)) {
-            if (std::ranges::find(summary.notes, note) == summary.notes.end()) summary.notes.push_back(std::move(note));
-        }
+        for (std::string& note : notes_on_system()) summary.notes.push_back(std::move(note));
         summary.facts.merge(std::map{arguments.facts});
         summary.facts.merge(machine_facts(recorder.has_cpu_bytes() && !summary.facts.contains(memory_bandwidth_fact)));
         recorder.on_summary(reader.catalog(), summary);
