@@ -14,6 +14,8 @@ enum class Phase : uint8_t { prefill, decode, mixed, other };
 inline constexpr std::array<std::string_view, 4> phase_names{"prefill", "decode", "mixed", "other"};
 inline constexpr size_t phase_count = phase_names.size();
 
+constexpr bool has_prompt(Phase phase) { return phase == Phase::prefill || phase == Phase::mixed; }
+
 enum class Role : uint8_t { main, draft };
 inline constexpr std::array<std::string_view, 2> role_names{"main", "draft"};
 

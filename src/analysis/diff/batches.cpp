@@ -41,7 +41,7 @@ void StepBatches::Cut::add_held() {
 
 void StepBatches::add(const Step& step, const StepRecord& record, const Ledger& ledger) {
     Cut& cut = cuts_[{step.lane, step.phase}];
-    Batch one{1, counts_input(step.phase) ? step.input_tokens : step.output_tokens, record.window.wall_ns(),
+    Batch one{1, has_prompt(step.phase) ? step.input_tokens : step.output_tokens, record.window.wall_ns(),
               record.window.between_ns};
     for (const CountValue& count : step.counts) one.counts[count.count] += count.value;
     if (step.incomplete) {

@@ -94,7 +94,7 @@ void Analyzer::add_to_phase(LaneState& lane, const Step& step, const StepRecord&
     phase.incomplete_steps += step.incomplete && !step.sampled_out;
     if (!step.timed()) return;
     ++phase.timed_steps;
-    phase.timed_tokens += counts_input(step.phase) ? step.input_tokens : step.output_tokens;
+    phase.timed_tokens += has_prompt(step.phase) ? step.input_tokens : step.output_tokens;
     phase.timed_wall_ns += record.window.wall_ns();
     phase.lines += ledger.lines;
     phase.hidden += ledger.hidden;

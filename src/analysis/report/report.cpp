@@ -29,7 +29,7 @@ void PhaseReport::add_rate_of(const PhaseReport& other) {
 }
 
 uint64_t tokens_of(Phase phase, const PhaseReport& report) {
-    return counts_input(phase) ? report.input_tokens : report.output_tokens;
+    return has_prompt(phase) ? report.input_tokens : report.output_tokens;
 }
 
 std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report) {

@@ -134,8 +134,6 @@ struct PhaseReport {
 /// emitted.
 uint64_t tokens_of(Phase phase, const PhaseReport& report);
 
-constexpr bool counts_input(Phase phase) { return phase == Phase::prefill || phase == Phase::mixed; }
-
 /// Tokens over elapsed time. Nothing if there were no tokens.
 std::optional<double> tokens_per_second(Phase phase, const PhaseReport& report);
 

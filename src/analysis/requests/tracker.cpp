@@ -18,12 +18,10 @@ constexpr int64_t oldest_ns = int64_t{1} << 50;
 constexpr int64_t shortest_stall_ns = 100'000'000;
 constexpr double nearly_full = 0.9;
 
-bool has_prompt(const Step& step) { return step.phase == Phase::prefill || step.phase == Phase::mixed; }
-
 Wait wait_in(const Step& step, Role role, bool joined) {
     if (joined) return step.phase == Phase::mixed ? Wait::shared_prefill : Wait::own_steps;
     if (role == Role::draft) return Wait::draft;
-    return has_prompt(step) ? Wait::other_prefill : Wait::other_steps;
+    return has_prompt(step.phase) ? Wait::other_prefill : Wait::other_steps;
 }
 
 uint32_t count_in(int64_t value) { return static_cast<uint32_t>(std::clamp<int64_t>(value, 0, UINT32_MAX)); }
@@ -209,11 +207,11 @@ void RequestTracker::keep_row(Request& request) {
 void RequestTracker::add_to_history(const Lane& lane, const Step& step, const Window& window, size_t joined) {
     LaneState& state = lanes_[step.lane];
     const BatchFacts batch = batch_facts_of(step);
-    const bool is_full = joined >= number_setting(lane, "slots").value_or(has_prompt(step) ? UINT32_MAX : 1);
+    const bool is_full = joined >= number_setting(lane, "slots").value_or(has_prompt(step.phase) ? UINT32_MAX : 1);
     state.history.add(steps_, window,
                       is_full                                           ? &LaneHistory::Busy::slots_full_ns
                       : batch.cache_use >= nearly_full || batch.refused ? &LaneHistory::Busy::cache_full_ns
-                      : has_prompt(step)                                ? &LaneHistory::Busy::prompt_ns
+                      : has_prompt(step.phase)                          ? &LaneHistory::Busy::prompt_ns
                                                                         : nullptr);
     if (batch.refused && counted_) {
         ++state.report.refused_steps;

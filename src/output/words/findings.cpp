@@ -258,7 +258,7 @@ std::string between_text(const Catalog& catalog, const PhaseReport& report) {
 }
 
 std::string bound_text(Phase phase, const PhaseReport& report) {
-    if (counts_input(phase)) return "";
+    if (has_prompt(phase)) return "";
     return report.output_is_floor ? "at least" : report.output_is_bound ? "at most" : "";
 }
 

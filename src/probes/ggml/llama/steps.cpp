@@ -154,8 +154,7 @@ void finish_decode(LlamaLane& lane, const Batch& batch, int32_t status) {
         const MarkFields mark{.kind = MarkKind::cache, .step = {lane.step}, .values = {-1, 1, 0}};
         pertoken_private_record_mark(&mark);
     }
-    const bool has_prompt = lane.phase == Phase::prefill || lane.phase == Phase::mixed;
-    if (status == 0 && has_prompt && !lane.sequences.in_batch().empty()) record_prompts(lane, batch);
+    if (status == 0 && has_prompt(lane.phase) && !lane.sequences.in_batch().empty()) record_prompts(lane, batch);
     end_progress();
     if (status != 0) {
         lane.sequences.on_refused();

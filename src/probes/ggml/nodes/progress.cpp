@@ -27,7 +27,7 @@ void publish(double tokens) {
 
 void expect_progress(Phase phase, uint32_t tokens) {
     end_progress();
-    progress.is_wanted = (phase == Phase::prefill || phase == Phase::mixed) && tokens >= shortest_long_prompt;
+    progress.is_wanted = has_prompt(phase) && tokens >= shortest_long_prompt;
 }
 
 void end_progress() {

@@ -217,8 +217,7 @@ bool Assembler::is_waiting(const PendingStep& pending) const {
 
 const Step* Assembler::running_prompt() const {
     const auto found = std::ranges::find_if(open_, [](const PendingStep* each) {
-        const Phase phase = each->step.phase;
-        return !each->has_end && each->step.input_tokens != 0 && (phase == Phase::prefill || phase == Phase::mixed);
+        return !each->has_end && each->step.input_tokens != 0 && has_prompt(each->step.phase);
     });
     return found != open_.end() ? &(*found)->step : nullptr;
 }
