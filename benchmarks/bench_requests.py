@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from devkit import engines, models
-from devkit.serving import OPENER, SCENES, Reply, Scene
+from devkit.serving import OPENER, SCENES, Reply, Scene, free_port
 from harness import BUILD, PERTOKEN, measure, show
 
 MANY = 100_000
@@ -27,8 +26,7 @@ def is_healthy(url: str) -> bool:
 
 
 def serve(scene: Scene, advice: list[str] | None, recording: Path) -> list[Reply]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     server = [engines.llama().tool("llama-server"), "-m", models.smollm(), "-t", 1, "-c", 2048, "--port", port]
     command = [PERTOKEN, "run", "-o", recording, "--", *server, *scene.flags, *(advice or [])]
     url, quiet = f"http://127.0.0.1:{port}", subprocess.DEVNULL

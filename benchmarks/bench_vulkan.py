@@ -10,7 +10,6 @@ import os
 import random
 import re
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -24,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from devkit import engines, models, vulkan
-from devkit.serving import OPENER
+from devkit.serving import OPENER, free_port
 from harness import PERTOKEN, measure, median_with_interval, show, switched_costs
 
 COST_ROUNDS = 180
@@ -52,9 +51,7 @@ class Server:
 
 @contextmanager
 def serving(command: list[object], env: dict[str, str], log: Path) -> Iterator[Server]:
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        server = Server(spare.getsockname()[1])
+    server = Server(free_port())
     words = [str(word) for word in (*command, "--host", "127.0.0.1", "--port", server.port)]
     with log.open("wb") as out:
         process = subprocess.Popen(

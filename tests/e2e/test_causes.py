@@ -129,9 +129,8 @@ for i, _ in zip(range(12), llm.generate([1, 2, 3])):
 
 @pytest.mark.extra
 def test_the_sidecar_counts_and_saves_a_long_stall_between_steps(pertoken, machine, model, tmp_path):
-    variables = dict(line.split("=", 1) for line in machine.run("env").stdout.splitlines())
     sidecar = machine.sidecar("--slow-step", "2s", "--recordings", tmp_path / "slow")
-    engine = machine.start([engines.prebuilt_llama_cpp_python(), "-c", STALLING, model("tiny")], variables)
+    engine = machine.start([engines.prebuilt_llama_cpp_python(), "-c", STALLING, model("tiny")], machine.attaching())
     assert engine.wait(60) == 0
     scrape = sidecar.wait_for("pertoken_ledger_steps_total", 11, phase="decode")
     times = ("pertoken_between_steps_seconds_total", "pertoken_ledger_seconds_total")

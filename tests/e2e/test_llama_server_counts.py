@@ -12,9 +12,9 @@ import pytest
 
 from devkit.engines import CURRENT
 from devkit.llama_source import AS_OLLAMA, SYMBOLIC
+from devkit.serving import OPENER
 from support.drafts import drafting
 from support.profiling import losses, report_of
-from support.server import OPENER
 
 recent_builds = pytest.mark.parametrize("build", [CURRENT, 9222])
 VARIANTS = [pytest.param(variant, id=variant.name) for variant in (SYMBOLIC, AS_OLLAMA)]

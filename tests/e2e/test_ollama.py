@@ -75,9 +75,8 @@ def test_parallel_requests_and_a_shifted_context(pertoken, ollama, runner):
 
 
 def test_the_sidecar_gives_it_metrics(ollama, machine):
-    variables = dict(line.split("=", 1) for line in machine.run("env", "--service", "ollama").stdout.splitlines())
     sidecar = machine.sidecar()
-    reply = ollama(machine.env | variables, prefix=()).generate(COUNTING, 10, temperature=0)
+    reply = ollama(machine.attaching("--service", "ollama"), prefix=()).generate(COUNTING, 10, temperature=0)
     labels = {"service": "ollama", "model": "SmolLM2-135M-Instruct"}
     scrape = sidecar.wait_for("pertoken_output_tokens_total", reply["eval_count"], **labels)
     assert scrape.total("gen_ai_server_time_to_first_token_seconds_count", **labels) == 1

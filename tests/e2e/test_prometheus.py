@@ -12,10 +12,10 @@ import pytest
 import yaml
 
 from devkit.paths import ROOT
+from devkit.serving import OPENER, free_port
 from support.command import run
 from support.production import eventually
 from support.profiling import report_of
-from support.server import OPENER, free_port
 
 DEPLOY = ROOT / "deploy"
 PROMPTS = ["a", "b c d " * 12, "e f", "g " * 30, "h"]
@@ -53,10 +53,9 @@ def dashboard_queries() -> list[str]:
 
 def test_promql_counts_every_token_served_and_the_dashboard_has_data(machine, llama_server, model):
     folders = [machine.folder, machine.folder / "second"]
-    variables = machine.run("env", "--service", "chat", check=True).stdout.splitlines()
     flags = [model("tiny"), "-np", 3, "-t", 1, "-b", 32]
     servers = [
-        llama_server(*flags, env=machine.env | dict(line.split("=", 1) for line in variables)),
+        llama_server(*flags, env=machine.attaching("--service", "chat")),
         llama_server(*flags, env={"PERTOKEN_DIR": folders[1]}, prefix=[machine.pertoken, "run", "--no-record", "--"]),
     ]
     sidecars = [machine.sidecar(env={"PERTOKEN_DIR": folder}) for folder in folders]

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from support.command import run
+from support.command import run, variables_in
 from support.profiling import losses, report_of
 
 
@@ -114,8 +114,7 @@ def test_the_oldest_recordings_make_way_and_other_files_stay(machine):
 
 
 def test_env_prints_what_attaches_the_probes(machine, build_dir):
-    lines = machine.run("env", "--service", "my chat", "--group-readable", "--every", 5, check=True).stdout.splitlines()
-    variables = dict(line.split("=", 1) for line in lines)
+    variables = variables_in(machine.run("env", "--service", "my chat", "--group-readable", "--every", 5))
     wanted = {"PERTOKEN": "1", "PERTOKEN_SERVICE": "my chat", "PERTOKEN_GROUP_READABLE": "1", "PERTOKEN_EVERY": "5"}
     assert variables.items() >= {**wanted, "PERTOKEN_DIR": str(machine.folder)}.items()
     assert str(build_dir / "lib/pertoken/libpertoken-ggml.so") in variables["LD_PRELOAD"].split(":")

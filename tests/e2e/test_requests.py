@@ -145,13 +145,9 @@ def test_what_is_stored_does_not_depend_on_the_tokens(pertoken, start, model):
     assert first[0] == [[0, 89, None], [0, 89, 88]]
 
 
-def attached(machine) -> dict:
-    return machine.env | dict(line.split("=", 1) for line in machine.run("env", check=True).stdout.splitlines())
-
-
 def test_the_sidecar_has_the_queue_from_the_start_and_saves_a_late_request(machine, llama_server):
     sidecar = machine.sidecar("--slow-step", "1h", "--late-token", "100ms", "--recordings", "saved")
-    server = llama_server(models.smollm(), "-t", 1, "-np", 1, "-c", 4096, env=attached(machine))
+    server = llama_server(models.smollm(), "-t", 1, "-np", 1, "-c", 4096, env=machine.attaching())
     first = sidecar.wait_for("pertoken_requests_waiting", 0)
     for name in ("pertoken_request_queue_time_seconds_count", "gen_ai_server_time_to_first_token_seconds_count"):
         assert first.total(name) == 0
@@ -180,10 +176,13 @@ def test_the_sidecar_has_the_queue_from_the_start_and_saves_a_late_request(machi
 
 @pytest.mark.extra
 def test_top_shows_a_long_prompts_progress(machine, llama_server):
-    server = llama_server(models.smollm(), "-t", 1, "-np", 1, "-c", 4096, env=attached(machine))
+    server = llama_server(models.smollm(), "-t", 1, "-np", 1, "-c", 4096, env=machine.attaching())
+    # A prompt that takes a few seconds on this machine, and fits one batch.
+    rate = serving.ask(server.url, words(60, 2), 1).timings["prompt_per_second"]
+    tokens = min(max(round(4 * rate), 900), 2000)
     top = machine.start([machine.pertoken, "top", "--interval", "300ms"], stdout=subprocess.PIPE)
     top.stdout.readline()
-    timings = serving.ask(server.url, words(900, 1), 1).timings
+    timings = serving.ask(server.url, words(tokens, 1), 1).timings
     top.terminate()
     lines = [dict(re.findall(r"(\w+)=(\S+)", line)) for line in top.stdout]
     during = [line for line in lines if "prompt_done" in line]

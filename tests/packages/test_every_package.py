@@ -9,7 +9,7 @@ import pytest
 from devkit import vulkan
 from devkit.paths import ROOT, cache_dir
 from devkit.shell import Unavailable, excuse
-from support.command import Program, run
+from support.command import Program, run, variables_in
 from support.devices import compile_c, only_phase, op_counts, with_pertoken
 from support.profiling import losses, profile
 
@@ -39,7 +39,7 @@ def test_it_profiles_llama_cpp_and_reports(pertoken, four_tokens):
 
 
 def test_it_attaches_its_own_copy_of_every_probe(package, pertoken):
-    variables = dict(line.split("=", 1) for line in pertoken("env", check=True).stdout.splitlines())
+    variables = variables_in(pertoken("env"))
     probes = package.prefix / "lib/pertoken"
     assert variables["LD_PRELOAD"] == f"{probes}/libpertoken-ggml.so:{probes}/libpertoken-mlx.so"
     assert variables["PYTHONPATH"].split(":")[0] == f"{probes}/python"

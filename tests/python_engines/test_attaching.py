@@ -8,7 +8,7 @@ from scenes import ALONE
 
 from devkit import conda
 from devkit.shell import Unavailable, excuse
-from support.command import run
+from support.command import run, variables_in
 from support.profiling import profile, shapes
 
 TINY = """
@@ -41,7 +41,7 @@ def test_the_users_sitecustomize_fails_as_it_would(pertoken, tmp_path):
 
 
 def test_the_variables_of_env_attach_it_too(pertoken):
-    variables = dict(line.split("=", 1) for line in pertoken("env", env=ALONE, check=True).stdout.splitlines())
+    variables = variables_in(pertoken("env", env=ALONE))
     code = "import sys; print('_pertoken' in sys.modules)"
     assert run([sys.executable, "-c", code], env=variables, check=True).stdout == "True\n"
 

@@ -92,8 +92,7 @@ def test_the_sidecar_exports_it_and_its_flight_recorder_has_the_workers_ops(pert
     machine = Machine(pertoken_path, Path(), tmp_path)
     try:
         sidecar = machine.sidecar("--slow-step", "50ms", "--recordings", "saved")
-        attached = dict(line.split("=", 1) for line in machine.run("env", check=True).stdout.splitlines())
-        run(command("slow_processor"), env=machine.env | attached | python.VLLM_ENV, check=True, timeout=800)
+        run(command("slow_processor"), env=machine.attaching() | python.VLLM_ENV, check=True, timeout=800)
         scrape = sidecar.wait_for("pertoken_op_calls_total", 24 * 30, op="model.layers.*.mlp.down_proj")
         assert scrape.total("pertoken_output_tokens_total") == 24
         assert scrape.total("pertoken_request_queue_time_seconds_count") == 1

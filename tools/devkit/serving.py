@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 import time
 import urllib.error
 import urllib.request
@@ -9,10 +10,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
+from threading import Event
 from typing import Any
 
 # Ignores http_proxy, which would send loopback requests elsewhere.
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return int(spare.getsockname()[1])
 
 
 @dataclass
@@ -31,7 +38,8 @@ class Reply:
         return max((later - earlier for earlier, later in pairwise(self.token_times)), default=0)
 
 
-def ask(url: str, prompt: list[int], tokens: int, after: float = 0) -> Reply:
+def ask(url: str, prompt: list[int], tokens: int, after: float = 0, streaming: Event | None = None) -> Reply:
+    """`streaming` is set once a few tokens have come."""
     time.sleep(after)
     body = {"prompt": prompt, "n_predict": tokens, "ignore_eos": True, "temperature": 0, "stream": True}
     # With these, a token that is only a part of a character is still sent at once.
@@ -45,6 +53,8 @@ def ask(url: str, prompt: list[int], tokens: int, after: float = 0) -> Reply:
                     reply.timings = event["timings"]
                 elif "error" not in event:
                     reply.token_times.append(time.perf_counter())
+                    if streaming is not None and len(reply.token_times) == 4:
+                        streaming.set()
     except urllib.error.HTTPError:
         pass
     return reply
@@ -71,7 +81,12 @@ def dated_system_prompt(url: str, mended: bool) -> list[Reply]:
 
 
 def long_prompt(url: str, _mended: bool) -> list[Reply]:
-    return together(url, [(words(8, 1), 100, 0), (words(500, 2), 2, 0.25)])
+    streaming = Event()
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(ask, url, words(8, 1), 100, streaming=streaming)
+        streaming.wait(60)
+        second = ask(url, words(500, 2), 2)
+        return [first.result(), second]
 
 
 def long_replies(url: str, _mended: bool) -> list[Reply]:

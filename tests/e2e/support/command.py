@@ -68,3 +68,9 @@ class Program:
 
     def __call__(self, *arguments: object, **options) -> subprocess.CompletedProcess:
         return run([self.path, *arguments], **{"cwd": self.cwd, **options})
+
+
+def variables_in(printed: subprocess.CompletedProcess) -> dict[str, str]:
+    """What `pertoken env` printed."""
+    assert printed.returncode == 0, printed.stderr
+    return dict(line.split("=", 1) for line in printed.stdout.splitlines())

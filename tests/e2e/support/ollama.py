@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from devkit.serving import OPENER, free_port
 from support.command import environment, kill_group, run
-from support.server import OPENER, free_port
 
 
 class Ollama:

@@ -15,8 +15,8 @@ from typing import TypeVar
 import pytest
 
 from devkit.paths import ROOT
-from support.command import environment, kill_group, run
-from support.server import OPENER
+from devkit.serving import OPENER
+from support.command import environment, kill_group, run, variables_in
 
 Found = TypeVar("Found")
 SAMPLE = re.compile(r"(\w+)(?:\{(.*)\})? (\S+)")
@@ -134,6 +134,10 @@ class Machine:
 
     def run(self, *arguments: object, **options) -> subprocess.CompletedProcess:
         return run([self.pertoken, *arguments], cwd=self.cwd, env=self.env | options.pop("env", {}), **options)
+
+    def attaching(self, *flags: object) -> dict[str, object]:
+        """The environment of an engine that is to be followed."""
+        return self.env | variables_in(self.run("env", *flags))
 
     def segments(self) -> list[Path]:
         return sorted(self.folder.glob("*.segment"))

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 import urllib.request
@@ -13,14 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from devkit.serving import OPENER
+from devkit.serving import OPENER, free_port
 from support.command import environment, kill_group
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class LlamaServer:
