@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
@@ -47,9 +48,10 @@ def scenes(build_dir, smollm, tmp_path_factory):
             return json.loads(run(command(program, names)[0], env=ALONE, check=True, timeout=600).stdout)
 
         @staticmethod
-        def profiled(program: str, *names: str) -> Profiled:
+        def profiled(program: str, *names: str, prefix: Sequence[object] = ()) -> Profiled:
             words, folder = command(program, names)
-            result, report = profile(Program(build_dir / "bin/pertoken", folder), *words, env=ALONE, timeout=600)
+            pertoken = Program(build_dir / "bin/pertoken", folder)
+            result, report = profile(pertoken, *prefix, *words, env=ALONE, timeout=600)
             assert losses(report) == {}
             assert [note for note in report["notes"] if "pertoken knows" not in note] == []
             assert str(PROGRAMS.parent) not in json.dumps(report)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from scenes import ALONE, line_of
 
+from devkit import causes
 from support.command import run
 from support.profiling import losses, profile
 
@@ -71,6 +72,13 @@ def test_a_mistake_is_the_top_finding_with_its_caller(ran, scene, kind, function
         kind,
         {"function": function, "file": PROGRAM, "line": line_of(PROGRAM, code)},
     )
+
+
+def test_a_busy_machine_does_not_excuse_a_read_in_every_layer(scenes):
+    with causes.busy_processes(1, cpus=1):
+        busy = scenes.profiled(PROGRAM, "reads", prefix=causes.pinned(1))
+    kinds = [each["kind"] for each in busy.lane("reads")["phases"]["decode"]["verdict"]["findings"]]
+    assert {"cpu_contention", "syncs"} <= set(kinds)
 
 
 def test_without_mlx_lm_each_eval_is_a_step(pertoken):

@@ -44,6 +44,13 @@ void advise_on_sampling(const Evidence& evidence, std::vector<Finding>& findings
 
 }  // namespace
 
+bool is_plain_mistake(const Evidence& evidence, const Finding& finding) {
+    // So many evals or reads a step may cost little on a CPU, but cost far more on a GPU.
+    constexpr double most_evals_excused = 16;
+    return finding.kind == FindingKind::syncs && evidence.engine == EngineKind::mlx &&
+           finding.per_step.value_or(0) >= most_evals_excused;
+}
+
 void check_symptoms(const Evidence& evidence, Verdict& verdict) {
     const PhaseReport& phase = evidence.report;
     const auto found = [&](FindingKind kind) {
@@ -75,8 +82,8 @@ void check_symptoms(const Evidence& evidence, Verdict& verdict) {
         }
         const bool may_be_ops = verdict.inconclusive && symptom.kind != FindingKind::between_steps &&
                                 (symptom.line == Line::host || symptom.line == Line::sync);
-        const bool is_explained =
-            symptom.kind != FindingKind::weights && static_cast<double>(symptom.recoverable_ns) < starved_ns;
+        const bool is_explained = symptom.kind != FindingKind::weights && !is_plain_mistake(evidence, symptom) &&
+                                  static_cast<double>(symptom.recoverable_ns) < starved_ns;
         if (!may_be_ops && !is_explained) verdict.findings.push_back(std::move(symptom));
     }
 }

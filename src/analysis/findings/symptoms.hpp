@@ -9,4 +9,7 @@ namespace ptk {
 /// a cause in `verdict` explains.
 void check_symptoms(const Evidence& evidence, Verdict& verdict);
 
+/// Whether a count alone proves the finding, however little time it took and however busy the machine was.
+bool is_plain_mistake(const Evidence& evidence, const Finding& finding);
+
 }  // namespace ptk

@@ -17,8 +17,6 @@ constexpr int64_t shortest_run_ns = 100'000'000;
 constexpr uint64_t fewest_ops = 200;
 /// Of the time, for a finding to be worth telling.
 constexpr double least_share = 0.05;
-/// So many evals or reads a step are told whatever they cost here, since they cost far more on a GPU.
-constexpr double most_evals_excused = 16;
 /// Of the events, or of the steps that were to be timed.
 constexpr double most_lost_events = 0.02;
 constexpr double most_incomplete_steps = 0.2;
@@ -93,9 +91,7 @@ Verdict judge(const Evidence& evidence, bool lossy) {
     }
     std::erase_if(verdict.findings, [&](const Finding& finding) {
         const double share = static_cast<double>(finding.recoverable_ns) / evidence.timed_elapsed_ns();
-        const bool is_plain_mistake = finding.kind == FindingKind::syncs && evidence.engine == EngineKind::mlx &&
-                                      finding.per_step.value_or(0) >= most_evals_excused;
-        return (share < least_share && !is_plain_mistake) || share >= 1;
+        return (share < least_share && !is_plain_mistake(evidence, finding)) || share >= 1;
     });
     std::ranges::stable_sort(verdict.findings, std::greater{},
                              [&](const Finding& finding) { return rank_of(finding, report); });
