@@ -45,8 +45,8 @@ def test_passes_that_only_score_emit_no_tokens(ran):
     ("scene", "kind", "function", "code"),
     [
         ("slow_processor", "sampling", "ban_words", "sum(range(500))"),
-        ("slow_streamer", "host", "Typist.put", "0.031"),
-        ("slow_loop", "host", "save", "0.032"),
+        ("slow_streamer", "host", "Typist.put", "0.201"),
+        ("slow_loop", "host", "save", "0.202"),
     ],
 )
 def test_slow_python_is_the_top_finding_with_its_function_file_and_line(ran, scene, kind, function, code):

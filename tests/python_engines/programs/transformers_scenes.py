@@ -56,20 +56,26 @@ def no_cache(model):
     return generate(model, tokens=12, prompt=PROMPT.repeat(1, 4), use_cache=False)
 
 
+def shallow(model):
+    """On a busy machine, a mistake that computes must outweigh the time lost to other work."""
+    model.model.layers = model.model.layers[:2]
+    return model
+
+
 def ban_words(_tokens, scores):
     started = time.perf_counter()
-    while time.perf_counter() < started + 0.02: sum(range(500))  # fmt: skip  # noqa: E701
+    while time.perf_counter() < started + 0.2: sum(range(500))  # fmt: skip  # noqa: E701
     return scores
 
 
 def slow_processor(model):
-    return generate(model, logits_processor=[ban_words])
+    return generate(shallow(model), tokens=10, logits_processor=[ban_words])
 
 
 class Typist(Clock):
     def put(self, tokens):
         super().put(tokens)
-        time.sleep(0.031)
+        time.sleep(0.201)
 
 
 def slow_streamer(model):
@@ -77,7 +83,7 @@ def slow_streamer(model):
 
 
 def save():
-    time.sleep(0.032)
+    time.sleep(0.202)
 
 
 def slow_loop(model):
@@ -85,9 +91,11 @@ def slow_loop(model):
 
 
 def collecting(model):
-    return generate(model, tokens=10, stopping_criteria=[lambda *_, **__: gc.collect() < 0])
+    return generate(shallow(model), tokens=10, stopping_criteria=[lambda *_, **__: gc.collect() < 0])
 
 
+# Two threads that share their CPUs with other work are several times as slow as one.
+torch.set_num_threads(1)
 results = {}
 for folder in map(Path, sys.argv[1:]):
     loaded = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
