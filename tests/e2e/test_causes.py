@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import sys
 
 import pytest
 
@@ -50,13 +52,30 @@ def test_the_cause_is_the_top_finding_in_llama_cpps_own_words(pertoken, name):
     assert not re.search("kernel|another thread", text)
 
 
-def test_a_busy_neighbour_is_named_and_its_symptoms_are_not(pertoken):
+def test_a_busy_neighbour_is_named_and_its_symptoms_are_not(pertoken, machine):
+    # This one works harder, and may use the engine's CPU, but finds a free one.
+    machine.start(["md5sum", "/dev/zero"])
     phase = profiled(pertoken, "-t 1 on a shared CPU")
     [finding] = phase["verdict"]["findings"]
     assert finding["kind"] == "cpu_contention"
     assert phase["workers_ns"]["waiting_for_cpu"] > phase["ledger_ns"]["op"] / 5
     # On a busy machine another process may have taken still more.
     assert finding["subject"] == "sha256sum" or phase["cpus"]["others"] > 0.6
+
+
+def test_a_neighbour_in_another_container_is_not_mistaken_for_one_in_sight(pertoken):
+    container = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if run([*container, "true"]).returncode != 0:
+        pytest.skip("this user may not make a PID namespace")
+    idler = [*causes.pinned(1), sys.executable, "-c", "import time\nwhile True: time.sleep(0.02); sum(range(10**5))"]
+    engine = causes.named("-t 1 on a shared CPU").command(models.smollm(), 32)
+    script = f'{shlex.join(idler)} & exec "$@"'
+    with causes.busy_processes(1, cpus=1):
+        recorder = [pertoken.path, "run", "-o", "run.ptk", "--", *engine]
+        run([*container, "sh", "-c", script, "sh", *recorder], cwd=pertoken.cwd, check=True)
+    [finding] = report_of(pertoken, "run.ptk")["phases"]["decode"]["verdict"]["findings"]
+    assert finding["kind"] == "cpu_contention"
+    assert "other work took it" in finding["evidence"] or finding["subject"] == "the hypervisor"
 
 
 def test_a_healthy_run_says_what_was_checked_and_splits_every_step_and_op(pertoken):

@@ -24,6 +24,15 @@ constexpr size_t most_stretches = 4096;
 constexpr size_t most_neighbours = 256;
 /// In CPUs, of both the engine's waiting and others' work.
 constexpr double least_contention = 0.15;
+/// Of all other work, for a process to be named. The real culprit may be out of sight, as in another container.
+constexpr double least_blamed_share = 0.4;
+
+/// How much of a process's work is likely to have been on these CPUs.
+double share_on(const platform::CpuSet& cpus, const ProcessState& process) {
+    if (process.last_cpu) return *process.last_cpu < cpus.size() && cpus[*process.last_cpu] ? 1 : 0;
+    const platform::CpuSet own = cpus_allowed_to(process.pid);
+    return own.any() ? static_cast<double>((own & cpus).count()) / static_cast<double>(own.count()) : 0;
+}
 
 }  // namespace
 
@@ -94,6 +103,8 @@ void CpuWatch::sample(int64_t now_ns, int64_t busy_ns) {
         const auto& marks = stretches_.emplace_back(stretch_between(*last_, reading)).marks;
         const auto contention = static_cast<double>(std::min(marks[0].values[1], marks[1].values[2]));
         is_contended_ = contention > least_contention * one_cpu;
+        if (is_contended_)
+            unlisted_others_ns_ += static_cast<double>(marks[1].values[2]) / one_cpu * static_cast<double>(now_ns - last_->at_ns);
         if (is_contended_ && (listed_ns_ == no_time || now_ns - listed_ns_ > listing_interval_ns)) watch_neighbours();
     }
     last_ = std::move(reading);
@@ -105,12 +116,15 @@ void CpuWatch::watch_neighbours() {
         if (process.pid == pid_ || process.pid == getpid()) continue;
         ran[process.pid] = process.cpu_ns;
         const auto before = neighbours_ran_.find(process.pid);
-        const int64_t taken_ns = process.cpu_ns - (before != neighbours_ran_.end() ? before->second : 0);
-        if (listed_ns_ == no_time || taken_ns <= 0) continue;
-        if ((cpus_allowed_to(process.pid) & limits_.allowed).none()) continue;
+        const int64_t ran_ns = process.cpu_ns - (before != neighbours_ran_.end() ? before->second : 0);
+        if (listed_ns_ == no_time || ran_ns <= 0) continue;
+        const double taken_ns = static_cast<double>(ran_ns) * share_on(limits_.allowed, process);
+        if (taken_ns == 0) continue;
         if (taken_ns_.size() < most_neighbours || taken_ns_.contains(process.name)) taken_ns_[process.name] += taken_ns;
     }
     neighbours_ran_ = std::move(ran);
+    if (listed_ns_ != no_time) others_ns_ += unlisted_others_ns_;
+    unlisted_others_ns_ = 0;
     listed_ns_ = monotonic_ns();
 }
 
@@ -121,7 +135,7 @@ void CpuWatch::finish() {
 
 void CpuWatch::add_facts(Summary& summary) const {
     const auto most = std::ranges::max_element(taken_ns_, {}, [](const auto& entry) { return entry.second; });
-    if (most != taken_ns_.end()) summary.facts[neighbour_fact] = most->first;
+    if (most != taken_ns_.end() && most->second >= least_blamed_share * others_ns_) summary.facts[neighbour_fact] = most->first;
 }
 
 void CpuWatch::on_step(const Catalog& catalog, const Step& step) {

@@ -58,7 +58,10 @@ private:
     bool is_contended_ = false;
     int64_t listed_ns_ = no_time;
     std::map<pid_t, int64_t> neighbours_ran_;
-    std::map<std::string, int64_t> taken_ns_;  ///< by name
+    std::map<std::string, double> taken_ns_;  ///< by name
+    /// All other work on the engine's CPUs: between the first and last listings, and since the last.
+    double others_ns_ = 0;
+    double unlisted_others_ns_ = 0;
 };
 
 }  // namespace ptk

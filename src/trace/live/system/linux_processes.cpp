@@ -36,6 +36,12 @@ std::optional<ProcessState> state_of_process(pid_t pid) {
     int64_t system_ticks = 0;
     if (!(fields >> user_ticks >> system_ticks)) return std::nullopt;
     process.cpu_ns = (user_ticks + system_ticks) * (1'000'000'000 / sysconf(_SC_CLK_TCK));
+    // The threads are field 20, and the CPU is field 39.
+    int64_t threads = 0;
+    for (int i = 16; i < 20; ++i) fields >> skipped;
+    fields >> threads;
+    for (int i = 21; i < 39; ++i) fields >> skipped;
+    if (size_t cpu = 0; threads == 1 && fields >> cpu) process.last_cpu = cpu;
     return process;
 }
 

@@ -17,6 +17,8 @@ struct ProcessState {
     std::string name;
     /// Of all its threads, since it started.
     int64_t cpu_ns = 0;
+    /// Where it last ran, if it has one thread and the system says.
+    std::optional<size_t> last_cpu{};
 };
 
 std::optional<ProcessState> state_of_process(pid_t pid);
