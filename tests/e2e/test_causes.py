@@ -1,5 +1,6 @@
 """Real slowdowns get their true rate and their cause. The machine may be busy, so contention may be found too."""
 
+import dataclasses
 import json
 import re
 import shlex
@@ -25,6 +26,8 @@ ARGUMENTS = {
 
 def profiled(pertoken, name: str) -> dict:
     cause = causes.named(name)
+    # Beside other work, the benchmark's long prompts take minutes.
+    cause = dataclasses.replace(cause, prompt_words=min(cause.prompt_words, 128))
     command = cause.command(models.smollm(), 32 if cause.phase == "decode" else 1)
     with causes.busy_processes(cause.neighbours, cause.cpus), causes.cpu_quota(cause.quota) as limited:
         _, report = profile(pertoken, *limited, *command)

@@ -124,7 +124,9 @@ def test_the_bandwidth_is_measured_once_and_kept_in_the_recording(pertoken, llam
     _, report = profile(pertoken, *command, env=env)
     [cached] = (tmp_path / "cache/pertoken").iterdir()
     measured, was_disturbed = cached.read_text().split()
-    assert measured == report["facts"]["memory_bandwidth_at_least" if was_disturbed == "1" else "memory_bandwidth"] != "0"
+    assert (
+        measured == report["facts"]["memory_bandwidth_at_least" if was_disturbed == "1" else "memory_bandwidth"] != "0"
+    )
     assert int(report["facts"]["cores"]) == len(os.sched_getaffinity(0))
 
     cached.write_text("8000000000 0\n")

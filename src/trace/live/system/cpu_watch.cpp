@@ -104,7 +104,8 @@ void CpuWatch::sample(int64_t now_ns, int64_t busy_ns) {
         const auto contention = static_cast<double>(std::min(marks[0].values[1], marks[1].values[2]));
         is_contended_ = contention > least_contention * one_cpu;
         if (is_contended_)
-            unlisted_others_ns_ += static_cast<double>(marks[1].values[2]) / one_cpu * static_cast<double>(now_ns - last_->at_ns);
+            unlisted_others_ns_ +=
+                static_cast<double>(marks[1].values[2]) / one_cpu * static_cast<double>(now_ns - last_->at_ns);
         if (is_contended_ && (listed_ns_ == no_time || now_ns - listed_ns_ > listing_interval_ns)) watch_neighbours();
     }
     last_ = std::move(reading);
@@ -135,7 +136,8 @@ void CpuWatch::finish() {
 
 void CpuWatch::add_facts(Summary& summary) const {
     const auto most = std::ranges::max_element(taken_ns_, {}, [](const auto& entry) { return entry.second; });
-    if (most != taken_ns_.end() && most->second >= least_blamed_share * others_ns_) summary.facts[neighbour_fact] = most->first;
+    if (most != taken_ns_.end() && most->second >= least_blamed_share * others_ns_)
+        summary.facts[neighbour_fact] = most->first;
 }
 
 void CpuWatch::on_step(const Catalog& catalog, const Step& step) {
