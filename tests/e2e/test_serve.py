@@ -77,6 +77,16 @@ def test_a_new_sidecar_goes_on_from_the_engines_true_totals(machine):
     assert sidecar.stop() == 0
 
 
+def test_a_step_that_began_before_the_sidecar_is_no_loss(machine):
+    """A slow step has more records, so each engine's ring begins at another place within one."""
+    for quick in range(13):
+        engine = machine.engine(PERTOKEN_RING_KB=4)
+        for _ in range(30):
+            engine.do("slow", 1)
+        engine.do("steps", quick)
+    assert machine.sidecar().wait_for("pertoken_sidecar_engines", 13).total("pertoken_reader_losses_total") == 0
+
+
 def test_neither_an_open_step_nor_stuck_clients_hold_up_a_scrape(machine):
     machine.engine().do("steps", 3).do("open")
     sidecar = machine.sidecar()

@@ -33,8 +33,14 @@ void Assembler::end_thread(uint64_t tid, int64_t at_ns) {
 
 PendingStep& Assembler::named(uint64_t key) {
     if (PendingStep* pending = queue_.find(key)) return *pending;
-    lose(Loss::late_event);
+    lose_late_event(key);
     return unattributed_;
+}
+
+void Assembler::lose_late_event(uint64_t key) {
+    const bool is_earlier =
+        first_own_key_ == 0 || (segment_of(key) == segment_of(first_own_key_) && key < first_own_key_);
+    if (reading_since_ns_ == no_time || !is_earlier) lose(Loss::late_event);
 }
 
 void Assembler::begin_span(Thread& thread, uint64_t key, uint32_t site, int64_t at_ns) {
@@ -120,10 +126,11 @@ void Assembler::update_step(Thread& thread, const StepUpdate& update) {
     PendingStep* pending = queue_.find(update.key);
     if (pending == nullptr) {
         if (closed_early) return;
-        if (state == StepState::amended) return lose(Loss::late_event);
+        if (state == StepState::amended) return lose_late_event(update.key);
         if (open_.size() == max_open_steps) return lose(Loss::corrupt_input);
         pending = &queue_.add(update.key, update.lane, update.begin_ns);
         has_steps_ = true;
+        if (first_own_key_ == 0 && update.begin_ns >= reading_since_ns_) first_own_key_ = update.key;
         pending->tid = thread.tid;
         pending->open = true;
         pending->step.incomplete = state != StepState::begun;

@@ -92,6 +92,8 @@ public:
     /// The counts and losses that belonged to no step, since the last call.
     OutsideSteps take_outside_steps();
 
+    /// The process was running before this time, so records may name steps that were never seen. That is no loss.
+    void begin_reading_at(int64_t at_ns) { reading_since_ns_ = at_ns; }
     /// Records of `thread` between these times are missing.
     void gap(Thread& thread, int64_t from_ns, int64_t to_ns);
     /// Some thread could not record at all between these times.
@@ -129,6 +131,7 @@ private:
     }
 
     PendingStep& named(uint64_t key);
+    void lose_late_event(uint64_t key);
     void close_span(const OpenSpan& span, int64_t at_ns);
     void close_spans(Thread& thread, int64_t at_ns);
     void close_step(PendingStep& pending, int64_t at_ns);
@@ -154,6 +157,9 @@ private:
     uint64_t unfinished_steps_ = 0;
     uint64_t unreported_steps_ = 0;
     int64_t closed_ns_ = 0;
+    int64_t reading_since_ns_ = no_time;
+    /// Of the first step to begin since then, or 0.
+    uint64_t first_own_key_ = 0;
     bool has_steps_ = false;
 };
 

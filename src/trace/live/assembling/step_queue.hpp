@@ -16,6 +16,7 @@ namespace ptk {
 /// A step's id is unique only within its segment, so the segment's number within the process goes in the key's top 8
 /// bits.
 constexpr uint64_t step_key(uint32_t segment, uint64_t id) { return id == 0 ? 0 : uint64_t{segment} << 56 | id; }
+constexpr uint64_t segment_of(uint64_t key) { return key >> 56; }
 
 /// A step, or the events that belong to none, while events may still arrive.
 struct PendingStep {

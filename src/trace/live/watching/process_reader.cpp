@@ -59,6 +59,7 @@ ProcessReader::ProcessReader(std::unique_ptr<SegmentFile> first, SharedCatalog& 
       assembler_(catalog, inferred_, options.assembly) {
     catalog.processes.push_back({.pid = first->header().pid, .program = first->program()});
     if (catalog.unix_offset_ns == no_time) catalog.unix_offset_ns = unix_ns() - monotonic_ns();
+    if (joined_late_) assembler_.begin_reading_at(monotonic_ns());
     add_segment(std::move(first));
 }
 
@@ -120,6 +121,7 @@ void ProcessReader::forget_past() {
         for (uint32_t id = 0; id < max_counts; ++id) segment.past_counts.push_back(totals.counter(id));
     }
     read_until_ns_ = monotonic_ns();
+    assembler_.begin_reading_at(read_until_ns_);
 }
 
 void ProcessReader::decode_in_time_order(int64_t limit_ns) {
