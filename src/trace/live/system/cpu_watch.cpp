@@ -1,12 +1,9 @@
 #include "trace/live/system/cpu_watch.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "core/platform/ticks.hpp"
-#include "trace/live/system/processes.hpp"
 
 namespace ptk {
 namespace {
@@ -18,21 +15,9 @@ constexpr int64_t shortest_stretch_ns = 40 * ms_ns;
 constexpr int64_t idle_stretch_ns = 2000 * ms_ns;
 constexpr int64_t loading_ns = 10'000 * ms_ns;
 constexpr int64_t limits_last_ns = 2000 * ms_ns;
-/// Listing every process is slow.
-constexpr int64_t listing_interval_ns = 2000 * ms_ns;
 constexpr size_t most_stretches = 4096;
-constexpr size_t most_neighbours = 256;
 /// In CPUs, of both the engine's waiting and others' work.
 constexpr double least_contention = 0.15;
-/// Of all other work, for a process to be named. The real culprit may be out of sight, as in another container.
-constexpr double least_blamed_share = 0.4;
-
-/// How much of a process's work is likely to have been on these CPUs.
-double share_on(const platform::CpuSet& cpus, const ProcessState& process) {
-    if (process.last_cpu) return *process.last_cpu < cpus.size() && cpus[*process.last_cpu] ? 1 : 0;
-    const platform::CpuSet own = cpus_allowed_to(process.pid);
-    return own.any() ? static_cast<double>((own & cpus).count()) / static_cast<double>(own.count()) : 0;
-}
 
 }  // namespace
 
@@ -98,46 +83,26 @@ void CpuWatch::sample(int64_t now_ns, int64_t busy_ns) {
     std::optional<CpuTotals> totals = cpu_totals_of(pid_, limits_);
     if (!totals) return;
     Reading reading{now_ns, busy_ns, std::move(*totals)};
+    Neighbours::Load load{.cpus = limits_.allowed};
+    if (last_) {
+        const auto others = [](const CpuTotals& each) { return each.cpus_busy - each.process_ran; };
+        const int64_t others_ns = std::max<int64_t>(others(reading.totals) - others(last_->totals), 0);
+        load.others = static_cast<double>(others_ns) / static_cast<double>(now_ns - last_->at_ns);
+    }
     if (last_ && has_worked) {
         if (stretches_.size() == most_stretches) stretches_.pop_front();
         const auto& marks = stretches_.emplace_back(stretch_between(*last_, reading)).marks;
         const auto contention = static_cast<double>(std::min(marks[0].values[1], marks[1].values[2]));
-        is_contended_ = contention > least_contention * one_cpu;
-        if (is_contended_)
-            unlisted_others_ns_ +=
-                static_cast<double>(marks[1].values[2]) / one_cpu * static_cast<double>(now_ns - last_->at_ns);
-        if (is_contended_ && (listed_ns_ == no_time || now_ns - listed_ns_ > listing_interval_ns)) watch_neighbours();
+        load.is_contended = contention > least_contention * one_cpu;
     }
+    neighbours_.note(now_ns, load);
     last_ = std::move(reading);
 }
 
-void CpuWatch::watch_neighbours() {
-    std::map<pid_t, int64_t> ran;
-    for (const ProcessState& process : list_processes()) {
-        if (process.pid == pid_ || process.pid == getpid()) continue;
-        ran[process.pid] = process.cpu_ns;
-        const auto before = neighbours_ran_.find(process.pid);
-        const int64_t ran_ns = process.cpu_ns - (before != neighbours_ran_.end() ? before->second : 0);
-        if (listed_ns_ == no_time || ran_ns <= 0) continue;
-        const double taken_ns = static_cast<double>(ran_ns) * share_on(limits_.allowed, process);
-        if (taken_ns == 0) continue;
-        if (taken_ns_.size() < most_neighbours || taken_ns_.contains(process.name)) taken_ns_[process.name] += taken_ns;
-    }
-    neighbours_ran_ = std::move(ran);
-    if (listed_ns_ != no_time) others_ns_ += unlisted_others_ns_;
-    unlisted_others_ns_ = 0;
-    listed_ns_ = monotonic_ns();
-}
-
-void CpuWatch::finish() {
-    if (is_contended_) watch_neighbours();
-    is_contended_ = false;
-}
+void CpuWatch::finish() { neighbours_.finish(monotonic_ns()); }
 
 void CpuWatch::add_facts(Summary& summary) const {
-    const auto most = std::ranges::max_element(taken_ns_, {}, [](const auto& entry) { return entry.second; });
-    if (most != taken_ns_.end() && most->second >= least_blamed_share * others_ns_)
-        summary.facts[neighbour_fact] = most->first;
+    if (const auto culprit = neighbours_.culprit()) summary.facts[neighbour_fact] = *culprit;
 }
 
 void CpuWatch::on_step(const Catalog& catalog, const Step& step) {

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <optional>
-#include <string>
 
 #include "trace/live/system/cpu_totals.hpp"
+#include "trace/live/system/neighbours.hpp"
 #include "trace/model.hpp"
 
 namespace ptk {
@@ -43,7 +42,6 @@ private:
     };
 
     Stretch stretch_between(const Reading& before, const Reading& after) const;
-    void watch_neighbours();
 
     pid_t pid_;
     Sink& next_;
@@ -54,14 +52,7 @@ private:
     std::deque<Stretch> stretches_;
     int64_t marked_until_ns_ = no_time;
     Step marked_;
-
-    bool is_contended_ = false;
-    int64_t listed_ns_ = no_time;
-    std::map<pid_t, int64_t> neighbours_ran_;
-    std::map<std::string, double> taken_ns_;  ///< by name
-    /// All other work on the engine's CPUs: between the first and last listings, and since the last.
-    double others_ns_ = 0;
-    double unlisted_others_ns_ = 0;
+    Neighbours neighbours_{pid_};
 };
 
 }  // namespace ptk
