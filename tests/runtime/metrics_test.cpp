@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "runtime/support.hpp"
@@ -136,6 +137,44 @@ TEST(Histogram, DeclaredBoundsAreExactAndUpperInclusive) {
     std::vector<uint64_t> counts(values.bound_count());
     for (size_t i = 0; i < counts.size(); ++i) counts[i] = values.count_up_to(i);
     EXPECT_THAT(counts, ElementsAre(1, 3, 5, 5, 6));
+}
+
+TEST(Histogram, ValuesThatShareABucketKeepEveryFigureExact) {
+    std::mt19937_64 random{1};
+    for (const uint64_t middle : {uint64_t{128}, uint64_t{1'000'000}, detail::histogram_shortcut_limit}) {
+        const std::array bounds{middle - middle / 50, middle - 1, middle, middle + middle / 70};
+        const Histogram histogram{nullptr, {.bounds = {bounds[0], bounds[1], bounds[2], bounds[3]}}};
+        std::vector<uint64_t> values;
+        // The spread widens, so that new extremes keep falling in buckets that have had values.
+        for (uint64_t step = 1; step <= 2000; ++step) {
+            const uint64_t spread = 1 + middle * step / 20'000;
+            values.push_back(middle - spread + random() % (2 * spread));
+            histogram.record(values.back());
+            const HistogramSnapshot seen = histogram.snapshot();
+            ASSERT_EQ(seen.min(), std::ranges::min(values));
+            ASSERT_EQ(seen.max(), std::ranges::max(values));
+        }
+        const HistogramSnapshot seen = histogram.snapshot();
+        EXPECT_EQ(seen.count(), values.size());
+        EXPECT_EQ(seen.sum(), std::accumulate(values.begin(), values.end(), uint64_t{0}));
+        for (size_t i = 0; i < bounds.size(); ++i) {
+            const auto expected = std::ranges::count_if(values, [&](uint64_t value) { return value <= bounds[i]; });
+            EXPECT_EQ(seen.count_up_to(i), static_cast<uint64_t>(expected)) << bounds[i];
+        }
+    }
+}
+
+TEST(Histogram, AValueSeenBeforeIsRecordedInlineUnlessTheSumWouldCarry) {
+    const Histogram histogram;
+    EXPECT_FALSE(detail::record_by_shortcut(histogram.handle(), 5));
+    histogram.record(5);
+    EXPECT_TRUE(detail::record_by_shortcut(histogram.handle(), 5));
+    histogram.record(UINT64_MAX - 12);
+    histogram.record(5);
+    const HistogramSnapshot seen = histogram.snapshot();
+    EXPECT_EQ(seen.count(), 4U);
+    EXPECT_EQ(seen.sum_high(), 1U);
+    EXPECT_EQ(seen.sum(), 2U);
 }
 
 TEST(Histogram, TheClassicViewGoesByFloorOfLog2) {

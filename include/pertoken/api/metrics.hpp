@@ -6,6 +6,7 @@
 
 #include <initializer_list>
 #include <pertoken/api/base.hpp>
+#include <pertoken/api/histogram_shortcut.hpp>
 #include <pertoken/api/snapshots.hpp>
 
 namespace pertoken {
@@ -78,8 +79,11 @@ class Histogram : public detail::Instrument<pertoken_histogram, pertoken_histogr
 public:
     using Instrument::Instrument;
 
-    /// A few stores to memory that only this thread writes.
-    void record(uint64_t value) const noexcept { pertoken_histogram_record(handle(), value); }
+    /// A few stores, mostly inline, to memory that only this thread writes.
+    void record(uint64_t value) const noexcept {
+        if (__builtin_expect(!detail::record_by_shortcut(handle(), value), 0))
+            pertoken_histogram_record(handle(), value);
+    }
 
     /// All that any thread has recorded. It allocates, and stops no thread that records.
     HistogramSnapshot snapshot() const noexcept {

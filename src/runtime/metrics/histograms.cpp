@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdlib>
+#include <pertoken/api/histogram_shortcut.hpp>
 
 #include "core/metrics/histogram.hpp"
 #include "runtime/process/clock.hpp"
@@ -13,7 +15,24 @@
 namespace ptk::runtime {
 namespace {
 
-static_assert(max_slots <= 1U << histogram_slot_bits);
+namespace detail = pertoken::detail;
+
+/// What a thread keeps for a histogram. Readers of the segment see only the totals.
+struct OwnBlock {
+    HistogramBlock totals;
+    std::array<uint8_t, bucket_of(detail::histogram_shortcut_limit)> shortcuts;
+};
+
+constexpr size_t first_range_word = offsetof(HistogramBlock, between_bounds) / sizeof(uint64_t);
+
+// Programs have all this compiled in.
+static_assert(max_slots <= 1U << histogram_slot_bits && histogram_slot_bits == 16);
+static_assert(offsetof(HistogramBlock, sum_low) == 0);
+static_assert(offsetof(HistogramBlock, buckets) == detail::histogram_buckets_word * sizeof(uint64_t));
+static_assert(offsetof(OwnBlock, shortcuts) == detail::histogram_shortcuts_word * sizeof(uint64_t));
+static_assert(sizeof(OwnBlock) <= 32 << 10);
+static_assert(std::ranges::all_of(std::array<uint64_t, 5>{0, 127, 128, 1'000'000, UINT64_MAX},
+                                  [](uint64_t value) { return bucket_of(value) == detail::histogram_bucket(value); }));
 
 /// A histogram's declared bounds. Histograms with the same bounds share one of these.
 struct Bounds {
@@ -50,7 +69,7 @@ uint32_t intern_bounds(std::span<const uint64_t> values) {
     return bounds_count;
 }
 
-inline void add_value(HistogramBlock& block, uint64_t value) {
+void add_value(HistogramBlock& block, uint64_t value) {
     const uint64_t sum = load_relaxed(block.sum_low) + value;
     store_relaxed(block.sum_low, sum);
     if (sum < value) [[unlikely]] {
@@ -66,22 +85,32 @@ inline void add_value(HistogramBlock& block, uint64_t value) {
     store_release(bucket, bucket + 1);
 }
 
-inline void add_value(HistogramBlock& block, uint32_t handle, uint64_t value) {
-    if (handle >> histogram_slot_bits != 0) {
-        add_owned(block.between_bounds[all_bounds[handle >> histogram_slot_bits]->count_below(value)], 1);
-    }
-    add_value(block, value);
+/// Whether all the values of a bucket are in one declared range, and none would be a new minimum or maximum.
+bool is_uniform(const HistogramBlock& totals, const Bounds* bounds, uint32_t bucket) {
+    const uint64_t lowest = bucket_lowest(bucket);
+    const uint64_t highest = bucket_highest(bucket);
+    return lowest >= ~totals.inverted_min && highest <= totals.max &&
+           (bounds == nullptr || bounds->values[bounds->below[bucket]] >= highest);
 }
 
-[[gnu::noinline]] void record_first(uint32_t handle, uint64_t value) {
-    auto* block = handle != 0 ? this_thread_block<HistogramBlock>(histogram_slot(handle), 1) : nullptr;
-    if (block != nullptr) add_value(*block, handle, value);
+[[gnu::noinline]] void record_in_full(uint32_t handle, uint64_t value) {
+    // Slot 0 takes whatever has nowhere to go, so it holds no block's place.
+    auto* block = handle != 0 ? this_thread_block<OwnBlock>(histogram_slot(handle), 1) : nullptr;
+    if (block == nullptr) return;
+    const Bounds* bounds = all_bounds[handle >> histogram_slot_bits];
+    const size_t range = bounds != nullptr ? bounds->count_below(value) : 0;
+    add_owned(block->totals.between_bounds[range], 1);
+    add_value(block->totals, value);
+    const uint32_t bucket = bucket_of(value);
+    if (bucket < block->shortcuts.size() && is_uniform(block->totals, bounds, bucket)) {
+        block->shortcuts[bucket] = static_cast<uint8_t>(first_range_word + range);
+    }
 }
 
 }  // namespace
 
 bool has_block(pertoken_histogram histogram) {
-    return histogram.id == 0 || block_if_made<HistogramBlock>(histogram_slot(histogram.id)) != nullptr;
+    return histogram.id == 0 || block_if_made<OwnBlock>(histogram_slot(histogram.id)) != nullptr;
 }
 
 uint32_t allocate_histogram(const RegistryLock& lock, std::span<const uint64_t> bounds) {
@@ -108,12 +137,9 @@ using namespace ptk;
 using namespace ptk::runtime;
 
 void pertoken_histogram_record(pertoken_histogram histogram, uint64_t value) {
-    // Slot 0 takes whatever has nowhere to go, so it holds no block's place.
-    auto* block = histogram.id != 0 ? block_if_made<HistogramBlock>(histogram_slot(histogram.id)) : nullptr;
-    if (block == nullptr) [[unlikely]] {
-        return record_first(histogram.id, value);
+    if (!pertoken::detail::record_by_shortcut(histogram, value)) [[unlikely]] {
+        record_in_full(histogram.id, value);
     }
-    add_value(*block, histogram.id, value);
 }
 
 uint64_t pertoken_histogram_record_since(pertoken_histogram histogram, pertoken_ticks start) {
