@@ -117,6 +117,18 @@ TEST_F(Causes, MoreThreadsAreNoCureAtTheMemorysLimit) {
     EXPECT_THAT(kinds(), IsEmpty());
 }
 
+TEST_F(Causes, MoreThreadsPromiseAGainOnlyFarBelowTheMemorysLimit) {
+    settings()["threads"] = "1";
+    decodes({.running = 1});
+    for (Step& step : run_.steps) step.shapes[0].bytes = 215'000'000;
+    run_.summary.facts[memory_bandwidth_fact] = "38000000000";
+    EXPECT_TRUE(top().worth_trying);
+    EXPECT_EQ(top().range.value().low, 1);
+    run_.summary.facts[memory_bandwidth_fact] = "76000000000";
+    EXPECT_FALSE(top().worth_trying);
+    EXPECT_GT(top().range.value().low, 1.15);
+}
+
 TEST_F(Causes, ABandwidthFromABusyMachineGivesNoLimit) {
     decodes({});
     for (Step& step : run_.steps) step.shapes[0].bytes = 90'000'000;

@@ -12,6 +12,8 @@ constexpr double least_lost = 0.15;
 constexpr double shortest_shared_op_ns = 4000;
 /// What workers lose at barriers when nothing is wrong.
 constexpr double usual_barrier_share = 0.1;
+/// Of the memory's limit. On some machines, an engine gets no further than this with any number of threads.
+constexpr double surely_reached_share = 0.5;
 
 double ratio(int64_t part, int64_t whole) {
     return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
@@ -89,14 +91,15 @@ std::optional<Finding> too_few_threads(const Evidence& evidence, double threads)
         return std::nullopt;
     }
     const double most = room > 1 ? std::min(wanted / threads, 1.2 * room) : wanted / threads;
-    const Range range{std::pow(most, 0.25), 1.1 * most};
+    const double least = std::pow(most, 0.25);
+    const Range range{room > 1 ? std::clamp(surely_reached_share * room, 1.0, least) : least, 1.1 * most};
     Finding finding = evidence.quicker(FindingKind::too_few_threads, static_cast<double>(phase.workers.op_ns),
                                        std::pow(most, 0.75), range);
     finding.has = threads;
     finding.wants = wanted;
     finding.change = change_threads(evidence, wanted);
     // Without the limit, nothing says that the memory can feed more threads.
-    finding.worth_trying = !phase.limit && evidence.phase == Phase::decode;
+    finding.worth_trying = range.low <= 1 || (!phase.limit && evidence.phase == Phase::decode);
     if (finding.worth_trying) finding.range = Range{1, finding.range.value_or(range).high};
     return finding;
 }
