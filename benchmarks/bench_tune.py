@@ -7,13 +7,14 @@ import math
 import re
 import statistics
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from typing import Any
 
-from devkit import causes, models
+from devkit import causes, engines, models, venvs
 from devkit.causes import Cause
-from harness import PERTOKEN, measure, show
+from harness import PERTOKEN, measure, median_with_interval, show
 
 GRID = [
     ("-t", threads, "-fa", attention, "-ub", batch)
@@ -22,9 +23,11 @@ GRID = [
 # One run a setting cannot rank a grid on a shared machine. A grid is charged this many, as llama-bench makes five.
 # Only one pass is run, and the best few settings are then ranked again.
 GRID_PASSES = 3
-FINALISTS = 3
+FINALISTS = 8
+FINAL_ROUNDS = 7
 ROUNDS = 10
 BEST_START_RUNS = 20
+PEER = "llama-optimus"
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,10 @@ def search_grid(job: Job) -> tuple[tuple[str, ...], float]:
     started = time.perf_counter()
     finalists = sorted(GRID, key=lambda flags: own_ms(job.command(flags)))[:FINALISTS]
     seconds = GRID_PASSES * (time.perf_counter() - started)
-    totals = map(sum, zip(*interleaved([job.command(flags) for flags in finalists], GRID_PASSES), strict=True))
-    return min(zip(totals, finalists, strict=True))[1], seconds
+    # The machine's speed drifts, so each time is taken against the others of its round.
+    rounds = interleaved([job.command(flags) for flags in finalists], FINAL_ROUNDS)
+    ratios = zip(*([ms / statistics.median(times) for ms in times] for times in rounds), strict=True)
+    return min(zip(map(statistics.median, ratios), finalists, strict=True))[1], seconds
 
 
 def tune(command: list[str]) -> Any:
@@ -110,9 +115,29 @@ def score_job(job: Job) -> list[bool]:
     return met
 
 
+def compare_with_peer(job: Job) -> None:
+    """The peer keeps its defaults, but for the number of tokens. It takes no command to start from."""
+    peer = venvs.create(PEER, [f"{PEER}==0.1.9"]).with_name(PEER)
+    flags = ["--llama-bin", engines.llama().bin_dir, "--model", models.smollm(), "--n-tokens", job.tokens]
+    with tempfile.TemporaryDirectory() as folder:
+        search = measure(peer, *flags, env={"TMPDIR": folder})
+    # The command that it prints for llama-bench is the one that gives flash attention a value.
+    pattern = r"(-t \d+ --batch-size \d+ --ubatch-size \d+) -ngl \d+ --flash-attn (\d)"
+    settings, attention = re.findall(pattern, search.stdout)[-1]
+    found = (*settings.split(), "-fa", "on" if attention == "1" else "off")
+    tuning = tune(job.command(job.starts[0]))
+    rounds = interleaved([job.command(found), tuning["best"]["command"]], 3 * ROUNDS)
+    ratio, low, high = median_with_interval([theirs / ours for theirs, ours in rounds])
+    print(f"{PEER} found {' '.join(found)} in {search.wall_s:.0f} s, where tune took {tuning['seconds']:.0f} s")
+    print(f"    its result takes {ratio:.2f} times as long as tune's ({low:.2f} to {high:.2f})")
+
+
 def main() -> None:
-    """Arguments choose the jobs by name."""
-    met = [each for job in JOBS if job.cause.name in sys.argv[1:] or not sys.argv[1:] for each in score_job(job)]
+    """Arguments choose the jobs, or the peer, by name."""
+    chosen = sys.argv[1:] or [*(job.cause.name for job in JOBS), PEER]
+    met = [each for job in JOBS if job.cause.name in chosen for each in score_job(job)]
+    if PEER in chosen:
+        compare_with_peer(JOBS[0])
     sys.exit(0 if all(met) else 1)
 
 
